@@ -1,0 +1,26 @@
+// Runs test/**/*.test.ts, or only the files whose path contains one of the arguments.
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+
+function node(...args) {
+  const { status } = spawnSync(process.execPath, args, { stdio: "inherit" });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+const filters = process.argv.slice(2);
+const files = fs
+  .readdirSync("test", { recursive: true })
+  .map((file) => path.join("test", file))
+  .filter((file) => file.endsWith(".test.ts") && (filters.length === 0 || filters.some((text) => file.includes(text))));
+if (files.length === 0) {
+  console.error("No test file matches.");
+  process.exit(1);
+}
+
+node("scripts/install-tools.js");
+node("scripts/build.js");
+node("--import", "tsx", "--test", "--test-reporter=spec", "--test-concurrency=3", ...files.sort());

@@ -1,0 +1,61 @@
+import type { SourceRange } from "./source.ts";
+
+export interface Diagnostic {
+  readonly severity: "error" | "warning";
+  /** A stable name, given where a program may want to react to this diagnostic. */
+  readonly code?: string;
+  readonly summary: string;
+  readonly detail?: string;
+  readonly subject?: SourceRange;
+  /** The resource instance or provider configuration that it concerns. */
+  readonly address?: string;
+  /** The argument that a provider blames. The engine turns it into `subject`. */
+  readonly attribute?: readonly (string | number)[];
+  /** What the expression's references held, such as `var.size` `is 3`. Never a sensitive value. */
+  readonly values?: readonly { readonly traversal: string; readonly statement: string }[];
+}
+
+/** A failure that the user can act on. Anything else that is thrown is a bug in Tandem. */
+export class DiagnosticError extends Error {
+  readonly diagnostics: readonly Diagnostic[];
+
+  constructor(diagnostics: readonly Diagnostic[]) {
+    super(diagnostics.map(({ summary, detail }) => (detail ? `${summary}: ${detail}` : summary)).join("\n"));
+    this.diagnostics = diagnostics;
+  }
+}
+
+export function error(summary: string, detail?: string, subject?: SourceRange): Diagnostic {
+  return { severity: "error", summary, detail, subject };
+}
+
+export function warning(summary: string, detail?: string, subject?: SourceRange): Diagnostic {
+  return { severity: "warning", summary, detail, subject };
+}
+
+export function fail(summary: string, detail?: string, subject?: SourceRange): never {
+  throw new DiagnosticError([error(summary, detail, subject)]);
+}
+
+export function hasErrors(diagnostics: readonly Diagnostic[]): boolean {
+  return diagnostics.some((diagnostic) => diagnostic.severity === "error");
+}
+
+export function throwIfErrors(diagnostics: readonly Diagnostic[]): void {
+  if (hasErrors(diagnostics)) throw new DiagnosticError(diagnostics);
+}
+
+/** The diagnostics that a caught error carries. A bug is thrown on. */
+export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
+  if (thrown instanceof DiagnosticError) return thrown.diagnostics;
+  throw thrown;
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** `ENOENT` and its kind. */
+export function systemCode(thrown: unknown): string | undefined {
+  return thrown instanceof Error && "code" in thrown && typeof thrown.code === "string" ? thrown.code : undefined;
+}

@@ -1,0 +1,59 @@
+/** What a run tells the terminal, the JSON stream and the report. No event carries a sensitive value. */
+import type { InstanceAddress } from "./address.ts";
+import type { Diagnostic } from "./diagnostics.ts";
+
+export type StepAction = "create" | "update" | "delete" | "read" | "refresh" | "import" | "open" | "renew" | "close";
+
+export interface Step {
+  /** Unique within a run. */
+  readonly id: number;
+  readonly address: InstanceAddress;
+  readonly action: StepAction;
+  readonly deposed?: string;
+}
+
+export type WaitReason =
+  | { readonly kind: "dependency"; readonly on: string }
+  | { readonly kind: "slot"; readonly limit: string }
+  | { readonly kind: "conflict-key"; readonly key: string; readonly behind: string }
+  | {
+      readonly kind: "retry";
+      readonly why: "conflict" | "throttle" | "crash" | "not-ready";
+      readonly attempt: number;
+      readonly delayMs: number;
+      readonly cause: string;
+    }
+  | { readonly kind: "operation"; readonly name: string; readonly progress?: string };
+
+export type RunEvent =
+  | { readonly type: "phase"; readonly phase: "plan" | "apply" }
+  /** The apply will run this step once the steps or barriers in `after` are done. */
+  | { readonly type: "step-queued"; readonly step: Step; readonly after: readonly number[] }
+  /** A point in the order that does no work: it is done when all of `after` are. Shares its ids with steps. */
+  | { readonly type: "barrier"; readonly id: number; readonly label: string; readonly after: readonly number[] }
+  /** Holds until the step's next event. */
+  | { readonly type: "step-waiting"; readonly step: Step; readonly reason: WaitReason }
+  /** `objectId` is the object's `id` attribute, where it has one that is not sensitive. */
+  | { readonly type: "step-started"; readonly step: Step; readonly objectId?: string }
+  | { readonly type: "step-resumed"; readonly step: Step }
+  | {
+      readonly type: "step-finished";
+      readonly step: Step;
+      readonly result: "done" | "failed" | "in-doubt" | "skipped";
+      readonly objectId?: string;
+    }
+  | { readonly type: "provisioner-started"; readonly step: Step; readonly provisioner: string }
+  | { readonly type: "provisioner-output"; readonly step: Step; readonly provisioner: string; readonly line: string }
+  | { readonly type: "provisioner-finished"; readonly step: Step; readonly provisioner: string; readonly ok: boolean }
+  | { readonly type: "lock-waiting"; readonly holder: string }
+  | { readonly type: "lock-acquired" }
+  | { readonly type: "provider-crashed"; readonly provider: string; readonly cause: string }
+  /** A warning from outside the planner and applier, which return theirs. */
+  | { readonly type: "diagnostic"; readonly diagnostic: Diagnostic }
+  /** A line of progress for the user. */
+  | { readonly type: "notice"; readonly message: string }
+  /** Shown only under TF_LOG. */
+  | { readonly type: "log"; readonly message: string };
+
+/** Listeners note the time themselves. */
+export type Emit = (event: RunEvent) => void;

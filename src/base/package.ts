@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const TANDEM_VERSION = "0.1.0";
+
+/** The Terraform release whose language and behaviour Tandem implements. */
+export const TERRAFORM_VERSION = "1.15.5";
+
+/** A path inside the installed package, whether this code runs bundled or from source. */
+export function packagePath(...parts: string[]): string {
+  let folder = path.dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(path.join(folder, "package.json")) && folder !== path.dirname(folder)) {
+    folder = path.dirname(folder);
+  }
+  return path.join(folder, ...parts);
+}
+
+/** Environment variables. Only `src/cli/` reads the process's own; everything else is handed them. */
+export type Environment = Readonly<Record<string, string | undefined>>;

@@ -1,0 +1,89 @@
+/** A plan is plain data: one change for each object, and the state those changes start from. */
+import type { AddressPattern, InstanceAddress, ProviderAddress } from "../base/address.ts";
+import type { StateContents } from "../state/state.ts";
+import type { Path } from "../values/path.ts";
+import type { Value } from "../values/value.ts";
+import type { CheckResult } from "./program.ts";
+
+export type PlanMode = "normal" | "destroy" | "refresh-only";
+
+export type Action = "no-op" | "create" | "read" | "update" | "delete" | "delete-create" | "create-delete" | "forget";
+
+/** Spelt as in `show -json`. */
+export type Reason =
+  | "replace_because_tainted"
+  | "replace_because_cannot_update"
+  | "replace_by_request"
+  | "replace_by_triggers"
+  | "delete_because_no_resource_config"
+  | "delete_because_no_module"
+  | "delete_because_wrong_repetition"
+  | "delete_because_count_index"
+  | "delete_because_each_key"
+  | "delete_because_no_move_target"
+  | "read_because_config_unknown"
+  | "read_because_dependency_pending"
+  | "read_because_check_nested";
+
+export interface Change {
+  readonly address: InstanceAddress;
+  /** Where the last run left it, if it has moved. */
+  readonly previousAddress?: InstanceAddress;
+  readonly deposed?: string;
+  readonly provider: ProviderAddress;
+  readonly action: Action;
+  readonly reason?: Reason;
+  /** Both carry their sensitive marks, those from the schema included. */
+  readonly before: Value;
+  readonly after: Value;
+  readonly beforeIdentity?: Value;
+  readonly afterIdentity?: Value;
+  readonly replacePaths?: readonly Path[];
+  /** What the provider planned to keep, needed again to delete. */
+  readonly private?: Uint8Array;
+  readonly importing?: { readonly id: string } | { readonly identity: Value };
+  /** The import has no block in the configuration: one is to be written from `after`. */
+  readonly generatesConfig?: boolean;
+}
+
+export interface OutputChange {
+  readonly name: string;
+  readonly action: "no-op" | "create" | "update" | "delete";
+  /** Each is marked as a whole when its output is sensitive, and carries no other mark. */
+  readonly before: Value;
+  readonly after: Value;
+}
+
+export interface Plan {
+  readonly mode: PlanMode;
+  readonly targets: readonly AddressPattern[];
+  /** RFC 3339. */
+  readonly timestamp: string;
+  /** In address order. Has every managed instance in scope, and the data sources that wait for the apply. */
+  readonly changes: readonly Change[];
+  /** What refreshing found: `update`, `delete`, or `no-op` for an object that only moved. */
+  readonly drift: readonly Change[];
+  readonly outputs: readonly OutputChange[];
+  readonly checks: readonly CheckResult[];
+  /** The stored state that this was planned from. Any other makes it stale. */
+  readonly base: { readonly lineage: string; readonly serial: number };
+  /** That state after moves, recovery, upgrades, refresh, imports and data reads. */
+  readonly prior: StateContents;
+  /** The interrupted changes that planning accounted for. Applying closes them. */
+  readonly settledIntents: readonly string[];
+  /** Planning failed part-way: this can be shown, never applied. */
+  readonly errored: boolean;
+}
+
+export function isReplacement(action: Action): boolean {
+  return action === "delete-create" || action === "create-delete";
+}
+
+/** Whether there is anything to approve: what `-detailed-exitcode` answers. */
+export function hasChanges(plan: Plan): boolean {
+  if (plan.mode === "refresh-only" && plan.drift.length > 0) return true;
+  return (
+    plan.changes.some((change) => change.action !== "no-op" || change.previousAddress || change.importing) ||
+    plan.outputs.some((output) => output.action !== "no-op")
+  );
+}

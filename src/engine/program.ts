@@ -1,0 +1,203 @@
+/**
+ * Where a front end meets the engine. A program says what should exist; the engine pulls from it, with planned
+ * values while planning and final ones while applying, and never sees an expression or a local.
+ *
+ * The engine asks about a block only after everything in its `dependencies` has settled. Methods report the
+ * user's mistakes by throwing `DiagnosticError`.
+ */
+import type {
+  AddressPattern,
+  InstanceAddress,
+  InstanceKey,
+  ModulePath,
+  ProviderAddress,
+  ProviderSource,
+  ResourceAddress,
+} from "../base/address.ts";
+import type { Diagnostic } from "../base/diagnostics.ts";
+import type { SourceRange } from "../base/source.ts";
+import type { Path } from "../values/path.ts";
+import type { BlockSchema, ProviderSchema } from "../values/schema.ts";
+import type { Value } from "../values/value.ts";
+
+export interface Program {
+  readonly outline: Outline;
+  /** One evaluation for each phase of a command. */
+  open(host: Host): Evaluation;
+}
+
+export interface Outline {
+  /** By block id. Cycles among them are the engine's to report. */
+  readonly blocks: ReadonlyMap<string, Block>;
+  /** Provider blocks as written. A root default configuration that is not here is empty. */
+  readonly providers: readonly ProviderBlock[];
+  /** Every provider whose schema the program needs. */
+  readonly sources: readonly ProviderSource[];
+  /** Every module call, by its path without keys (`module.a.module.b`). */
+  readonly modules: ReadonlyMap<string, ModuleCall>;
+  readonly moves: readonly Move[];
+  readonly removals: readonly Removal[];
+  readonly imports: readonly ImportBlock[];
+}
+
+export type Repetition = "single" | "count" | "for_each";
+
+export interface ModuleCall {
+  readonly repetition: Repetition;
+  readonly range: SourceRange;
+}
+
+/** A resource block that must settle first: the nearest one, looking through locals, variables and outputs. */
+export interface Dependency {
+  readonly block: string;
+  /** Set when every reference is direct and names its instance by a literal key. */
+  readonly keys?: readonly InstanceKey[];
+}
+
+/** A `resource`, `data` or `ephemeral` block. Its module path has no keys. */
+export interface Block extends ResourceAddress {
+  readonly id: string;
+  readonly range: SourceRange;
+  readonly provider: ProviderAddress;
+  readonly repetition: Repetition;
+  /**
+   * All that evaluating it needs: arguments, repetition, `depends_on`, conditions, triggers, provisioners and its
+   * import blocks, and the repetition and `depends_on` of the modules around it. Never itself through `self`.
+   */
+  readonly dependencies: readonly Dependency[];
+  /** For a data block, the managed blocks whose pending changes put its read off until the apply. */
+  readonly readAfter: readonly string[];
+  readonly createBeforeDestroy: boolean;
+  readonly preventDestroy: boolean;
+  readonly ignoreChanges: "all" | readonly Path[];
+  readonly hasConditions: boolean;
+  readonly hasTriggers: boolean;
+  readonly provisioners: readonly ProvisionerBlock[];
+  /** The `check` block that holds this data source. Its errors are warnings, and every apply reads it again. */
+  readonly check?: string;
+}
+
+export interface ProvisionerBlock {
+  readonly type: string;
+  readonly when: "create" | "destroy";
+  readonly onFailure: "fail" | "continue";
+  readonly range: SourceRange;
+}
+
+export interface ProviderBlock {
+  readonly address: ProviderAddress;
+  readonly range: SourceRange;
+  readonly dependencies: readonly Dependency[];
+}
+
+export interface Move {
+  /** The module that declares it, without keys. Both ends are relative to each instance of that module. */
+  readonly module: ModulePath;
+  readonly from: AddressPattern;
+  readonly to: AddressPattern;
+  readonly range: SourceRange;
+}
+
+export interface Removal {
+  /** From the root, without keys. */
+  readonly from: AddressPattern;
+  readonly destroy: boolean;
+  readonly provisioners: readonly ProvisionerBlock[];
+  readonly range: SourceRange;
+}
+
+export interface ImportBlock {
+  /** The target, without keys. The program may have no such block when its configuration is to be generated. */
+  readonly to: ResourceAddress;
+  readonly provider: ProviderAddress;
+  readonly dependencies: readonly Dependency[];
+  readonly range: SourceRange;
+}
+
+export interface ImportRequest {
+  readonly to: InstanceAddress;
+  readonly by: { readonly id: string } | { readonly identity: Value };
+  readonly range: SourceRange;
+}
+
+/** The instances of a block within one instance of its module. */
+export interface Expansion {
+  readonly module: ModulePath;
+  readonly keys: readonly InstanceKey[];
+}
+
+/** One entry of `replace_triggered_by`, in the same module instance. */
+export interface Trigger {
+  readonly resource: ResourceAddress;
+  /** Absent when it names the whole resource. */
+  readonly instance?: { readonly key: InstanceKey; readonly path: Path };
+  readonly range: SourceRange;
+}
+
+export type CheckStatus = "pass" | "fail" | "error" | "unknown";
+
+export interface CheckResult {
+  readonly kind: "resource" | "output" | "check" | "var";
+  /** `module.a.var.size` */
+  readonly configAddress: string;
+  readonly status: CheckStatus;
+  /** Undefined while it is not known which objects there are. */
+  readonly objects?: readonly {
+    readonly address: string;
+    readonly status: CheckStatus;
+    readonly failures: readonly string[];
+  }[];
+}
+
+export interface Conclusion {
+  /** The root outputs that could be evaluated, with their marks. Ephemeral ones are left out. */
+  readonly outputs: ReadonlyMap<string, { readonly value: Value; readonly sensitive: boolean }>;
+  /** Every root output in the program, evaluated or not. */
+  readonly declaredOutputs: ReadonlySet<string>;
+  readonly checks: readonly CheckResult[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export interface Evaluation {
+  /** While validating, gives one stand-in instance, whose `count.index` or `each` is unknown. */
+  expand(block: Block): Promise<readonly Expansion[]>;
+  /** The instance's configuration, shaped by its schema, with marks. Ephemeral values only where they are allowed. */
+  desired(address: InstanceAddress): Promise<Value>;
+  providerConfig(address: ProviderAddress): Promise<Value>;
+  /** The `provider_meta` of the block's module for the block's provider. */
+  providerMeta(block: Block): Promise<Value | undefined>;
+  /** Throws if one fails, and records the result. Postconditions see `host.instance(address)` as `self`. */
+  checkConditions(address: InstanceAddress, when: "precondition" | "postcondition"): Promise<void>;
+  triggers(address: InstanceAddress): Promise<readonly Trigger[]>;
+  /** A destroy provisioner must evaluate for an instance that is no longer in its block's expansion. */
+  provisionerConfig(address: InstanceAddress, provisioner: ProvisionerBlock, self: Value): Promise<Value>;
+  imports(block: ImportBlock): Promise<readonly ImportRequest[]>;
+  /** Where the argument at `path` was written, or else the nearest thing around it that was. */
+  rangeOf(owner: Block | ProviderAddress, path: Path): SourceRange | undefined;
+  /**
+   * Evaluates what nothing has asked for yet (locals, variables, outputs, checks), leaving out whatever depends on
+   * a block that has not settled. Does not repeat a diagnostic that it has already thrown.
+   */
+  conclude(): Promise<Conclusion>;
+}
+
+export interface Host {
+  /** `validate` has unknown inputs and no values: the program makes its own unknowns. */
+  readonly phase: "validate" | "plan" | "apply";
+  /** Everything is being destroyed: values are the prior ones, conditions and outputs are not evaluated. */
+  readonly destroying: boolean;
+  /** `-target` is in use. */
+  readonly targets: readonly AddressPattern[];
+  /** RFC 3339: when the plan was made. */
+  readonly planTimestamp: string;
+  schema(source: ProviderSource): ProviderSchema;
+  provisionerSchema(type: string): BlockSchema | undefined;
+  /** False for a block that failed, was skipped or is outside the targets. */
+  isSettled(blockId: string): boolean;
+  /** One object, or a tuple or object of them, as the block's repetition says. Remembered between calls. */
+  resource(address: ResourceAddress): Value;
+  /** Undefined if there is no such instance. A dependency with `keys` must be read this way. */
+  instance(address: InstanceAddress): Value | undefined;
+  callFunction(source: ProviderSource, name: string, args: readonly Value[]): Promise<Value>;
+  warn(diagnostic: Diagnostic): void;
+}

@@ -1,0 +1,8 @@
+import type { BlockSchema } from "../values/schema.ts";
+import type { Value } from "../values/value.ts";
+
+export interface Provisioner {
+  readonly schema: BlockSchema;
+  /** Throws `DiagnosticError` on failure. `config` has no marks, so the error may hold secrets from it. */
+  run(config: Value, output: (line: string) => void, signal: AbortSignal): Promise<void>;
+}

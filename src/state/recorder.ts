@@ -1,0 +1,43 @@
+import type { InstanceAddress, ProviderAddress } from "../base/address.ts";
+import type { Json } from "../base/json.ts";
+import type { InstanceState, State, StateContents, StoredObject } from "./state.ts";
+
+/** A change to the cloud that is about to be asked for. It stays open, across runs, until a commit closes it. */
+export interface Intent {
+  readonly address: InstanceAddress;
+  readonly provider: ProviderAddress;
+  readonly action: "create" | "update" | "delete";
+  /** For a delete, the deposed object it removes. */
+  readonly deposed?: string;
+  /** What a create or update was expected to leave, with null for whatever was unknown. */
+  readonly planned?: StoredObject;
+}
+
+export interface OpenIntent extends Intent {
+  /** Unique across the runs on one state. */
+  readonly id: string;
+  /** The last checkpoint. */
+  readonly progress?: Json;
+}
+
+/**
+ * How the engine changes the state while it holds the lock.
+ *
+ * Records become durable in the order of the calls. Each method changes `state` before it returns, and its
+ * promise resolves once the record would survive a kill. A rejection (`DiagnosticError`) means that no further
+ * change may start; what was recorded is still kept for the session's last write.
+ */
+export interface Recorder {
+  readonly state: State;
+  /** By id: those that earlier runs left, and this run's own. */
+  readonly openIntents: ReadonlyMap<string, OpenIntent>;
+  /** Aborts, with a `DiagnosticError`, when the lock is lost or the journal cannot be written. */
+  readonly lost: AbortSignal;
+  /** The gate before each change to the cloud. Gives the intent's id. */
+  begin(intent: Intent): Promise<string>;
+  checkpoint(intentId: string, progress: Json): Promise<void>;
+  /** Stores the instances and closes the intents, all or nothing. */
+  commit(instances: readonly InstanceState[], closes?: readonly string[]): Promise<void>;
+  /** Sets the outputs and check results. */
+  conclude(results: Pick<StateContents, "outputs" | "checkResults">): Promise<void>;
+}

@@ -1,0 +1,199 @@
+/**
+ * Typed values that may be null, unknown, sensitive or ephemeral.
+ *
+ * Values are immutable and made only here. Each carries `flags` that summarise everything inside it, so
+ * asking whether a large collection is wholly known or holds a secret costs nothing.
+ */
+import type { Num } from "./number.ts";
+import {
+  BOOL,
+  listType,
+  mapType,
+  NUMBER,
+  objectType,
+  setType,
+  sortedMap,
+  STRING,
+  tupleType,
+  typesEqual,
+} from "./type.ts";
+import type { Entries, Type } from "./type.ts";
+
+/** A bit set of `SENSITIVE` and `EPHEMERAL`. */
+export type Marks = number;
+export const SENSITIVE: Marks = 1;
+export const EPHEMERAL: Marks = 2;
+const ALL_MARKS = SENSITIVE | EPHEMERAL;
+const HOLDS_UNKNOWN = 4;
+
+interface Common {
+  readonly type: Type;
+  /** The marks on this value itself. */
+  readonly marks: Marks;
+  readonly flags: number;
+}
+
+/** What is already certain about an unknown value. Ignoring it is always safe. */
+export interface Refinement {
+  readonly notNull?: boolean;
+  readonly prefix?: string;
+  readonly min?: { readonly value: Num; readonly inclusive: boolean };
+  readonly max?: { readonly value: Num; readonly inclusive: boolean };
+  readonly minLength?: number;
+  readonly maxLength?: number;
+}
+
+export interface NullValue extends Common {
+  readonly kind: "null";
+}
+export interface UnknownValue extends Common {
+  readonly kind: "unknown";
+  readonly refinement?: Refinement;
+}
+export interface StringValue extends Common {
+  readonly kind: "string";
+  readonly value: string;
+}
+export interface NumberValue extends Common {
+  readonly kind: "number";
+  readonly value: Num;
+}
+export interface BoolValue extends Common {
+  readonly kind: "bool";
+  readonly value: boolean;
+}
+export interface SequenceValue extends Common {
+  readonly kind: "list" | "set" | "tuple";
+  readonly items: readonly Value[];
+}
+export interface MappingValue extends Common {
+  readonly kind: "map" | "object";
+  /** In key order. */
+  readonly entries: ReadonlyMap<string, Value>;
+}
+
+export type Value = NullValue | UnknownValue | StringValue | NumberValue | BoolValue | SequenceValue | MappingValue;
+
+export const TRUE: BoolValue = { kind: "bool", type: BOOL, marks: 0, flags: 0, value: true };
+export const FALSE: BoolValue = { kind: "bool", type: BOOL, marks: 0, flags: 0, value: false };
+
+export function nullValue(type: Type): NullValue {
+  return { kind: "null", type, marks: 0, flags: 0 };
+}
+
+export function unknownValue(type: Type, refinement?: Refinement): UnknownValue {
+  return { kind: "unknown", type, marks: 0, flags: HOLDS_UNKNOWN, refinement };
+}
+
+/** Strings are held in Unicode normal form C. */
+export function normalize(text: string): string {
+  return /[\u0300-\uffff]/.test(text) ? text.normalize("NFC") : text;
+}
+
+export function stringValue(text: string): StringValue {
+  return { kind: "string", type: STRING, marks: 0, flags: 0, value: normalize(text) };
+}
+
+export function numberValue(value: Num): NumberValue {
+  return { kind: "number", type: NUMBER, marks: 0, flags: 0, value };
+}
+
+export function boolValue(value: boolean): BoolValue {
+  return value ? TRUE : FALSE;
+}
+
+function flagsOf(children: Iterable<Value>): number {
+  let flags = 0;
+  for (const child of children) flags |= child.flags;
+  return flags;
+}
+
+/** Every item must already have the type `element`. */
+export function listValue(element: Type, items: readonly Value[]): SequenceValue {
+  return { kind: "list", type: listType(element), marks: 0, flags: flagsOf(items), items };
+}
+
+/** For items that are already unmarked, distinct and in set order. Anything else goes through `setValue`. */
+export function orderedSetValue(element: Type, items: readonly Value[]): SequenceValue {
+  return { kind: "set", type: setType(element), marks: 0, flags: flagsOf(items), items };
+}
+
+export function tupleValue(items: readonly Value[]): SequenceValue {
+  return { kind: "tuple", type: tupleType(items.map((item) => item.type)), marks: 0, flags: flagsOf(items), items };
+}
+
+/** Every entry must already have the type `element`. */
+export function mapValue(element: Type, given: Entries<Value>): MappingValue {
+  const entries = sortedMap(given);
+  return { kind: "map", type: mapType(element), marks: 0, flags: flagsOf(entries.values()), entries };
+}
+
+/** `likely` is reused as the value's type when it fits exactly, so that instances of one schema share it. */
+export function objectValue(given: Entries<Value>, likely?: Type): MappingValue {
+  const entries = sortedMap(given);
+  const type = likely && fits(entries, likely) ? likely : objectType(typesOf(entries));
+  return { kind: "object", type, marks: 0, flags: flagsOf(entries.values()), entries };
+}
+
+function typesOf(entries: ReadonlyMap<string, Value>): Map<string, Type> {
+  const types = new Map<string, Type>();
+  for (const [name, value] of entries) types.set(name, value.type);
+  return types;
+}
+
+function fits(entries: ReadonlyMap<string, Value>, type: Type): boolean {
+  if (type.kind !== "object" || type.optional || type.attributes.size !== entries.size) return false;
+  for (const [name, value] of entries) {
+    const expected = type.attributes.get(name);
+    if (!expected || !typesEqual(expected, value.type)) return false;
+  }
+  return true;
+}
+
+export function isSequence(value: Value): value is SequenceValue {
+  return value.kind === "list" || value.kind === "set" || value.kind === "tuple";
+}
+
+export function isMapping(value: Value): value is MappingValue {
+  return value.kind === "map" || value.kind === "object";
+}
+
+export function isWhollyKnown(value: Value): boolean {
+  return (value.flags & HOLDS_UNKNOWN) === 0;
+}
+
+/** The marks on this value or on anything inside it. */
+export function deepMarks(value: Value): Marks {
+  return value.flags & ALL_MARKS;
+}
+
+/** Adds marks to those the value has. */
+export function mark<V extends Value>(value: V, marks: Marks): V {
+  return (marks & ~value.marks) === 0 ? value : { ...value, marks: value.marks | marks, flags: value.flags | marks };
+}
+
+/** Removes the value's own marks, and leaves those inside it. */
+export function unmark<V extends Value>(value: V): V {
+  if (value.marks === 0) return value;
+  const inside = isSequence(value) ? flagsOf(value.items) : isMapping(value) ? flagsOf(value.entries.values()) : 0;
+  return { ...value, marks: 0, flags: inside | (value.flags & HOLDS_UNKNOWN) };
+}
+
+export function unmarkDeep<V extends Value>(value: V): V {
+  if (deepMarks(value) === 0) return value;
+  const bare = { ...value, marks: 0, flags: value.flags & HOLDS_UNKNOWN };
+  if (isSequence(value)) return { ...bare, items: value.items.map(unmarkDeep) };
+  if (!isMapping(value)) return bare;
+  return { ...bare, entries: new Map(Array.from(value.entries, ([key, entry]) => [key, unmarkDeep(entry)])) };
+}
+
+/** The named member of a known map or object. */
+export function attributeOf(value: Value, name: string): Value | undefined {
+  return isMapping(value) ? value.entries.get(name) : undefined;
+}
+
+/** The named member's text, if it is a known string. */
+export function stringAttribute(value: Value, name: string): string | undefined {
+  const attribute = attributeOf(value, name);
+  return attribute?.kind === "string" ? attribute.value : undefined;
+}
