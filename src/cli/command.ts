@@ -1,0 +1,39 @@
+import type { Context } from "./context.ts";
+import type { Arguments, Flags } from "./flags.ts";
+
+export interface Command {
+  /** What follows the options in the usage line, such as `ADDRESS ID`. */
+  readonly operands?: string;
+  /** The fewest and most operands it takes. None by default. */
+  readonly arity?: readonly [min: number, max: number];
+  readonly description: string;
+  /** `-no-color` and `-help` are handled for every command. */
+  readonly flags: Flags;
+  /** Gives the exit code. A thrown `DiagnosticError` is printed, and means 1. */
+  run(context: Context, args: Arguments): Promise<number>;
+}
+
+export interface CommandEntry {
+  readonly summary: string;
+  readonly load: () => Promise<{ readonly command: Command }>;
+}
+
+export const LOCK_FLAGS: Flags = {
+  lock: { help: "With =false, take no state lock. Unsafe if anyone else may be running." },
+  "lock-timeout": { value: "DURATION", help: "How long to wait for the state lock." },
+};
+
+export const VARIABLE_FLAGS: Flags = {
+  var: { value: "'NAME=VALUE'", help: "Set an input variable. May be repeated." },
+  "var-file": { value: "FILE", help: "Set input variables from a file. May be repeated." },
+};
+
+export const INPUT_FLAG: Flags = {
+  input: { help: "With =false, never ask a question." },
+};
+
+export const STATE_PATH_FLAGS: Flags = {
+  state: { value: "FILE", help: "With the local backend, read the state from this file." },
+  "state-out": { value: "FILE", help: "With the local backend, write the state to this file." },
+  backup: { value: "FILE", help: 'With the local backend, keep the previous state here, or with "-" nowhere.' },
+};

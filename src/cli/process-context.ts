@@ -1,0 +1,67 @@
+/** Builds a command's context from the process it runs in. */
+import { appendFileSync } from "node:fs";
+import path from "node:path";
+import { systemClock } from "../base/clock.ts";
+import type { Diagnostic } from "../base/diagnostics.ts";
+import type { RunEvent } from "../base/events.ts";
+import type { Context } from "./context.ts";
+import type { Prompter } from "./prompt.ts";
+
+export interface ContextOptions {
+  readonly cwd: string;
+  readonly originalCwd: string;
+  readonly wantsColor: boolean;
+  readonly signal: AbortSignal;
+}
+
+export function processContext({ cwd, originalCwd, wantsColor, signal }: ContextOptions): Context {
+  const { env, stdout, stderr } = process;
+  const color = wantsColor && !env.NO_COLOR && (stdout.isTTY === true || Boolean(env.FORCE_COLOR));
+  const print = (line = ""): void => void stdout.write(`${line}\n`);
+
+  function report(diagnostics: readonly Diagnostic[]): void {
+    for (const { severity, summary, detail } of diagnostics) {
+      (severity === "error" ? stderr : stdout).write(
+        `\n${severity === "error" ? "Error" : "Warning"}: ${summary}\n\n${detail ?? ""}\n`,
+      );
+    }
+  }
+
+  function log(message: string): void {
+    if (!env.TF_LOG || /^off$/i.test(env.TF_LOG)) return;
+    const line = `${new Date().toISOString()} [DEBUG] ${message}\n`;
+    if (env.TF_LOG_PATH) appendFileSync(path.resolve(originalCwd, env.TF_LOG_PATH), line, { mode: 0o600 });
+    else stderr.write(line);
+  }
+
+  function emit(event: RunEvent): void {
+    if (event.type === "log") log(event.message);
+    else if (event.type === "notice") print(event.message);
+    else if (event.type === "diagnostic") report([event.diagnostic]);
+    else if (event.type === "lock-waiting") stderr.write(`Waiting for the state lock, held by ${event.holder}\n`);
+  }
+
+  let prompter: Prompter | undefined;
+  return {
+    cwd,
+    originalCwd,
+    dataDir: path.resolve(cwd, env.TF_DATA_DIR || ".terraform"),
+    env,
+    clock: systemClock,
+    random: Math.random,
+    signal,
+    emit,
+    // Opening standard input costs start-up time, and most commands never read it.
+    stdin: () => process.stdin,
+    stdout,
+    stderr,
+    color,
+    mayAsk: true,
+    print,
+    report,
+    async ask(question) {
+      prompter ??= new (await import("./prompt.ts")).Prompter({ stdin: process.stdin, stdout, color, signal });
+      return prompter.ask(question);
+    },
+  };
+}
