@@ -1,0 +1,143 @@
+/** The `local-exec` provisioner: runs a command on this machine and passes on what it prints. */
+import type { ChildProcess } from "node:child_process";
+import { existsSync } from "node:fs";
+import path from "node:path";
+import type { Readable } from "node:stream";
+import { fail, messageOf, systemCode } from "../base/diagnostics.ts";
+import type { Environment } from "../base/package.ts";
+import type { AttributeSchema, BlockSchema } from "../values/schema.ts";
+import { BOOL, listType, mapType, STRING } from "../values/type.ts";
+import { attributeOf, isMapping, isSequence, stringAttribute } from "../values/value.ts";
+import type { Value } from "../values/value.ts";
+import type { Provisioner } from "./provisioner.ts";
+
+const SCHEMA: BlockSchema = {
+  attributes: new Map<string, AttributeSchema>([
+    ["command", { type: STRING, required: true }],
+    ["environment", { type: mapType(STRING), optional: true }],
+    ["interpreter", { type: listType(STRING), optional: true }],
+    ["quiet", { type: BOOL, optional: true }],
+    ["working_dir", { type: STRING, optional: true }],
+  ]),
+  blocks: new Map(),
+};
+
+const WINDOWS = process.platform === "win32";
+const QUOTED_OUTPUT_CHARS = 8 * 1024;
+const MAX_LINE_CHARS = 1024 * 1024;
+/** How long to read on after the command has ended, when something that it left running holds its output open. */
+const LINGER_MS = 250;
+const SIGNAL_NAMES: Readonly<Record<string, string>> = {
+  SIGKILL: "killed",
+  SIGTERM: "terminated",
+  SIGINT: "interrupt",
+  SIGHUP: "hangup",
+};
+
+export function localExec({ cwd, env }: { readonly cwd: string; readonly env: Environment }): Provisioner {
+  return {
+    schema: SCHEMA,
+    async run(config: Value, output: (line: string) => void, signal: AbortSignal): Promise<void> {
+      const command = stringAttribute(config, "command");
+      if (!command) fail("Invalid local-exec provisioner command", "The command must be a non-empty string.");
+      const words = [...interpreterOf(config), command];
+      const quiet = attributeOf(config, "quiet");
+      output(
+        quiet?.kind === "bool" && quiet.value
+          ? "local-exec: Executing: Suppressed by quiet=true"
+          : `Executing: [${words.map((word) => JSON.stringify(word)).join(" ")}]`,
+      );
+
+      let printed = "";
+      const failure = await execute(words, {
+        cwd: path.resolve(cwd, stringAttribute(config, "working_dir") ?? ""),
+        env: { ...env, ...environmentOf(config) },
+        signal,
+        onText: (text) => (printed = (printed + text).slice(-QUOTED_OUTPUT_CHARS)),
+        onLine: output,
+      });
+      if (failure) {
+        fail("local-exec provisioner error", `Error running command '${command}': ${failure}. Output: ${printed}`);
+      }
+    },
+  };
+}
+
+function interpreterOf(config: Value): string[] {
+  const given = attributeOf(config, "interpreter");
+  const words = given && isSequence(given) ? given.items.flatMap((w) => (w.kind === "string" ? [w.value] : [])) : [];
+  if (words.length > 0) return words;
+  return WINDOWS ? ["cmd", "/C"] : ["/bin/sh", "-c"];
+}
+
+function environmentOf(config: Value): Environment {
+  const given = attributeOf(config, "environment");
+  const entries = given && isMapping(given) ? [...given.entries] : [];
+  return Object.fromEntries(entries.flatMap(([name, value]) => (value.kind === "string" ? [[name, value.value]] : [])));
+}
+
+interface Execution {
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly signal: AbortSignal;
+  readonly onText: (text: string) => void;
+  readonly onLine: (line: string) => void;
+}
+
+/** Resolves to the reason for a failure, in the words that Go gives it, or to nothing. */
+async function execute(words: readonly string[], execution: Execution): Promise<string | undefined> {
+  const { cwd, env, signal } = execution;
+  const { spawn } = await import("node:child_process");
+  if (signal.aborted) return "interrupted before it started";
+  if (!existsSync(cwd)) return `chdir ${cwd}: no such file or directory`;
+
+  const [program, ...args] = words;
+  // Two pipes cannot keep the order of a command's lines, so the default shell joins its streams itself.
+  if (program === "/bin/sh" && args.length === 2 && args[0] === "-c") args[1] = `exec 2>&1; ${args[1]}`;
+  let child: ChildProcess;
+  try {
+    child = spawn(program!, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
+  } catch (thrown) {
+    return systemCode(thrown) === "ERR_INVALID_ARG_VALUE" ? "invalid argument" : messageOf(thrown);
+  }
+  const kill = (): void => void child.kill("SIGKILL");
+  signal.addEventListener("abort", kill, { once: true });
+  const streams = [child.stdout, child.stderr].filter((stream) => stream instanceof Object);
+  const flushes = streams.map((stream) => readLines(stream, execution));
+
+  const failure = await new Promise<string | undefined>((resolve) => {
+    let linger: NodeJS.Timeout | undefined;
+    const finish = (code: number | null, killedBy: string | null): void => {
+      clearTimeout(linger);
+      if (killedBy) resolve(`signal: ${SIGNAL_NAMES[killedBy] ?? killedBy}`);
+      else resolve(code === 0 ? undefined : `exit status ${code}`);
+    };
+    child.on("error", (thrown) => {
+      const missing = systemCode(thrown) === "ENOENT";
+      resolve(missing ? `exec: "${program}": executable file not found in $PATH` : thrown.message);
+    });
+    // The immediate lets output that is already in the pipe be read first, however late the timer fired.
+    child.on("exit", (code, by) => (linger = setTimeout(() => setImmediate(finish, code, by), LINGER_MS)));
+    child.on("close", finish);
+  });
+  signal.removeEventListener("abort", kill);
+  for (const flush of flushes) flush();
+  return failure;
+}
+
+/** Returns the function that passes on an unfinished last line and stops listening. */
+function readLines(stream: Readable & { unref?(): void }, { onText, onLine }: Execution): () => void {
+  let partial = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    onText(text);
+    const lines = text.split("\n");
+    lines[0] = partial + lines[0]!;
+    partial = lines.at(-1)!.length > MAX_LINE_CHARS ? "" : lines.pop()!;
+    for (const line of lines) onLine(line.endsWith("\r") ? line.slice(0, -1) : line);
+  });
+  return () => {
+    if (partial) onLine(partial);
+    // Closing the pipe would kill a background process at its next write.
+    stream.removeAllListeners("data").resume().unref?.();
+  };
+}
