@@ -71,6 +71,10 @@ export interface Plan {
   readonly prior: StateContents;
   /** The interrupted changes that planning accounted for. Applying closes them. */
   readonly settledIntents: readonly string[];
+  /** The interrupted creates that may or may not have happened, at their addresses after any move. */
+  readonly doubts: readonly { readonly intent: string; readonly address: InstanceAddress }[];
+  /** The data sources that a destroy drops from the state. */
+  readonly discardedData: readonly InstanceAddress[];
   /** Planning failed part-way: this can be shown, never applied. */
   readonly errored: boolean;
 }

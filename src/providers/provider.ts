@@ -115,6 +115,11 @@ export interface Provider {
    * Undefined means that this provider cannot tell.
    */
   recover?(request: RecoverRequest, call: ApplyCall): Promise<Outcome | undefined>;
+  /**
+   * True, once configured, for a type whose changes the provider merges into shared requests. The scheduler then
+   * hands over all that are ready, whatever its limits, and uses their conflict keys only against other runs.
+   */
+  batches?(type: string): boolean;
   import(type: string, by: { readonly id: string } | { readonly identity: Value }, call: Call): Promise<RemoteObject>;
   move(request: MoveRequest, call: Call): Promise<RemoteObject>;
   readData(type: string, config: Value, call: Call): Promise<Value>;

@@ -7,7 +7,7 @@ export interface Intent {
   readonly address: InstanceAddress;
   readonly provider: ProviderAddress;
   readonly action: "create" | "update" | "delete";
-  /** For a delete, the deposed object it removes. */
+  /** The deposed object that a delete removes, or the key that a create gives to the object it replaces. */
   readonly deposed?: string;
   /** What a create or update was expected to leave, with null for whatever was unknown. */
   readonly planned?: StoredObject;
