@@ -96,3 +96,57 @@ export function typesEqual(a: Type, b: Type): boolean {
       return true;
   }
 }
+
+/** The types directly inside this one. */
+export function innerTypes(type: Type): readonly Type[] {
+  if (type.kind === "object") return [...type.attributes.values()];
+  return type.kind === "tuple" ? type.elements : "element" in type ? [type.element] : [];
+}
+
+const dynamicInside = new WeakMap<Type, boolean>();
+
+export function holdsDynamic(type: Type): boolean {
+  if ("element" in type) return holdsDynamic(type.element);
+  if (type.kind !== "object" && type.kind !== "tuple") return type.kind === "dynamic";
+  let holds = dynamicInside.get(type);
+  if (holds === undefined) dynamicInside.set(type, (holds = innerTypes(type).some(holdsDynamic)));
+  return holds;
+}
+
+/** Rebuilds a type with each type directly inside it replaced. Optional attributes become required. */
+export function mapInnerTypes(type: Type, replace: (inner: Type, step: string | number) => Type): Type {
+  if ("element" in type) return { kind: type.kind, element: replace(type.element, 0) };
+  if (type.kind === "tuple") return tupleType(type.elements.map(replace));
+  if (type.kind !== "object") return type;
+  return objectType(Array.from(type.attributes, ([name, inner]) => [name, replace(inner, name)] as const));
+}
+
+const requiredForms = new WeakMap<Type, Type>();
+
+/** The type that a value has once it is converted to this constraint. */
+export function withoutOptional(type: Type): Type {
+  let required = requiredForms.get(type);
+  if (!required) {
+    const unchanged =
+      !(type.kind === "object" && type.optional) && innerTypes(type).every((inner) => withoutOptional(inner) === inner);
+    requiredForms.set(type, (required = unchanged ? type : mapInnerTypes(type, withoutOptional)));
+  }
+  return required;
+}
+
+/** Whether `type` is `constraint`, with any type standing where the constraint is dynamic. */
+export function conformsTo(type: Type, constraint: Type): boolean {
+  if (type === constraint || constraint.kind === "dynamic") return true;
+  if (type.kind !== constraint.kind) return false;
+  if ("element" in type) return conformsTo(type.element, (constraint as CollectionType).element);
+  const [given, wanted] = [innerTypes(type), innerTypes(constraint)];
+  if (given.length !== wanted.length || !given.every((inner, i) => conformsTo(inner, wanted[i]!))) return false;
+  return (
+    type.kind !== "object" ||
+    [...type.attributes.keys()].every((name) => (constraint as ObjectType).attributes.has(name))
+  );
+}
+
+export function isPrimitiveType(type: Type): type is PrimitiveType {
+  return type.kind === "string" || type.kind === "number" || type.kind === "bool";
+}
