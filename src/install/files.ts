@@ -2,14 +2,15 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { fail, messageOf, systemCode } from "../base/diagnostics.ts";
+import { systemCode } from "../base/diagnostics.ts";
+import { fileError } from "../base/files.ts";
 
 export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** A name beside `target` that nobody else is using, so that renaming it into place is atomic. */
-export function stagingPath(target: string): string {
+function stagingPath(target: string): string {
   return path.join(path.dirname(target), `.${path.basename(target)}.${randomUUID()}.tmp`);
 }
 
@@ -22,7 +23,7 @@ export function replaceFile(file: string, text: string): void {
     fs.renameSync(staging, file);
   } catch (thrown) {
     if (fs.existsSync(staging)) fs.rmSync(staging);
-    fail(`Failed to write ${path.basename(file)}`, messageOf(thrown));
+    throw fileError(thrown, "write", file);
   }
 }
 
@@ -32,11 +33,42 @@ export function listFolder(folder: string): string[] {
     return fs.readdirSync(folder).sort();
   } catch (thrown) {
     if (systemCode(thrown) === "ENOENT" || systemCode(thrown) === "ENOTDIR") return [];
-    return fail("Failed to read a folder", messageOf(thrown));
+    throw fileError(thrown, "read", folder);
   }
 }
 
 /** Follows links. */
 export function isFolder(file: string): boolean {
   return fs.existsSync(file) && fs.statSync(file).isDirectory();
+}
+
+/** Compares absolute paths as text: links are not followed. A folder is inside itself. */
+export function isInside(folder: string, file: string): boolean {
+  return file === folder || file.startsWith(folder + path.sep);
+}
+
+export function remove(file: string): void {
+  fs.rmSync(file, { recursive: true, force: true });
+}
+
+/** Runs `use` with a fresh path beside `target`, and removes whatever it leaves there. */
+export async function withStaging<T>(target: string, use: (staging: string) => Promise<T>): Promise<T> {
+  const staging = stagingPath(target);
+  try {
+    fs.mkdirSync(path.dirname(target), { recursive: true });
+    return await use(staging);
+  } catch (thrown) {
+    throw fileError(thrown, "write", target);
+  } finally {
+    if (isFolder(path.dirname(staging))) remove(staging);
+  }
+}
+
+/** Moves a file, link or folder into place, over whatever is there. */
+export function moveInto(staging: string, target: string): void {
+  const existing = fs.lstatSync(target, { throwIfNoEntry: false });
+  const aside = stagingPath(target);
+  if (existing && (existing.isDirectory() || fs.lstatSync(staging).isDirectory())) fs.renameSync(target, aside);
+  fs.renameSync(staging, target);
+  remove(aside);
 }

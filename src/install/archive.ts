@@ -1,0 +1,142 @@
+/** Unpacks archives that nobody has vouched for: nothing lands outside the folder, and the size is bounded. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import path from "node:path";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { promisify } from "node:util";
+import { createGunzip } from "node:zlib";
+import type { Entry as ZipEntry, Options, ZipFile } from "yauzl";
+import { fail, messageOf } from "../base/diagnostics.ts";
+import { isInside } from "./files.ts";
+
+export type ArchiveFormat = "zip" | "tar" | "gzip" | "bzip2" | "xz";
+
+export const MAX_UNPACKED_BYTES = 4 * 1024 ** 3;
+export const MAX_ARCHIVE_ENTRIES = 100_000;
+const MAX_LINK_BYTES = 4096;
+
+interface Entry {
+  readonly name: string;
+  readonly size: number;
+  readonly executable: boolean;
+  readonly kind: "file" | "folder" | "symlink" | "hardlink";
+  /** A zip has a link's target as its contents instead. */
+  readonly target?: string;
+  readonly open: () => Promise<Readable>;
+}
+
+/** `folder` must not exist yet. `name` stands for the archive in messages. */
+export async function unpack(
+  archive: { readonly file: string; readonly format: ArchiveFormat; readonly name: string },
+  folder: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { file, format, name } = archive;
+  try {
+    fs.mkdirSync(folder, { recursive: true });
+    await writeEntries(format === "zip" ? zipEntries(file) : tarEntries(file, format), fs.realpathSync(folder), signal);
+  } catch (thrown) {
+    signal.throwIfAborted();
+    fail("Failed to unpack archive", `Cannot unpack ${name}: ${messageOf(thrown)}.`);
+  }
+}
+
+async function writeEntries(entries: AsyncIterable<Entry>, root: string, signal: AbortSignal): Promise<void> {
+  const inside = (name: string): string => {
+    const file = path.resolve(root, name.replaceAll("\\", "/"));
+    if (!isInside(root, file)) throw new Error(`the entry ${JSON.stringify(name)} leads outside its folder`);
+    return file;
+  };
+  const links = new Map<string, string>();
+  let [count, bytes] = [0, 0];
+  for await (const entry of entries) {
+    signal.throwIfAborted();
+    if (++count > MAX_ARCHIVE_ENTRIES) throw new Error(`it has more than ${MAX_ARCHIVE_ENTRIES} entries`);
+    const original = entry.kind === "hardlink" ? inside(entry.target ?? "") : undefined;
+    bytes += original ? fs.statSync(original).size : entry.size;
+    if (bytes > MAX_UNPACKED_BYTES) throw new Error(`it unpacks to more than ${MAX_UNPACKED_BYTES / 1024 ** 3} GiB`);
+    const file = inside(entry.name);
+    fs.mkdirSync(entry.kind === "folder" ? file : path.dirname(file), { recursive: true });
+    if (original) {
+      fs.copyFileSync(original, file);
+    } else if (entry.kind === "symlink") {
+      if (entry.size > MAX_LINK_BYTES) throw new Error(`the link ${JSON.stringify(entry.name)} is too long`);
+      links.set(file, entry.target ?? (await text(await entry.open())));
+    } else if (entry.kind === "file") {
+      const mode = entry.executable ? 0o755 : 0o644;
+      await pipeline(await entry.open(), fs.createWriteStream(file, { mode }), { signal });
+    }
+  }
+  // Links are made last, when every folder is already a real one, so nothing is ever written through a link.
+  for (const [file, target] of links) fs.symlinkSync(target, file);
+  for (const file of links.keys()) {
+    if (fs.existsSync(file) && isInside(root, fs.realpathSync.native(file))) continue;
+    throw new Error(`the link ${JSON.stringify(path.relative(root, file))} does not lead to a file in the archive`);
+  }
+}
+
+async function* zipEntries(file: string): AsyncGenerator<Entry> {
+  const { default: yauzl } = await import("yauzl");
+  const zip = await promisify<string, Options, ZipFile>(yauzl.open)(file, { lazyEntries: true, autoClose: false });
+  const open = promisify<ZipEntry, Readable>(zip.openReadStream.bind(zip));
+  try {
+    for (let i = 0; i < zip.entryCount; i++) {
+      const next = once(zip, "entry");
+      zip.readEntry();
+      const [entry] = (await next) as [ZipEntry];
+      const mode = entry.externalFileAttributes >>> 16;
+      const isLink = (mode & fs.constants.S_IFMT) === fs.constants.S_IFLNK;
+      yield {
+        name: entry.fileName,
+        // The reader fails if an entry inflates to more than it declares.
+        size: entry.uncompressedSize,
+        executable: (mode & 0o111) !== 0,
+        kind: entry.fileName.endsWith("/") ? "folder" : isLink ? "symlink" : "file",
+        open: () => open(entry),
+      };
+    }
+  } finally {
+    zip.close();
+  }
+}
+
+const TAR_KINDS: Readonly<Record<string, Entry["kind"]>> = {
+  file: "file",
+  "contiguous-file": "file",
+  directory: "folder",
+  symlink: "symlink",
+  link: "hardlink",
+};
+
+async function* tarEntries(file: string, format: Exclude<ArchiveFormat, "zip">): AsyncGenerator<Entry> {
+  const { default: tar } = await import("tar-stream");
+  const reader = tar.extract();
+  const abandon = (cause: Error): void => void reader.destroy(cause);
+  let bytes: Readable = fs.createReadStream(file).on("error", abandon);
+  if (format === "gzip") {
+    bytes = bytes.pipe(createGunzip()).on("error", abandon);
+  } else if (format !== "tar") {
+    // Node cannot decompress these two.
+    const child = spawn(format, ["-dc"], { stdio: ["pipe", "pipe", "ignore"] });
+    child.on("error", () => abandon(new Error(`the "${format}" program is needed, and could not be run`)));
+    child.on("exit", (code) => (code === 0 ? undefined : abandon(new Error(`"${format}" could not decompress it`))));
+    bytes.pipe(child.stdin.on("error", () => {}));
+    bytes = child.stdout;
+  }
+  bytes.pipe(reader);
+  try {
+    for await (const entry of reader) {
+      const { name, size = 0, mode = 0, type, linkname } = entry.header;
+      const kind = TAR_KINDS[type ?? ""];
+      if (!kind) throw new Error(`the entry ${JSON.stringify(name)} is not a file, a folder or a link`);
+      const executable = (mode & 0o111) !== 0;
+      yield { name, size, kind, executable, target: linkname ?? undefined, open: async () => entry };
+      entry.resume();
+    }
+  } finally {
+    bytes.destroy();
+  }
+}

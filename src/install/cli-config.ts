@@ -1,0 +1,167 @@
+/** Terraform's CLI configuration (`.terraformrc`), and the environment variables that override it. */
+import fs from "node:fs";
+import path from "node:path";
+import { canonicalSource, OPENTOFU_REGISTRY, type ProviderSource, TERRAFORM_REGISTRY } from "../base/address.ts";
+import { type Diagnostic, DiagnosticError, diagnosticsOf, fail, warning } from "../base/diagnostics.ts";
+import { readTextFile } from "../base/files.ts";
+import type { Environment } from "../base/package.ts";
+import { formatRange } from "../base/source.ts";
+import { listFolder } from "./files.ts";
+import { normalizeHost } from "./host.ts";
+import { PlainFile, type PlainItem } from "./plain-hcl.ts";
+import { parseProviderSource } from "./provider-source.ts";
+import type { Site } from "./site.ts";
+
+export interface InstallMethod {
+  readonly kind: "direct" | "filesystem_mirror" | "network_mirror";
+  /** A mirror's absolute path or URL. */
+  readonly location: string;
+  /** Three-part sources in which a part may be `*`. None means all. */
+  readonly include?: readonly string[];
+  readonly exclude?: readonly string[];
+}
+
+export interface CliConfig {
+  /** Undefined without a `provider_installation` block. */
+  methods?: readonly InstallMethod[];
+  /** Folders, by canonical source. */
+  readonly devOverrides: Map<ProviderSource, string>;
+  cacheDir?: string;
+  cacheMayBreakLock: boolean;
+  /** By host. */
+  readonly tokens: Map<string, string>;
+  credentialsHelper?: { readonly name: string; readonly args: readonly string[] };
+  /** By host and then service: what `host` blocks give in place of discovery. */
+  readonly services: Map<string, ReadonlyMap<string, string>>;
+  /** Serves the sources that name no host. */
+  readonly defaultRegistry: string;
+}
+
+export function readCliConfig(site: Site): CliConfig {
+  const { env, cwd } = site;
+  const config: CliConfig = {
+    devOverrides: new Map(),
+    cacheMayBreakLock: !/^(0|false|)$/.test(env.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE ?? ""),
+    tokens: new Map(),
+    services: new Map(),
+    defaultRegistry:
+      normalizeHost(env.TANDEM_DEFAULT_REGISTRY || OPENTOFU_REGISTRY) ??
+      fail("Invalid TANDEM_DEFAULT_REGISTRY", `It must be a host name, such as ${TERRAFORM_REGISTRY}.`),
+  };
+  try {
+    for (const name of configFiles(site)) {
+      const file = new PlainFile(readTextFile(name), "Invalid CLI configuration");
+      for (const item of file.items) readSetting(file, item, config, site);
+    }
+  } catch (thrown) {
+    throw new DiagnosticError(diagnosticsOf(thrown).map(withoutExcerpt));
+  }
+  if (env.TF_PLUGIN_CACHE_DIR) config.cacheDir = path.resolve(cwd, env.TF_PLUGIN_CACHE_DIR);
+  for (const [name, token] of Object.entries(env)) {
+    const host =
+      name.startsWith("TF_TOKEN_") && normalizeHost(name.slice(9).replaceAll("__", "-").replaceAll("_", "."));
+    if (host && token) config.tokens.set(host, token);
+  }
+  return config;
+}
+
+/** The faulty line may hold a token. */
+function withoutExcerpt({ subject, ...diagnostic }: Diagnostic): Diagnostic {
+  return subject ? { ...diagnostic, detail: `${formatRange(subject)}: ${diagnostic.detail}` } : diagnostic;
+}
+
+/** `~/.terraform.d` */
+export function userFolder(env: Environment): string | undefined {
+  if (env.APPDATA) return path.join(env.APPDATA, "terraform.d");
+  return env.HOME ? path.join(env.HOME, ".terraform.d") : undefined;
+}
+
+function configFiles({ env, cwd, emit }: Site): string[] {
+  const named = env.TF_CLI_CONFIG_FILE || env.TERRAFORM_CONFIG;
+  const folder = userFolder(env);
+  if (named) {
+    if (fs.existsSync(path.resolve(cwd, named))) return [path.resolve(cwd, named)];
+    emit({
+      type: "diagnostic",
+      diagnostic: warning("Unable to open CLI configuration file", `${named} does not exist.`),
+    });
+    return [];
+  }
+  if (!folder) return [];
+  const main = [".terraformrc", "terraform.rc", ".tofurc"].map((name) => path.join(folder, "..", name));
+  const others = listFolder(folder).filter((name) => /\.tfrc(\.json)?$/.test(name));
+  return [...main.filter((file) => fs.existsSync(file)).slice(0, 1), ...others.map((name) => path.join(folder, name))];
+}
+
+function readSetting(file: PlainFile, item: PlainItem, config: CliConfig, { cwd, env }: Site): void {
+  const member = (block: PlainItem, name: string): PlainItem | undefined =>
+    file.block(block).find((inner) => inner.name === name);
+  const hostOf = (block: PlainItem): string =>
+    normalizeHost(block.name) ?? file.refuse(block, `"${block.name}" is not a host name.`);
+  switch (item.name) {
+    case "plugin_cache_dir": {
+      const expanded = file.string(item).replace(/\$\{?(\w+)\}?/g, (_, name: string) => env[name] ?? "");
+      if (expanded) config.cacheDir = path.resolve(cwd, expanded);
+      return;
+    }
+    case "plugin_cache_may_break_dependency_lock_file":
+      config.cacheMayBreakLock ||= item.value === true;
+      return;
+    case "credentials":
+      for (const block of file.block(item)) {
+        const token = member(block, "token");
+        if (token) config.tokens.set(hostOf(block), file.string(token));
+      }
+      return;
+    case "credentials_helper":
+      for (const block of file.block(item)) {
+        const args = member(block, "args");
+        config.credentialsHelper = { name: block.name, args: args ? file.strings(args) : [] };
+      }
+      return;
+    case "host":
+      for (const block of file.block(item)) {
+        const services = file.block(member(block, "services") ?? file.refuse(block, 'A host needs "services".'));
+        const urls = services.filter(({ value }) => typeof value === "string");
+        config.services.set(hostOf(block), new Map(urls.map((url) => [url.name, file.string(url)])));
+      }
+      return;
+    case "provider_installation":
+      if (config.methods) file.refuse(item, "No more than one provider_installation block may be given.");
+      config.methods = file.block(item).flatMap((block) => {
+        if (block.name !== "dev_overrides") return [readMethod(file, block, cwd)];
+        for (const override of file.block(block)) {
+          const { source } = parseProviderSource(override.name, override.range);
+          config.devOverrides.set(canonicalSource(source), path.resolve(cwd, file.string(override)));
+        }
+        return [];
+      });
+  }
+}
+
+function readMethod(file: PlainFile, block: PlainItem, cwd: string): InstallMethod {
+  const kind = block.name;
+  if (kind !== "direct" && kind !== "filesystem_mirror" && kind !== "network_mirror") {
+    file.refuse(block, `Tandem has no provider installation method named "${kind}".`);
+  }
+  const settings = new Map(file.block(block).map((item) => [item.name, item]));
+  const required = (name: string): string =>
+    file.string(settings.get(name) ?? file.refuse(block, `A ${kind} block needs the "${name}" argument.`));
+  const [include, exclude] = [settings.get("include"), settings.get("exclude")].map(
+    (item) => item && file.strings(item).map((pattern) => readPattern(file, item, pattern)),
+  );
+  if (kind === "direct") return { kind, location: "", include, exclude };
+  if (kind === "filesystem_mirror") return { kind, location: path.resolve(cwd, required("path")), include, exclude };
+  const location = required("url");
+  if (!location.startsWith("https://") || !URL.canParse(location)) {
+    file.refuse(block, "A network mirror must be at an https: URL.");
+  }
+  return { kind, location, include, exclude };
+}
+
+function readPattern(file: PlainFile, item: PlainItem, pattern: string): string {
+  const parts = pattern.toLowerCase().split("/");
+  if (parts.length === 2) parts.unshift(TERRAFORM_REGISTRY);
+  if (parts.length !== 3) file.refuse(item, `"${pattern}" must have the form [hostname/]namespace/type.`);
+  return parts.join("/");
+}

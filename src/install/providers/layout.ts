@@ -1,0 +1,33 @@
+/** Where packages lie in a data directory, a cache or a mirror. The layouts are Terraform's. */
+import fs from "node:fs";
+import path from "node:path";
+import { type ProviderSource, providerType } from "../../base/address.ts";
+import { listFolder } from "../files.ts";
+import type { Site } from "../site.ts";
+import type { Version } from "../versions.ts";
+
+export interface PackageId {
+  readonly source: ProviderSource;
+  readonly version: Version;
+  readonly platform: string;
+}
+
+export function providersFolder(site: Site): string {
+  return path.join(site.dataDir, "providers");
+}
+
+export function unpackedPath(root: string, { source, version, platform }: PackageId): string {
+  return path.join(root, source, version.text, platform);
+}
+
+export function packedPath(root: string, { source, version, platform }: PackageId): string {
+  return path.join(root, source, `terraform-provider-${providerType(source)}_${version.text}_${platform}.zip`);
+}
+
+export function findExecutable(folder: string, source: ProviderSource): string | undefined {
+  const prefix = `terraform-provider-${providerType(source)}`;
+  return listFolder(folder)
+    .filter((name) => name.startsWith(prefix) && /^($|[_.])/.test(name.slice(prefix.length)))
+    .map((name) => path.join(folder, name))
+    .find((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile());
+}

@@ -1,0 +1,79 @@
+/** What a configuration and its state ask of providers, and which of those are built in. */
+import { BUILTIN_TERRAFORM, canonicalSource, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY } from "../../base/address.ts";
+import type { ProviderSource } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type { CliConfig } from "../cli-config.ts";
+import { BUILTIN_GCP, NOMAD_SOURCE, sourceHost, withHost } from "../provider-source.ts";
+import { type Constraint, satisfies } from "../versions.ts";
+import type { Locks, ProviderLock } from "./lock-file.ts";
+
+export interface ProviderNeed {
+  readonly source: ProviderSource;
+  /** Whether the configuration spells out the host. State always does, and that does not count. */
+  readonly hostWritten?: boolean;
+  /** Whether the configuration has a `source` for it. */
+  readonly sourceWritten?: boolean;
+  readonly constraints?: readonly Constraint[];
+  /** The resource types in use, with `data.` or `ephemeral.` before those of other modes. */
+  readonly types?: readonly string[];
+}
+
+/** One for each provider, by canonical source, in order. */
+export function mergeNeeds(needs: Iterable<ProviderNeed>): Required<ProviderNeed>[] {
+  const groups = new Map<ProviderSource, ProviderNeed[]>();
+  for (const need of needs) {
+    const source = canonicalSource(need.source);
+    (groups.get(source) ?? groups.set(source, []).get(source)!).push(need);
+  }
+  return [...groups.keys()].sort().map((source) => {
+    const group = groups.get(source)!;
+    const written = group.find((need) => need.hostWritten);
+    return {
+      source: written?.source ?? source,
+      hostWritten: written !== undefined,
+      sourceWritten: group.some((need) => need.sourceWritten),
+      constraints: group.flatMap((need) => need.constraints ?? []),
+      types: [...new Set(group.flatMap((need) => need.types ?? []))],
+    };
+  });
+}
+
+/** Whether Tandem chooses the registry. */
+export function isHostless({ source, hostWritten }: ProviderNeed): boolean {
+  return !hostWritten && sourceHost(canonicalSource(source)) === TERRAFORM_REGISTRY;
+}
+
+/** Every address under which the provider may be locked, mirrored or installed, the preferred one first. */
+export function spellings(need: ProviderNeed, config: CliConfig): ProviderSource[] {
+  if (!isHostless(need)) return [need.source];
+  const hosts = new Set([TERRAFORM_REGISTRY, OPENTOFU_REGISTRY, config.defaultRegistry]);
+  return [...hosts].map((host) => withHost(need.source, host));
+}
+
+/** The provider's entries that agree on the version to use, which is one that the constraints allow if any is. */
+export function locksFor(need: ProviderNeed, locks: Locks, config: CliConfig): ProviderLock[] {
+  const entries = spellings(need, config).flatMap((source) => locks.get(source) ?? []);
+  const chosen = entries.find(({ version }) => satisfies(version, need.constraints ?? [])) ?? entries[0];
+  return entries.filter(({ version }) => version.text === chosen?.version.text);
+}
+
+/** The one rule for `init` and every other command. `nomadTypes` are those that the built-in Nomad provider has. */
+export function isBuiltIn(
+  need: Required<ProviderNeed>,
+  locked: readonly ProviderLock[],
+  nomadTypes: readonly string[],
+): boolean {
+  const { source, constraints } = need;
+  if (source === NOMAD_SOURCE) {
+    const unpinned = !need.sourceWritten && constraints.length === 0 && locked.length === 0;
+    return unpinned && nomadTypes.length > 0 && need.types.every((type) => nomadTypes.includes(type));
+  }
+  if (!/^(terraform\.io|tandem\.local)\/builtin\//.test(source)) return false;
+  if (source !== BUILTIN_TERRAFORM && source !== BUILTIN_GCP) {
+    fail("Invalid dependency on built-in provider", `Cannot use ${source}: Tandem has no such built-in provider.`);
+  }
+  if (constraints.length > 0) {
+    fail("Invalid dependency on built-in provider", `Cannot use ${source}: a built-in takes no version constraint.`);
+  }
+  return true;
+}

@@ -1,0 +1,23 @@
+import type { Clock, Random } from "../base/clock.ts";
+import type { Emit } from "../base/events.ts";
+import type { Environment } from "../base/package.ts";
+
+/** Where an installation happens. Both folders are absolute. */
+export interface Site {
+  readonly cwd: string;
+  readonly dataDir: string;
+  readonly env: Environment;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly signal: AbortSignal;
+  readonly emit: Emit;
+}
+
+const GO_NAMES: Readonly<Record<string, string>> = { win32: "windows", sunos: "solaris", x64: "amd64", ia32: "386" };
+
+/** `linux_amd64` */
+export const CURRENT_PLATFORM = [process.platform, process.arch].map((name) => GO_NAMES[name] ?? name).join("_");
+
+export function notice(site: Site, message: string): void {
+  site.emit({ type: "notice", message });
+}
