@@ -1,0 +1,38 @@
+/** The counts that end a plan and an apply. Scripts match these lines. */
+import { isReplacement } from "../engine/plan.ts";
+import type { Plan } from "../engine/plan.ts";
+
+export interface Counts {
+  readonly add: number;
+  readonly change: number;
+  readonly remove: number;
+  readonly import: number;
+}
+
+export interface ApplySummary extends Counts {
+  readonly operation: "apply" | "destroy";
+}
+
+/** Also what a successful apply of the plan has done. */
+export function countChanges(plan: Plan): Counts {
+  const counts = { add: 0, change: 0, remove: 0, import: 0 };
+  for (const { address, action, importing } of plan.changes) {
+    if (address.mode !== "managed") continue;
+    if (action === "create" || isReplacement(action)) counts.add++;
+    if (action === "delete" || isReplacement(action)) counts.remove++;
+    if (action === "update") counts.change++;
+    if (importing) counts.import++;
+  }
+  return counts;
+}
+
+export function planSummaryLine(counts: Counts): string {
+  const imports = counts.import > 0 ? `${counts.import} to import, ` : "";
+  return `Plan: ${imports}${counts.add} to add, ${counts.change} to change, ${counts.remove} to destroy.`;
+}
+
+export function applySummaryLine(summary: ApplySummary): string {
+  if (summary.operation === "destroy") return `Destroy complete! Resources: ${summary.remove} destroyed.`;
+  const imports = summary.import > 0 ? `${summary.import} imported, ` : "";
+  return `Apply complete! Resources: ${imports}${summary.add} added, ${summary.change} changed, ${summary.remove} destroyed.`;
+}
