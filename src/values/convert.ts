@@ -5,7 +5,7 @@ import { formatNumber, parseNumber } from "./number.ts";
 import { formatPath } from "./path.ts";
 import type { Path } from "./path.ts";
 import { lengthBounds, knownLength, refinedValue } from "./refinement.ts";
-import { DYNAMIC, holdsDynamic, innerTypes, mapInnerTypes, typesEqual, withoutOptional } from "./type.ts";
+import { DYNAMIC, holdsDynamic, innerTypes, mapInnerTypes, memberType, typesEqual, withoutOptional } from "./type.ts";
 import type { CollectionType, ObjectType, Type } from "./type.ts";
 import { canConvert, elementTypeFor, unify } from "./unify.ts";
 import {
@@ -116,8 +116,7 @@ function settledType(from: Type, to: Type): Type {
   return mapInnerTypes(to, (inner, step) => {
     if ("element" in from) return settledType(from.element, inner);
     if ("element" in to) return settledType(unify(innerTypes(from)) ?? DYNAMIC, inner);
-    const given = from.kind === "object" ? from.attributes.get(String(step)) : innerTypes(from)[Number(step)];
-    return settledType(given ?? DYNAMIC, inner);
+    return settledType(memberType(from, step) ?? DYNAMIC, inner);
   });
 }
 

@@ -125,6 +125,7 @@ const requiredForms = new WeakMap<Type, Type>();
 
 /** The type that a value has once it is converted to this constraint. */
 export function withoutOptional(type: Type): Type {
+  if (isPrimitiveType(type)) return type;
   let required = requiredForms.get(type);
   if (!required) {
     const unchanged =
@@ -149,4 +150,10 @@ export function conformsTo(type: Type, constraint: Type): boolean {
 
 export function isPrimitiveType(type: Type): type is PrimitiveType {
   return type.kind === "string" || type.kind === "number" || type.kind === "bool";
+}
+
+/** The type of one member of a collection, tuple or object. */
+export function memberType(type: Type, step: string | number): Type | undefined {
+  if (type.kind === "object") return type.attributes.get(String(step));
+  return type.kind === "tuple" ? type.elements[Number(step)] : "element" in type ? type.element : undefined;
 }

@@ -1,6 +1,15 @@
 /** Which types convert to which, and the one type that several can all become. Each question needs the other. */
-import { DYNAMIC, innerTypes, isPrimitiveType, listType, mapInnerTypes, mapType, typesEqual } from "./type.ts";
-import type { CollectionType, ObjectType, TupleType, Type } from "./type.ts";
+import {
+  DYNAMIC,
+  innerTypes,
+  isPrimitiveType,
+  listType,
+  mapInnerTypes,
+  mapType,
+  memberType,
+  typesEqual,
+} from "./type.ts";
+import type { CollectionType, Type } from "./type.ts";
 
 /** `safe` allows only conversions that succeed for every value: a number to a string, but not the reverse. */
 export type Strictness = "safe" | "unsafe";
@@ -76,9 +85,7 @@ function unifyOneKind(types: readonly Type[], strictness: Strictness): Type | un
   if ("element" in first || !types.every((type) => sameShape(type, first))) return asCollection(types, strictness);
   let failed = false;
   const unified = mapInnerTypes(first, (inner, step) => {
-    const column = types.map((type) =>
-      typeof step === "number" ? (type as TupleType).elements[step]! : (type as ObjectType).attributes.get(step)!,
-    );
+    const column = types.map((type) => memberType(type, step)!);
     const common = unify(column, strictness);
     failed ||= !common;
     return common ?? inner;
