@@ -18,6 +18,8 @@ export class Bucket {
   metageneration = 1;
   /** `Clock.elapsed()` at the last change by a request. */
   changedAtMs = -Infinity;
+  /** An organisation policy: when set, new members must have an address in one of these domains. */
+  permittedDomains: readonly string[] | undefined;
   #settings: Fields;
   #bindings: readonly Binding[];
 
