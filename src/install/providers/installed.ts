@@ -93,13 +93,10 @@ export async function findInstalled(
   receipts: Receipts,
 ): Promise<InstalledPlugin | string> {
   const first = locked[0]!;
-  const substitute = receipts.substituteFor(first);
-  const candidates = [...locked];
-  if (substitute) {
-    const source = withHost(first.source, substitute.host);
-    if (!locked.some((lock) => lock.source === source))
-      candidates.push({ ...first, source, hashes: [substitute.hash] });
-  }
+  const candidates = locked.flatMap((lock) => {
+    const verified = receipts.verifiedFor(lock);
+    return verified ? [lock, { ...lock, source: withHost(lock.source, verified.host), hashes: [verified.hash] }] : lock;
+  });
   const root = providersFolder(site);
   const shownRoot = path.relative(site.cwd, root);
   let problem = `there is no package for ${first.source} ${first.version.text} cached in ${shownRoot}`;

@@ -1,4 +1,5 @@
 /** What Tandem remembers about the packages in a data directory. The peers ignore the file, and `init` rebuilds it. */
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
@@ -10,8 +11,8 @@ import type { ProviderLock } from "./lock-file.ts";
 const FORMAT_VERSION = 1;
 const MAX_REMEMBERED_HASHES = 200;
 
-/** Another registry's build of a locked version, as `init` verified it. */
-export interface Substitute {
+/** A package that `init` verified for a lock entry which does not have its `h1:` hash. */
+export interface Verified {
   readonly host: string;
   readonly hash: string;
 }
@@ -21,11 +22,16 @@ function stringMap(value: unknown): Map<string, string> {
   return new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
 }
 
+/** A receipt holds only for the very entry that the package was checked against. */
+function entryKey({ source, version, hashes }: ProviderLock): string {
+  return `${source} ${version.text} ${createHash("sha256").update(hashes.toSorted().join()).digest("hex")}`;
+}
+
 export class Receipts {
   readonly #file: string;
   /** By the identity of a package's files, so that a large plugin is read only when it has changed. */
   readonly #hashes: Map<string, string>;
-  readonly #substitutes: Map<string, string>;
+  readonly #verified: Map<string, string>;
   #changed = false;
 
   constructor(dataDir: string) {
@@ -38,7 +44,7 @@ export class Receipts {
     }
     const known = isRecord(saved) && saved.version === FORMAT_VERSION ? saved : {};
     this.#hashes = stringMap(known.hashes);
-    this.#substitutes = stringMap(known.substitutes);
+    this.#verified = stringMap(known.verified);
   }
 
   /** The `h1:` hash of a package, or of some of its files. */
@@ -57,21 +63,21 @@ export class Receipts {
     }
   }
 
-  substituteFor(lock: ProviderLock): Substitute | undefined {
-    const [host, hash] = this.#substitutes.get(`${lock.source} ${lock.version.text}`)?.split(" ") ?? [];
+  verifiedFor(lock: ProviderLock): Verified | undefined {
+    const [host, hash] = this.#verified.get(entryKey(lock))?.split(" ") ?? [];
     return host && hash ? { host, hash } : undefined;
   }
 
-  recordSubstitute(lock: ProviderLock, { host, hash }: Substitute): void {
-    this.#substitutes.set(`${lock.source} ${lock.version.text}`, `${host} ${hash}`);
+  recordVerified(lock: ProviderLock, { host, hash }: Verified): void {
+    this.#verified.set(entryKey(lock), `${host} ${hash}`);
     this.#changed = true;
   }
 
   save(): void {
     if (!this.#changed) return;
     const hashes = Object.fromEntries([...this.#hashes].slice(-MAX_REMEMBERED_HASHES));
-    const substitutes = Object.fromEntries(this.#substitutes);
-    replaceFile(this.#file, JSON.stringify({ version: FORMAT_VERSION, hashes, substitutes }));
+    const verified = Object.fromEntries(this.#verified);
+    replaceFile(this.#file, JSON.stringify({ version: FORMAT_VERSION, hashes, verified }));
   }
 
   /** For commands that can run in a read-only folder, at the cost of hashing each time. */

@@ -1,0 +1,54 @@
+/** Where the credentials for a registry or a download come from. */
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { unescape } from "node:querystring";
+import { promisify } from "node:util";
+import { fail, messageOf } from "../base/diagnostics.ts";
+import { readTextFile } from "../base/files.ts";
+import type { Environment } from "../base/package.ts";
+import { type CliConfig, userFolder } from "./cli-config.ts";
+import { isRecord, listFolder } from "./files.ts";
+import { CURRENT_PLATFORM, type Site } from "./site.ts";
+
+const HELPER_TIMEOUT_MS = 120_000;
+
+/** From TF_TOKEN_*, a `credentials` block or the credentials helper, in that order. */
+export async function registryToken(site: Site, config: CliConfig, host: string): Promise<string | undefined> {
+  const { tokens, credentialsHelper: helper } = config;
+  if (tokens.has(host) || !helper) return tokens.get(host);
+  const name = `terraform-credentials-${helper.name}`;
+  const plugins = path.join(userFolder(site.env) ?? site.cwd, "plugins");
+  const executable = [plugins, path.join(plugins, CURRENT_PLATFORM)]
+    .flatMap((folder) => listFolder(folder).map((file) => path.join(folder, file)))
+    .find((file) => path.basename(file).replace(/(_v[\d.]+)?(\.exe)?$/, "") === name);
+  if (!executable) fail("Credentials helper not found", `There is no ${name} in ${plugins}.`);
+  try {
+    const options = { env: site.env, signal: site.signal, timeout: HELPER_TIMEOUT_MS };
+    const { stdout } = await promisify(execFile)(executable, [...helper.args, "get", host], options);
+    const answer: unknown = JSON.parse(stdout);
+    return isRecord(answer) && typeof answer.token === "string" ? answer.token : undefined;
+  } catch (thrown) {
+    site.signal.throwIfAborted();
+    // A JSON error quotes its input, which here is the token.
+    const cause = thrown instanceof SyntaxError ? "its answer is not JSON" : messageOf(thrown);
+    return fail("Credentials helper failed", `${name} gave no credentials for ${host}: ${cause}`);
+  }
+}
+
+/** An Authorization header from the URL's own user and password, or else from `.netrc`. */
+export function basicAuthorization(url: URL, env: Environment): string | undefined {
+  const login = url.username ? `${unescape(url.username)}:${unescape(url.password)}` : netrcLogin(url, env);
+  return login && `Basic ${Buffer.from(login).toString("base64")}`;
+}
+
+function netrcLogin(url: URL, env: Environment): string | undefined {
+  const file = env.NETRC || (env.HOME && path.join(env.HOME, ".netrc"));
+  if (!file || !fs.existsSync(file)) return undefined;
+  const text = readTextFile(file).text.replace(/^\s*#.*/gm, "");
+  for (const entry of text.split(/(?<!\S)(?=machine\s|default\s)/)) {
+    const field = (name: string): string => new RegExp(`(?<!\\S)${name}\\s+(\\S+)`).exec(entry)?.[1] ?? "";
+    if ([url.host, url.hostname].includes(field("machine"))) return `${field("login")}:${field("password")}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,159 @@
+/** The HTTP that installing needs: service discovery, bounded JSON replies, and downloads that retry. */
+import fs from "node:fs";
+import { fail } from "../base/diagnostics.ts";
+import { displayUrl, type Http, type HttpResponse, isSuccess, TransportError } from "../cloud/http.ts";
+import { retrying } from "../cloud/retry.ts";
+import type { CliConfig } from "./cli-config.ts";
+import { basicAuthorization, registryToken } from "./credentials.ts";
+import { isRecord } from "./files.ts";
+import { notice, type Site } from "./site.ts";
+
+const MIB = 1024 * 1024;
+export const MAX_REPLY_BYTES = 32 * MIB;
+export const MAX_DOWNLOAD_BYTES = 2048 * MIB;
+const DEFAULT_ATTEMPTS = 4;
+const RETRY_WITHIN_MS = 15 * 60_000;
+const PROGRESS_EVERY_MS = 3000;
+
+export type Reply = Readonly<Record<string, unknown>>;
+
+export interface Resource {
+  readonly url: string;
+  /** The registry or mirror whose token goes with the request. */
+  readonly tokenHost?: string;
+}
+
+export function badReply(url: string, cause: string): never {
+  fail("Invalid reply", `${displayUrl(url)} ${cause}.`);
+}
+
+/** Resolves an address that a reply gave. */
+export function followLink(link: unknown, base: string, what: string): string {
+  if (typeof link !== "string" || !link || !URL.canParse(link, base)) badReply(base, `gave no valid ${what}`);
+  const url = new URL(link, base);
+  if (url.protocol !== "https:" && url.protocol !== "http:") badReply(base, `gave a ${what} that is not HTTP`);
+  return url.href;
+}
+
+export function parseReply(response: HttpResponse, url: string): Reply {
+  let reply: unknown;
+  try {
+    reply = JSON.parse(response.body.toString());
+  } catch {
+    badReply(url, "did not answer with JSON");
+  }
+  return isRecord(reply) ? reply : badReply(url, "did not answer with a JSON object");
+}
+
+export class Network {
+  readonly #site: Site;
+  readonly #config: CliConfig;
+  readonly #tokens = new Map<string, Promise<string | undefined>>();
+  readonly #services = new Map<string, Promise<{ url: string; services: Reply }>>();
+  #http: Promise<Http> | undefined;
+
+  constructor(site: Site, config: CliConfig) {
+    this.#site = site;
+    this.#config = config;
+  }
+
+  /** The base URL, with a final slash, of `providers.v1` or `modules.v1`. */
+  async service(host: string, id: string): Promise<string> {
+    if (!this.#services.has(host)) this.#services.set(host, this.#discover(host));
+    const { url, services } = await this.#services.get(host)!;
+    if (services[id] === undefined) fail("Not a registry", `${host} does not offer the service ${id}.`);
+    return followLink(services[id], url, id).replace(/\/?$/, "/");
+  }
+
+  async #discover(host: string): Promise<{ url: string; services: Reply }> {
+    const url = `https://${host}/.well-known/terraform.json`;
+    const configured = this.#config.services.get(host);
+    if (configured) return { url, services: Object.fromEntries(configured) };
+    const response = await this.find({ url, tokenHost: host });
+    return { url: response?.redirectedTo ?? url, services: response ? parseReply(response, url) : {} };
+  }
+
+  /** Undefined when the server has no such thing. */
+  async find(resource: Resource): Promise<HttpResponse | undefined> {
+    const response = await this.#send(
+      resource,
+      (http) => (request) => http({ ...request, maxReplyBytes: MAX_REPLY_BYTES }),
+    );
+    return response.status === 404 ? undefined : this.#checked(resource, response);
+  }
+
+  async get(resource: Resource): Promise<HttpResponse> {
+    return (
+      (await this.find(resource)) ?? fail("Request failed", `${displayUrl(resource.url)} answered with status 404.`)
+    );
+  }
+
+  async findJson(resource: Resource): Promise<Reply | undefined> {
+    const response = await this.find(resource);
+    return response && parseReply(response, resource.url);
+  }
+
+  /** `label` names the download in lines of progress. */
+  async download(resource: Resource, file: string, label: string): Promise<void> {
+    const { clock } = this.#site;
+    let reportedAt = clock.elapsed();
+    // Each attempt starts the file afresh, so a transfer that breaks halfway can be repeated.
+    const response = await this.#send(resource, (http) => async (request) => {
+      const descriptor = fs.openSync(file, "w");
+      let bytes = 0;
+      const sink = (chunk: Uint8Array): void => {
+        fs.writeFileSync(descriptor, chunk);
+        bytes += chunk.length;
+        if (clock.elapsed() - reportedAt < PROGRESS_EVERY_MS) return;
+        reportedAt = clock.elapsed();
+        notice(this.#site, `- Still downloading ${label}... [${(bytes / MIB).toFixed(1)} MiB]`);
+      };
+      try {
+        return await http({ ...request, sink, maxReplyBytes: MAX_DOWNLOAD_BYTES });
+      } finally {
+        fs.closeSync(descriptor);
+      }
+    });
+    this.#checked(resource, response);
+  }
+
+  async #authorization(url: URL, tokenHost: string | undefined): Promise<string | undefined> {
+    if (tokenHost && !this.#tokens.has(tokenHost)) {
+      this.#tokens.set(tokenHost, registryToken(this.#site, this.#config, tokenHost));
+    }
+    const token = tokenHost && (await this.#tokens.get(tokenHost));
+    return token ? `Bearer ${token}` : basicAuthorization(url, this.#site.env);
+  }
+
+  async #send(resource: Resource, attempt: (http: Http) => Http): Promise<HttpResponse> {
+    const { env, clock, random, signal, emit } = this.#site;
+    this.#http ??= import("../cloud/node-http.ts").then(({ nodeHttp }) => nodeHttp({ environment: env }));
+    const url = new URL(resource.url);
+    const authorization = await this.#authorization(url, resource.tokenHost);
+    url.username = url.password = "";
+    const retries = /^\d+$/.exec(env.TF_REGISTRY_DISCOVERY_RETRY ?? "");
+    const http = retrying(attempt(await this.#http), {
+      clock,
+      random,
+      maxAttempts: retries ? Number(retries[0]) + 1 : DEFAULT_ATTEMPTS,
+      withinMs: RETRY_WITHIN_MS,
+      onRetry: ({ cause }) => emit({ type: "log", message: `Trying ${displayUrl(url.href)} again: ${cause}` }),
+    });
+    const timeoutMs = Number(env.TF_REGISTRY_CLIENT_TIMEOUT) * 1000 || undefined;
+    const headers = authorization ? { authorization } : undefined;
+    try {
+      return await http({ url: url.href, headers, signal, timeoutMs, followRedirects: true });
+    } catch (thrown) {
+      if (thrown instanceof TransportError) fail("Request failed", `${thrown.message}.`);
+      throw thrown;
+    }
+  }
+
+  #checked({ url, tokenHost }: Resource, response: HttpResponse): HttpResponse {
+    if (isSuccess(response)) return response;
+    const variable = `TF_TOKEN_${tokenHost?.replaceAll("-", "__").replaceAll(".", "_")}`;
+    const denied = tokenHost && (response.status === 401 || response.status === 403);
+    const hint = denied ? ` It needs a valid token: set ${variable}, or add a credentials block for ${tokenHost}.` : "";
+    fail("Request failed", `${displayUrl(url)} answered with status ${response.status}.${hint}`);
+  }
+}

@@ -1,0 +1,94 @@
+/** The provider half of `init`. */
+import path from "node:path";
+import { canonicalSource } from "../../base/address.ts";
+import { type Diagnostic, fail, warning } from "../../base/diagnostics.ts";
+import { type InstallMethod, readCliConfig } from "../cli-config.ts";
+import { inParallel } from "../parallel.ts";
+import { displaySource } from "../provider-source.ts";
+import { CURRENT_PLATFORM, notice, type Site } from "../site.ts";
+import { formatConstraints } from "../versions.ts";
+import { Catalog } from "./catalog.ts";
+import { overrideWarnings } from "./installed.ts";
+import { type Installation, ProviderInstaller } from "./installer.ts";
+import { formatLocks, LOCK_FILE, type Locks, readLockFile, writeLockFile } from "./lock-file.ts";
+import { isBuiltIn, locksFor, mergeNeeds, type ProviderNeed } from "./needs.ts";
+import { Receipts } from "./receipts.ts";
+
+export interface InstallOptions {
+  /** The types that the built-in Nomad provider has. */
+  readonly nomadTypes: readonly string[];
+  readonly upgrade?: boolean;
+  readonly readonlyLock?: boolean;
+  /** If any, the only places to look. */
+  readonly pluginDirs?: readonly string[];
+  /** Set when the state was not read, so that the entries which only it needs are not dropped. */
+  readonly keepUnusedLocks?: boolean;
+}
+
+/** Gives warnings. The lock file is written only if every provider was installed. */
+export async function installProviders(
+  site: Site,
+  allNeeds: Iterable<ProviderNeed>,
+  options: InstallOptions,
+): Promise<Diagnostic[]> {
+  const mirrors = options.pluginDirs?.map((folder): InstallMethod => ({
+    kind: "filesystem_mirror",
+    location: path.resolve(site.cwd, folder),
+  }));
+  const config = { ...readCliConfig(site), ...(mirrors?.length ? { methods: mirrors } : {}) };
+  const tools = { site, config, catalog: new Catalog(site, config), receipts: new Receipts(site.dataDir) };
+  const before = readLockFile(site.cwd);
+
+  const installations = await inParallel(mergeNeeds(allNeeds), async (need): Promise<Installation> => {
+    const locked = locksFor(need, before, config);
+    const name = displaySource(need.source);
+    if (config.devOverrides.has(canonicalSource(need.source))) {
+      notice(site, `- ${name} is overridden for development, and is not installed`);
+      return { locks: locked };
+    }
+    if (isBuiltIn(need, locked, options.nomadTypes)) {
+      notice(site, `- ${name} is built in to Tandem`);
+      return { locks: [] };
+    }
+    if (options.readonlyLock && locked.length === 0) {
+      const detail = `${name} has no entry in the lock file, which is read-only. Run "tandem init" without -lockfile=readonly to add it.`;
+      fail("Provider dependency changes detected", detail);
+    }
+    const { locks, incomplete } = await new ProviderInstaller(tools, need).install(locked, options.upgrade === true);
+    // Like Terraform, leave the recorded constraints alone until something else about the entry changes.
+    const constraints = formatConstraints(need.constraints);
+    return { incomplete, locks: locks.map((lock) => (locked.includes(lock) ? lock : { ...lock, constraints })) };
+  });
+  tools.receipts.save();
+
+  const after = new Map(options.keepUnusedLocks ? before : []);
+  const chosen = installations.flatMap(({ locks }) => locks);
+  const installed = new Set(chosen.map(({ source }) => canonicalSource(source)));
+  for (const source of after.keys()) if (installed.has(canonicalSource(source))) after.delete(source);
+  for (const lock of chosen) after.set(lock.source, lock);
+  const warnings = [...overrideWarnings(config), ...saveLocks(site, before, after, options)];
+  const incomplete = installations.flatMap((one) => (one.incomplete ? one.locks : []));
+  if (incomplete.length === 0) return warnings;
+  const listed = incomplete.map(({ source }) => `  - ${displaySource(source)}\n`).join("");
+  const detail =
+    `These providers came with no signed checksums, so the lock file can verify them only on ${CURRENT_PLATFORM}:\n` +
+    `${listed}\nTo add another platform, run:\n  tandem providers lock -platform=OS_ARCH`;
+  return [...warnings, warning("Incomplete lock file information for providers", detail)];
+}
+
+function saveLocks(site: Site, before: Locks, after: Locks, { readonlyLock }: InstallOptions): Diagnostic[] {
+  if (formatLocks(before) === formatLocks(after)) return [];
+  if (readonlyLock) {
+    const detail =
+      'The lock file is out of date, and read-only. Run "tandem init" without -lockfile=readonly to update it.';
+    return [warning("Provider lock file not updated", detail)];
+  }
+  writeLockFile(site.cwd, after);
+  notice(
+    site,
+    before.size === 0
+      ? `\nTandem has created a lock file ${LOCK_FILE} with these selections.\nCommit it, so that every later "init" installs the same packages.`
+      : `\nTandem has made some changes to the provider dependency selections recorded\nin ${LOCK_FILE}. Review them, and commit the file.`,
+  );
+  return [];
+}

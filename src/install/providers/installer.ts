@@ -1,0 +1,186 @@
+/** Installs one provider into the data directory, and says what the lock file should hold for it. */
+import fs from "node:fs";
+import path from "node:path";
+import { diagnosticsOf, warning } from "../../base/diagnostics.ts";
+import type { CliConfig } from "../cli-config.ts";
+import { isFolder, moveInto, withStaging } from "../files.ts";
+import { explaining } from "../parallel.ts";
+import { displaySource, sourceHost } from "../provider-source.ts";
+import { CURRENT_PLATFORM as platform, notice, type Site } from "../site.ts";
+import { formatConstraints, newestAllowed, type Version } from "../versions.ts";
+import { addToCache, withCacheLock } from "./cache.ts";
+import type { Catalog, Offer } from "./catalog.ts";
+import { fetchPackage } from "./fetch.ts";
+import { findInstalled } from "./installed.ts";
+import { packedPath, providersFolder, unpackedPath } from "./layout.ts";
+import type { ProviderLock } from "./lock-file.ts";
+import { folderMirror } from "./mirrors.ts";
+import { isHostless, type ProviderNeed, spellings } from "./needs.ts";
+import type { Receipts } from "./receipts.ts";
+import { lockedVersion, newestVersion } from "./selection.ts";
+import { entryFor, hashesToRecord } from "./verify.ts";
+
+export interface Tools {
+  readonly site: Site;
+  readonly config: CliConfig;
+  readonly catalog: Catalog;
+  readonly receipts: Receipts;
+}
+
+export interface Installation {
+  readonly locks: readonly ProviderLock[];
+  /** A new entry that has a checksum for this platform alone. */
+  readonly incomplete?: boolean;
+}
+
+export class ProviderInstaller {
+  readonly #tools: Tools;
+  readonly #need: Required<ProviderNeed>;
+  readonly #name: string;
+  #cacheIsOnlyOrigin = false;
+
+  constructor(tools: Tools, need: Required<ProviderNeed>) {
+    this.#tools = tools;
+    this.#need = need;
+    this.#name = displaySource(need.source);
+  }
+
+  async install(previous: readonly ProviderLock[], upgrade: boolean): Promise<Installation> {
+    const { site, receipts } = this.#tools;
+    const version = await this.#select(upgrade ? [] : previous);
+    const locked = previous.filter((lock) => lock.version.text === version.text);
+    const label = `${this.#name} v${version.text}`;
+    const context = {
+      summary: "Failed to install provider",
+      lead: `Error while installing ${label}`,
+      signal: site.signal,
+    };
+    return explaining(context, async () => {
+      const pinned = locked.length > 0 && locked.every(({ hashes }) => hashes.length > 0);
+      if (pinned && typeof (await findInstalled(site, locked, receipts)) !== "string") {
+        notice(site, `- Using previously-installed ${label}`);
+        return { locks: locked };
+      }
+      const cached = await this.#fromCache(version, locked);
+      if (cached) notice(site, `- Using ${label} from the shared cache directory`);
+      return cached ?? this.#fromOrigin(version, locked, label);
+    });
+  }
+
+  async #select(locked: readonly ProviderLock[]): Promise<Version> {
+    const { site, catalog, config } = this.#tools;
+    const need = this.#need;
+    if (locked[0]) {
+      notice(site, `- Reusing previous version of ${this.#name} from the dependency lock file`);
+      return lockedVersion(need, locked[0]);
+    }
+    const wanted = formatConstraints(need.constraints);
+    notice(
+      site,
+      `- Finding ${wanted ? `${this.#name} versions matching "${wanted}"` : `latest version of ${this.#name}`}...`,
+    );
+    try {
+      return await newestVersion(need, catalog, site.signal);
+    } catch (thrown) {
+      const [cause] = diagnosticsOf(thrown);
+      if (!config.cacheDir || !isHostless(need) || site.signal.aborted) throw thrown;
+      const cache = folderMirror(config.cacheDir);
+      const versions = await Promise.all(spellings(need, config).map((source) => cache.versions(source)));
+      const version = newestAllowed(versions.flat(), need.constraints);
+      if (!version) throw thrown;
+      const diagnostic = warning(`Using the newest cached version of ${this.#name}`, cause?.detail);
+      site.emit({ type: "diagnostic", diagnostic });
+      this.#cacheIsOnlyOrigin = true;
+      return version;
+    }
+  }
+
+  /** The cache's copy, if the lock file vouches for it or there is no lock entry and no origin to check it with. */
+  async #fromCache(version: Version, locked: readonly ProviderLock[]): Promise<Installation | undefined> {
+    const { config, receipts } = this.#tools;
+    if (!config.cacheDir) return undefined;
+    for (const source of spellings(this.#need, config)) {
+      const folder = unpackedPath(config.cacheDir, { source, version, platform });
+      if (!isFolder(folder)) continue;
+      const h1 = await receipts.hash(folder);
+      const lock = locked.find(({ hashes }) => hashes.includes(h1));
+      // Only a registry that Tandem does not ask could vouch for what Terraform cached.
+      const foreign = isHostless(this.#need) && sourceHost(source) !== config.defaultRegistry && !config.methods;
+      const trusted = locked.length === 0 && (config.cacheMayBreakLock || this.#cacheIsOnlyOrigin || foreign);
+      if (!lock && !trusted) continue;
+      await this.#link(folder, lock?.source ?? source, version);
+      return lock
+        ? { locks: locked }
+        : { locks: [{ source, version, constraints: "", hashes: [h1] }], incomplete: true };
+    }
+    return undefined;
+  }
+
+  async #fromOrigin(version: Version, locked: readonly ProviderLock[], label: string): Promise<Installation> {
+    const { site, config, catalog } = this.#tools;
+    notice(site, `- Installing ${label}...`);
+    const offer = await catalog.offer(this.#need, { version, platform, locked });
+    const { package: offered } = offer;
+    const cacheDir = offered.kind === "folder" ? undefined : config.cacheDir;
+    const place = (): Promise<Installation> => this.#place(offer, locked, cacheDir);
+    const installation = await (cacheDir ? withCacheLock(site, unpackedPath(cacheDir, offer), place) : place());
+    const authentication = offered.kind === "remote" ? offered.authentication : "unauthenticated";
+    notice(site, `- Installed ${label} (${authentication})`);
+    return installation;
+  }
+
+  /** Nothing reaches the data directory or the cache until it has been verified. */
+  async #place(offer: Offer, locked: readonly ProviderLock[], cacheDir: string | undefined): Promise<Installation> {
+    const { site, receipts } = this.#tools;
+    const { version } = offer;
+    const root = cacheDir ?? providersFolder(site);
+    return withStaging(unpackedPath(root, offer), async (staging) => {
+      const fetched = await fetchPackage(site, receipts, offer, {
+        staging,
+        keptZip: cacheDir && packedPath(cacheDir, offer),
+      });
+      const entry = entryFor(offer, fetched, locked);
+      const source = entry?.source ?? offer.source;
+      const target = unpackedPath(root, { source, version, platform });
+      if (fetched.folder !== staging) {
+        await this.#link(fetched.folder, source, version);
+      } else if (cacheDir) {
+        await addToCache(fetched, target, receipts);
+        await this.#link(target, source, version);
+      } else {
+        fs.mkdirSync(path.dirname(target), { recursive: true });
+        moveInto(staging, target);
+      }
+
+      const hashes = hashesToRecord(offer, fetched);
+      if (!locked[0]) return { locks: [{ source, version, constraints: "", hashes }], incomplete: hashes.length === 1 };
+      if (entry) {
+        // With -lockfile=readonly the entry never learns this platform's "h1:", so later commands need the receipt.
+        if (!entry.hashes.includes(fetched.h1))
+          receipts.recordVerified(entry, { host: sourceHost(source), hash: fetched.h1 });
+        const learned = entry.source === offer.source ? hashes : [fetched.h1];
+        return {
+          locks: locked.map((lock) => (lock === entry ? { ...lock, hashes: [...lock.hashes, ...learned] } : lock)),
+        };
+      }
+      receipts.recordVerified(locked[0], { host: sourceHost(source), hash: fetched.h1 });
+      notice(
+        site,
+        `- The lock file's checksums for ${this.#name} are of the build at ${sourceHost(locked[0].source)}. ` +
+          `Using the same version as built for ${sourceHost(source)}; the entry is unchanged`,
+      );
+      return { locks: locked };
+    });
+  }
+
+  async #link(folder: string, source: string, version: Version): Promise<void> {
+    const target = unpackedPath(providersFolder(this.#tools.site), { source, version, platform });
+    const real = fs.realpathSync(folder);
+    // A mirror may be the data directory itself, and must not be replaced by a link to itself.
+    if (isFolder(target) && fs.realpathSync(target) === real) return;
+    await withStaging(target, async (staging) => {
+      fs.symlinkSync(real, staging, "junction");
+      moveInto(staging, target);
+    });
+  }
+}

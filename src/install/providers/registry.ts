@@ -1,0 +1,84 @@
+/** The provider registry protocol. A package is offered only once its checksum is found in a signed list. */
+import { OPENTOFU_REGISTRY, type ProviderSource } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import { isRecord } from "../files.ts";
+import { badReply, followLink, type Network, type Reply } from "../network.ts";
+import { displaySource, sourceHost } from "../provider-source.ts";
+import { parseVersion } from "../versions.ts";
+import type { PackageId } from "./layout.ts";
+import type { Origin, RemotePackage } from "./origin.ts";
+
+export function registry(network: Network): Origin {
+  async function ask(source: ProviderSource, what: string): Promise<{ url: string; reply: Reply | undefined }> {
+    const tokenHost = sourceHost(source);
+    const url = `${await network.service(tokenHost, "providers.v1")}${source.slice(tokenHost.length + 1)}/${what}`;
+    return { url, reply: await network.findJson({ url, tokenHost }) };
+  }
+  return {
+    async versions(source) {
+      const { url, reply = { versions: [] } } = await ask(source, "versions");
+      if (!Array.isArray(reply.versions)) badReply(url, "lists no versions");
+      return reply.versions.filter(isRecord).flatMap(({ version }) => parseVersion(String(version)) ?? []);
+    },
+    async locate(id) {
+      const { url, reply } = await ask(id.source, `${id.version.text}/download/${id.platform.replace("_", "/")}`);
+      return reply && describePackage(network, id, url, reply);
+    },
+  };
+}
+
+async function describePackage(network: Network, id: PackageId, url: string, reply: Reply): Promise<RemotePackage> {
+  const { protocols, filename, shasum, signing_keys: signingKeys } = reply;
+  if (Array.isArray(protocols) && protocols.length > 0 && !protocols.some((one) => /^[56](\.|$)/.test(String(one)))) {
+    fail(
+      "Incompatible provider version",
+      `it speaks plugin protocol ${protocols.join(", ")}, and Tandem needs 5 or 6.`,
+    );
+  }
+  if (typeof shasum !== "string" || typeof filename !== "string") badReply(url, "gave no filename and checksum");
+  const archive = { url: followLink(reply.download_url, url, "download_url") };
+  const listed = isRecord(signingKeys) ? signingKeys.gpg_public_keys : undefined;
+  const keys = Array.isArray(listed) ? listed.filter(isRecord).map((key) => String(key.ascii_armor)) : [];
+  // OpenTofu's registry has no key for many community providers, and OpenTofu itself installs those.
+  const signed = keys.length > 0 || sourceHost(id.source) !== OPENTOFU_REGISTRY;
+  const [sums, signature] = await Promise.all([
+    network.get({ url: followLink(reply.shasums_url, url, "shasums_url") }),
+    signed ? network.get({ url: followLink(reply.shasums_signature_url, url, "shasums_signature_url") }) : undefined,
+  ]);
+  const keyId = signature && (await signerOf(sums.body, signature.body, keys));
+
+  const lines = [...sums.body.toString().matchAll(/^([0-9a-f]{64}) [ *](.+?)\r?$/gm)];
+  if (!lines.some(([, sum, name]) => name === filename && sum === shasum.toLowerCase())) {
+    fail("Checksum mismatch", `the release's list of checksums does not have ${shasum} for ${filename}.`);
+  }
+  return {
+    kind: "remote",
+    expected: [`zh:${shasum.toLowerCase()}`],
+    vouched: lines.map(([, sum]) => `zh:${sum}`),
+    signed,
+    authentication: signed ? `signed, key ID ${keyId}` : "verified checksum; the registry has no signing key for it",
+    download: (file) => network.download(archive, file, `${displaySource(id.source)} v${id.version.text}`),
+  };
+}
+
+/** The ID of the key that made the signature. A key that has expired since it signed is still good. */
+async function signerOf(document: Uint8Array, binarySignature: Uint8Array, keys: readonly string[]): Promise<string> {
+  const pgp = await import("openpgp");
+  // Many publishers' keys predate the algorithms that the library now insists on.
+  const config = { rejectPublicKeyAlgorithms: new Set<never>(), allowMissingKeyFlags: true };
+  for (const armoredKey of keys) {
+    try {
+      const key = await pgp.readKey({ armoredKey });
+      const message = await pgp.createMessage({ binary: document });
+      const signature = await pgp.readSignature({ binarySignature });
+      await pgp.verify({ message, signature, verificationKeys: key, expectSigned: true, date: null, config });
+      return key.getKeyID().toHex().toUpperCase();
+    } catch {
+      // Another of the keys may have made it.
+    }
+  }
+  return fail(
+    "Invalid signature",
+    "the signature on the release's checksums was not made by a key that the registry lists.",
+  );
+}

@@ -1,0 +1,27 @@
+/** Chooses a provider's version, with Terraform's errors when there is none. */
+import { fail } from "../../base/diagnostics.ts";
+import { explaining } from "../parallel.ts";
+import { displaySource } from "../provider-source.ts";
+import { formatConstraints, satisfies, type Version } from "../versions.ts";
+import type { Catalog } from "./catalog.ts";
+import type { ProviderLock } from "./lock-file.ts";
+import type { ProviderNeed } from "./needs.ts";
+
+const SUMMARY = "Failed to query available provider packages";
+
+function lead({ source }: ProviderNeed): string {
+  return `Could not retrieve the list of available versions for provider ${displaySource(source)}`;
+}
+
+export function lockedVersion(need: Required<ProviderNeed>, { source, version }: ProviderLock): Version {
+  if (satisfies(version, need.constraints)) return version;
+  fail(
+    SUMMARY,
+    `${lead(need)}: locked provider ${source} ${version.text} does not match configured version constraint ` +
+      `${formatConstraints(need.constraints)}; must use tandem init -upgrade to allow selection of new versions`,
+  );
+}
+
+export function newestVersion(need: ProviderNeed, catalog: Catalog, signal: AbortSignal): Promise<Version> {
+  return explaining({ summary: SUMMARY, lead: lead(need), signal }, () => catalog.newest(need));
+}
