@@ -1,0 +1,123 @@
+/** The lock that Terraform takes on a local state: the operating system's, on the state file itself. */
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { fail, messageOf } from "../../../base/diagnostics.ts";
+import { fileError } from "../../../base/files.ts";
+import { StoreError } from "../../backend.ts";
+import type { Holder, StateLock } from "../../backend.ts";
+import { PRIVATE_FILE, readIfPresent } from "../../disk.ts";
+import { LOCK_ERROR } from "../../lock/acquire.ts";
+import { formatLockInfo, parseLockInfo } from "../../lock/info.ts";
+import type { LockInfo } from "../../lock/info.ts";
+import { openStateFile } from "./state-file.ts";
+
+interface NativeLocks {
+  tryLock(descriptor: number, options: { shared: boolean }): boolean;
+}
+
+function tryLock(descriptor: number, shared: boolean): boolean {
+  let native: NativeLocks;
+  try {
+    native = createRequire(import.meta.url)("fs-native-extensions") as NativeLocks;
+  } catch (thrown) {
+    const cause = messageOf(thrown).split("\n")[0]!;
+    fail(LOCK_ERROR, `File locks are not available on this system (${cause}). Use a remote backend, or -lock=false.`);
+  }
+  return native.tryLock(descriptor, { shared });
+}
+
+export class FileLock implements StateLock {
+  readonly expiry = "process";
+  readonly #file: string;
+  readonly #infoFile: string;
+  #descriptor?: number;
+
+  constructor(file: string) {
+    this.#file = file;
+    this.#infoFile = path.join(path.dirname(file), `.${path.basename(file)}.lock.info`);
+  }
+
+  /** Open while the lock is held. */
+  get descriptor(): number | undefined {
+    return this.#descriptor;
+  }
+
+  #holder(): Holder {
+    const info = fs.existsSync(this.#infoFile) ? this.#readInfo() : undefined;
+    return { id: info?.id ?? "", info, liveness: "alive" };
+  }
+
+  #readInfo(): LockInfo | undefined {
+    try {
+      return parseLockInfo(readIfPresent(this.#infoFile)?.toString() ?? "");
+    } catch {
+      // It is private to another user.
+      return undefined;
+    }
+  }
+
+  #isStateFile(descriptor: number): boolean {
+    const named = fs.statSync(this.#file, { bigint: true, throwIfNoEntry: false });
+    return named?.ino === fs.fstatSync(descriptor, { bigint: true }).ino;
+  }
+
+  async inspect(): Promise<Holder | undefined> {
+    if (!fs.existsSync(this.#file)) return undefined;
+    let descriptor: number | undefined;
+    try {
+      descriptor = fs.openSync(this.#file, "r");
+      return tryLock(descriptor, true) ? undefined : this.#holder();
+    } catch (thrown) {
+      throw fileError(thrown, "read", this.#file);
+    } finally {
+      if (descriptor !== undefined) fs.closeSync(descriptor);
+    }
+  }
+
+  async acquire(info: LockInfo): Promise<Holder> {
+    try {
+      while (this.#descriptor === undefined) {
+        const descriptor = openStateFile(this.#file);
+        const granted = tryLock(descriptor, false);
+        // The last holder deletes a file that it leaves empty, perhaps just after we opened it.
+        if (granted && this.#isStateFile(descriptor)) this.#descriptor = descriptor;
+        else fs.closeSync(descriptor);
+        if (!granted) return this.#holder();
+      }
+      fs.rmSync(this.#infoFile, { force: true });
+      fs.writeFileSync(this.#infoFile, formatLockInfo(info), { mode: PRIVATE_FILE });
+      return { id: info.id, info };
+    } catch (thrown) {
+      throw fileError(thrown, "lock", this.#file, LOCK_ERROR);
+    }
+  }
+
+  async check(): Promise<void> {
+    if (this.#descriptor === undefined || !this.#isStateFile(this.#descriptor)) {
+      throw new StoreError("lost", `${this.#file} was deleted or replaced during this run, and its lock with it.`);
+    }
+  }
+
+  async release(): Promise<void> {
+    const descriptor = this.#descriptor;
+    if (descriptor === undefined) return;
+    this.#descriptor = undefined;
+    try {
+      if (!this.#isStateFile(descriptor)) return;
+      fs.rmSync(this.#infoFile, { force: true });
+      if (fs.fstatSync(descriptor).size === 0 && !fs.lstatSync(this.#file).isSymbolicLink()) fs.rmSync(this.#file);
+    } catch {
+      // Closing frees the lock, and both leftovers are harmless.
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  async forceRelease(): Promise<void> {
+    fail(
+      "Local state cannot be unlocked by another process",
+      "The operating system holds this lock for a process that is still running. End that process to free it.",
+    );
+  }
+}

@@ -1,0 +1,103 @@
+import fs from "node:fs";
+import path from "node:path";
+import { fileError } from "../../../base/files.ts";
+import { DEFAULT_WORKSPACE, StoreError } from "../../backend.ts";
+import type { Backend, StateStore, StoredState } from "../../backend.ts";
+import { keepCopyIn, listFolder, replaceFile } from "../../disk.ts";
+import { fileJournals } from "../../journal/file-store.ts";
+import { FileLock } from "./file-lock.ts";
+import { readStateFile, sideFolder, writeStateFile } from "./state-file.ts";
+
+/** The flags `-state`, `-state-out` and `-backup`, which override the workspace. A `backup` of "-" means none. */
+export interface StatePaths {
+  readonly state?: string;
+  readonly stateOut?: string;
+  readonly backup?: string;
+}
+
+/** Relative paths start from `cwd`. */
+export interface LocalOptions extends StatePaths {
+  readonly cwd: string;
+  /** The default workspace's file. */
+  readonly path?: string;
+  readonly workspaceDir?: string;
+}
+
+const STATE_FILE = "terraform.tfstate";
+const REREADS = 20;
+
+function versionOf(file: string): string | undefined {
+  try {
+    const stats = fs.statSync(file, { bigint: true, throwIfNoEntry: false });
+    return stats?.size ? `${stats.size} ${stats.mtimeNs}` : undefined;
+  } catch (thrown) {
+    throw fileError(thrown, "read", file, "Failed to load state");
+  }
+}
+
+function localStore(cwd: string, input: string, output: string, backup: string | undefined): StateStore {
+  const lock = new FileLock(output);
+  const location = output.startsWith(cwd + path.sep) ? path.relative(cwd, output) : output;
+  let source = input;
+  let toBackUp: Uint8Array | undefined;
+  let written = false;
+
+  async function read(): Promise<StoredState> {
+    for (let reads = 1; ; reads++) {
+      const before = versionOf(source);
+      const bytes = readStateFile(source, source === output ? lock.descriptor : undefined) ?? new Uint8Array();
+      // Without the lock, a write can pass under the read.
+      if (before !== versionOf(source) && reads < REREADS) continue;
+      if (!written) toBackUp = source === output ? bytes : (readStateFile(output, lock.descriptor) ?? bytes);
+      return { bytes, version: versionOf(output) };
+    }
+  }
+
+  async function write(bytes: Uint8Array, replaces: string | undefined): Promise<string> {
+    // Under the lock a new time means only that the file was touched, or that our own last write failed.
+    if (lock.descriptor === undefined && versionOf(output) !== replaces) throw new StoreError("conflict", location);
+    if (backup !== undefined && toBackUp?.length) replaceFile(backup, toBackUp);
+    [toBackUp, written] = [undefined, true];
+    writeStateFile(output, lock.descriptor, bytes);
+    source = output;
+    return versionOf(output)!;
+  }
+
+  return {
+    location,
+    lock,
+    localJournals: fileJournals(sideFolder(output)),
+    read,
+    write,
+    keepCopy: (name, bytes) => keepCopyIn(cwd, name, bytes),
+  };
+}
+
+export function localBackend(options: LocalOptions): Backend {
+  const { cwd } = options;
+  const workspaceDir = path.resolve(cwd, options.workspaceDir || `${STATE_FILE}.d`);
+  return {
+    type: "local",
+    open(workspace) {
+      const own =
+        workspace === DEFAULT_WORKSPACE ? options.path || STATE_FILE : path.join(workspaceDir, workspace, STATE_FILE);
+      const input = path.resolve(cwd, options.state || own);
+      const output = path.resolve(cwd, options.stateOut || input);
+      const backup = options.backup === "-" ? undefined : path.resolve(cwd, options.backup || `${output}.backup`);
+      return localStore(cwd, input, output, backup);
+    },
+    workspaces: {
+      list: async () =>
+        listFolder(workspaceDir)
+          .filter((entry) => entry.isDirectory())
+          .map(({ name }) => name),
+      async remove(name) {
+        try {
+          fs.rmSync(path.join(workspaceDir, name), { recursive: true, force: true });
+        } catch (thrown) {
+          throw fileError(thrown, "remove", path.join(workspaceDir, name));
+        }
+      },
+    },
+  };
+}

@@ -1,0 +1,164 @@
+/** Terraform's state format 4, read from any tool and written as Terraform writes it. */
+import { compareKeys, formatKey, formatModule, formatProvider, formatResource } from "../base/address.ts";
+import type { InstanceKey, ModulePath, ResourceAddress } from "../base/address.ts";
+import { fail } from "../base/diagnostics.ts";
+import { decodeText } from "../base/files.ts";
+import { isJsonObject, JsonSyntaxError, parseJson, setMember } from "../base/json.ts";
+import type { Json, JsonObject } from "../base/json.ts";
+import { TERRAFORM_VERSION } from "../base/package.ts";
+import { positionAt } from "../base/source.ts";
+import { compareStrings } from "../base/text.ts";
+import { parseModulePath } from "../hcl/addresses.ts";
+import { typeFromJson, typeToJson, valueFromJson, valueToJson } from "../values/json-codec.ts";
+import { ConversionError } from "../values/convert.ts";
+import { MAX_STATE_BYTES } from "./backend.ts";
+import { goJson, objectFromJson, objectsText, providerFromJson, withObject } from "./format-instance.ts";
+import { asCount, asList, asRecord, asString, causeOfDamage, ShapeError } from "./shape.ts";
+import { EMPTY_STATE } from "./state.ts";
+import type { InstanceState, State, StateContents, StoredObject, StoredOutput } from "./state.ts";
+
+export { instanceFromJson, instanceToJson, objectFromJson, objectToJson } from "./format-instance.ts";
+
+const FORMAT_VERSION = 4;
+
+export function outputsFromJson(json: Json | undefined): Map<string, StoredOutput> {
+  const outputs = new Map<string, StoredOutput>();
+  for (const [name, entry] of Object.entries(asRecord(json ?? {}, "outputs"))) {
+    const { value, type, sensitive } = asRecord(entry, `output "${name}"`);
+    try {
+      outputs.set(name, { value: valueFromJson(value ?? null, typeFromJson(type)), sensitive: sensitive === true });
+    } catch (thrown) {
+      throw thrown instanceof ConversionError ? new ShapeError(`output "${name}" does not fit its type`) : thrown;
+    }
+  }
+  return outputs;
+}
+
+export function outputsToJson(outputs: StateContents["outputs"]): JsonObject {
+  const json: Record<string, Json> = {};
+  for (const [name, { value, sensitive }] of [...outputs].sort(([a], [b]) => compareStrings(a, b))) {
+    const entry = { value: valueToJson(value, value.type), type: typeToJson(value.type) };
+    setMember(json, name, sensitive ? { ...entry, sensitive } : entry);
+  }
+  return json;
+}
+
+export function resultsToJsonText({ outputs, checkResults }: Pick<StateContents, "outputs" | "checkResults">): string {
+  return goJson({ outputs: outputsToJson(outputs), check_results: checkResults });
+}
+
+function keyFromJson(json: Json | undefined): InstanceKey {
+  return json === undefined || json === null ? undefined : typeof json === "string" ? json : asCount(json, "index_key");
+}
+
+function readResources(resources: readonly Json[]): Map<string, InstanceState> {
+  const instances = new Map<string, InstanceState>();
+  const modules = new Map<string, ModulePath>();
+  for (const [index, entry] of resources.entries()) {
+    let place = `resource number ${index + 1}`;
+    try {
+      const fields = asRecord(entry, "it");
+      const { mode } = fields;
+      if (mode !== "managed" && mode !== "data") throw new ShapeError('its mode is not "managed" or "data"');
+      const moduleText = asString(fields.module ?? "", "module");
+      if (!modules.has(moduleText)) modules.set(moduleText, parseModulePath(moduleText));
+      const [module, type, name] = [
+        modules.get(moduleText)!,
+        asString(fields.type, "type"),
+        asString(fields.name, "name"),
+      ];
+      const resource = (place = formatResource({ module, mode, type, name }));
+      let object: StoredObject | undefined;
+      for (const item of asList(fields.instances, "instances")) {
+        const json = asRecord(item, "each of instances");
+        const key = keyFromJson(json.index_key);
+        const text = (place = resource + formatKey(key));
+        const provider = providerFromJson(json.provider || fields.provider);
+        const instance = instances.get(text) ?? { address: { module, mode, type, name, key, text }, provider };
+        object = objectFromJson(json, object);
+        instances.set(text, withObject(instance, json, object));
+      }
+    } catch (thrown) {
+      throw new ShapeError(`in ${place}, ${causeOfDamage(thrown)}`);
+    }
+  }
+  return instances;
+}
+
+function checkVersion(json: Json, name: string): JsonObject {
+  const { version, encrypted_data: encrypted } = isJsonObject(json) ? json : ({} as JsonObject);
+  if (version === FORMAT_VERSION) return json as JsonObject;
+  const summary = "Unsupported state file format";
+  if (encrypted) fail(summary, `${name} uses OpenTofu's state encryption, which Tandem does not support.`);
+  if (typeof version !== "number") fail(summary, `${name} has no numeric "version", so it is not a state file.`);
+  const advice =
+    version > FORMAT_VERSION
+      ? "A newer tool wrote it: go on with that tool."
+      : "Apply once with Terraform 0.13 or later to upgrade it.";
+  fail(summary, `${name} uses format version ${version}, and Tandem reads only version ${FORMAT_VERSION}. ${advice}`);
+}
+
+/** Empty input is `EMPTY_STATE`. */
+export function parseState(input: Uint8Array | string, name: string): State {
+  if (input.length === 0) return EMPTY_STATE;
+  const source = typeof input === "string" ? { name, text: input } : decodeText(input, name, MAX_STATE_BYTES);
+  let json: Json;
+  try {
+    json = parseJson(source.text);
+  } catch (thrown) {
+    if (!(thrown instanceof JsonSyntaxError)) throw thrown;
+    const { line } = positionAt(source, thrown.offset);
+    fail("Unsupported state file format", `${name} could not be parsed as JSON: ${thrown.message}, on line ${line}.`);
+  }
+  const fields = checkVersion(json, name);
+  try {
+    return {
+      lineage: asString(fields.lineage ?? "", "lineage"),
+      serial: asCount(fields.serial ?? 0, "serial"),
+      instances: readResources(asList(fields.resources, "resources")),
+      outputs: outputsFromJson(fields.outputs),
+      checkResults: fields.check_results ?? null,
+    };
+  } catch (thrown) {
+    fail("Invalid state file", `${name} is damaged: ${causeOfDamage(thrown)}.`);
+  }
+}
+
+interface Resource extends Omit<ResourceAddress, "module"> {
+  readonly module: string;
+  readonly instances: InstanceState[];
+}
+
+function sortedResources(instances: StateContents["instances"]): Resource[] {
+  const resources = new Map<string, Resource>();
+  for (const instance of instances.values()) {
+    const { address } = instance;
+    const id = address.text.slice(0, address.text.length - formatKey(address.key).length);
+    const resource = resources.get(id);
+    if (resource) resource.instances.push(instance);
+    else resources.set(id, { ...address, module: formatModule(address.module), instances: [instance] });
+  }
+  return [...resources.values()].sort(
+    (a, b) =>
+      compareStrings(a.module, b.module) ||
+      compareStrings(a.mode, b.mode) ||
+      compareStrings(a.type, b.type) ||
+      compareStrings(a.name, b.name),
+  );
+}
+
+function resourceText({ module, mode, type, name, instances }: Resource): string {
+  instances.sort((a, b) => compareKeys(a.address.key, b.address.key));
+  const head = { module: module || undefined, mode, type, name, provider: formatProvider(instances[0]!.provider) };
+  const headText = goJson(head, 2).slice(0, -2).replaceAll("\n", "\n    ");
+  return `\n    ${headText},\n      "instances": [${instances.map(objectsText).join(",")}\n      ]\n    }`;
+}
+
+export function serializeState({ serial, lineage, outputs, instances, checkResults }: State): Buffer {
+  const head = { version: FORMAT_VERSION, terraform_version: TERRAFORM_VERSION, serial, lineage };
+  const start = goJson({ ...head, outputs: outputsToJson(outputs) }, 2).slice(0, -2);
+  const resources = instances.size === 0 ? "" : `${sortedResources(instances).map(resourceText).join(",")}\n  `;
+  return Buffer.from(
+    `${start},\n  "resources": [${resources}],${goJson({ check_results: checkResults }, 2).slice(1)}\n`,
+  );
+}

@@ -1,0 +1,142 @@
+/** The journal's format: one JSON record a line. docs/state.md describes it. */
+import { createHash } from "node:crypto";
+import { formatProvider } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import { parseJson, stringifyJson } from "../../base/json.ts";
+import type { Json } from "../../base/json.ts";
+import { parseInstanceAddress, parseProviderAddress } from "../../hcl/addresses.ts";
+import { instanceFromJson, instanceToJsonText, objectFromJson, objectToJson } from "../format-instance.ts";
+import { outputsFromJson, resultsToJsonText } from "../format.ts";
+import type { OpenIntent } from "../recorder.ts";
+import { asList, asCount, asRecord, asString, causeOfDamage, ShapeError } from "../shape.ts";
+import type { InstanceState, State, StateContents } from "../state.ts";
+
+const JOURNAL_VERSION = 1;
+const NEWLINE = 0x0a;
+
+export type Results = Pick<StateContents, "outputs" | "checkResults">;
+
+export interface Change {
+  readonly instance: InstanceState;
+  /** The fingerprint of what it replaced. */
+  readonly was: string;
+}
+
+export type JournalRecord =
+  /** `serial` is 0 if there was no state yet; `lineage` is then the one that the run would give it. */
+  | { readonly kind: "start"; readonly lineage: string; readonly serial: number }
+  | { readonly kind: "begin"; readonly intent: OpenIntent }
+  | { readonly kind: "checkpoint"; readonly id: string; readonly progress: Json }
+  | { readonly kind: "commit"; readonly changes: readonly Change[]; readonly closes: readonly string[] }
+  | { readonly kind: "conclude"; readonly results: Results; readonly was: string }
+  /** The stored state holds the first `records` records after the start. */
+  | { readonly kind: "saved"; readonly records: number };
+
+function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 24);
+}
+
+/** Covers only what the peers keep when they rewrite a state. Empty for an instance that is not there. */
+export function fingerprint(instance: InstanceState | undefined): string {
+  const objects = [...(instance?.deposed ?? [])].sort(([a], [b]) => (a < b ? -1 : 1));
+  if (instance?.current) objects.push(["", instance.current]);
+  if (objects.length === 0) return "";
+  return digest(stringifyJson(objects.map(([key, object]) => [key, object.flatAttributes ?? object.attributes])));
+}
+
+export function resultsFingerprint({ outputs }: Results): string {
+  return digest(resultsToJsonText({ outputs, checkResults: null }));
+}
+
+export function startRecord({ lineage, serial }: Pick<State, "lineage" | "serial">): JournalRecord {
+  return { kind: "start", lineage, serial };
+}
+
+export function encodeRecord(record: JournalRecord): string {
+  switch (record.kind) {
+    case "start":
+      return `${JSON.stringify({ tandem_journal: JOURNAL_VERSION, ...record })}\n`;
+    case "begin": {
+      const { id, address, provider, action, deposed, progress, planned } = record.intent;
+      const head = { kind: "begin", id, address: address.text, provider: formatProvider(provider), action, deposed };
+      return `${stringifyJson({ ...head, progress, planned: planned && objectToJson(planned) })}\n`;
+    }
+    case "commit": {
+      const changes = record.changes.map(
+        ({ instance, was }) => `{"was":"${was}","now":${instanceToJsonText(instance)}}`,
+      );
+      return `{"kind":"commit","changes":[${changes.join(",")}],"closes":${JSON.stringify(record.closes)}}\n`;
+    }
+    case "conclude":
+      return `{"kind":"conclude","was":"${record.was}","results":${resultsToJsonText(record.results)}}\n`;
+    case "checkpoint":
+    case "saved":
+      return `${stringifyJson(record)}\n`;
+  }
+}
+
+function decodeIntent(json: Json): OpenIntent {
+  const { id, address, provider, action, deposed, planned, progress } = asRecord(json, "the record");
+  if (action !== "create" && action !== "update" && action !== "delete") throw new ShapeError("its action is unknown");
+  return {
+    id: asString(id, "id"),
+    address: parseInstanceAddress(asString(address, "address")),
+    provider: parseProviderAddress(asString(provider, "provider")),
+    action,
+    deposed: deposed === undefined ? undefined : asString(deposed, "deposed"),
+    planned: planned === undefined ? undefined : objectFromJson(asRecord(planned, "planned")),
+    progress,
+  };
+}
+
+function decodeRecord(json: Json): JournalRecord {
+  const fields = asRecord(json, "the record");
+  const { kind } = fields;
+  switch (kind) {
+    case "start":
+      if (fields.tandem_journal !== JOURNAL_VERSION) throw new ShapeError("a newer Tandem wrote it: upgrade to go on");
+      return { kind, lineage: asString(fields.lineage, "lineage"), serial: asCount(fields.serial, "serial") };
+    case "begin":
+      return { kind, intent: decodeIntent(json) };
+    case "checkpoint":
+      return { kind, id: asString(fields.id, "id"), progress: fields.progress ?? null };
+    case "commit": {
+      const changes = asList(fields.changes, "changes").map((change) => {
+        const { was, now } = asRecord(change, "a change");
+        return { was: asString(was, "was"), instance: instanceFromJson(now) };
+      });
+      return { kind, changes, closes: asList(fields.closes, "closes").map((id) => asString(id, "closes")) };
+    }
+    case "conclude": {
+      const { outputs, check_results } = asRecord(fields.results, "results");
+      const results = { outputs: outputsFromJson(outputs), checkResults: check_results ?? null };
+      return { kind, results, was: asString(fields.was, "was") };
+    }
+    case "saved":
+      return { kind, records: asCount(fields.records, "records") };
+    default:
+      throw new ShapeError("its kind is unknown");
+  }
+}
+
+/** A last line without its newline was being written when the run ended. Nothing relied on it, so it is dropped. */
+export function decodeJournal(bytes: Uint8Array, name: string): JournalRecord[] {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const records: JournalRecord[] = [];
+  for (let start = 0, end = buffer.indexOf(NEWLINE); end >= 0; start = end + 1, end = buffer.indexOf(NEWLINE, start)) {
+    try {
+      const record = decodeRecord(parseJson(buffer.toString("utf8", start, end)));
+      if ((record.kind === "start") !== (start === 0))
+        throw new ShapeError("a journal has one start, on its first line");
+      records.push(record);
+    } catch (thrown) {
+      fail(
+        "Unreadable state journal",
+        `Line ${records.length + 1} of ${name} cannot be read: ${causeOfDamage(thrown)}.\n\n` +
+          "The journal may name resources that are not in the state yet, so nothing was changed. Repair that line, " +
+          "or check the journal's resources by hand and then delete it.",
+      );
+    }
+  }
+  return records;
+}

@@ -1,0 +1,123 @@
+/**
+ * Merges the journals of runs that did not finish into the state as it is now.
+ *
+ * Another tool may have written the state since, so each instance is merged on its own, and only if the state holds
+ * one of the values that the run itself saw there. That also makes replaying twice harmless.
+ */
+import type { Json, JsonObject } from "../../base/json.ts";
+import { sameInstance } from "../format-instance.ts";
+import { resultsToJsonText } from "../format.ts";
+import type { OpenIntent } from "../recorder.ts";
+import { putInstance } from "../state.ts";
+import type { InstanceState, State } from "../state.ts";
+import { fingerprint, resultsFingerprint } from "./records.ts";
+import type { JournalRecord } from "./records.ts";
+
+export interface Replay {
+  /** If `changed`, with the serial that it will be written with. */
+  readonly state: State;
+  readonly changed: boolean;
+  readonly recovered: number;
+  readonly intents: Map<string, OpenIntent>;
+  /** Results that the state does not track, and that could not be merged. */
+  readonly unmerged: InstanceState[];
+}
+
+interface History {
+  readonly seen: Set<string>;
+  last: InstanceState;
+}
+
+function openIntents(records: readonly JournalRecord[]): Map<string, OpenIntent> {
+  const intents = new Map<string, OpenIntent>();
+  const closed = new Set<string>();
+  for (const record of records) {
+    if (record.kind === "begin") intents.set(record.intent.id, { ...intents.get(record.intent.id), ...record.intent });
+    else if (record.kind === "commit") for (const id of record.closes) closed.add(id);
+  }
+  for (const record of records) {
+    const intent = record.kind === "checkpoint" && intents.get(record.id);
+    if (intent) intents.set(intent.id, { ...intent, progress: record.progress });
+  }
+  for (const id of closed) intents.delete(id);
+  return intents;
+}
+
+function objectIds(instance: InstanceState | undefined): (Json | undefined)[] {
+  const objects = [...(instance?.deposed?.values() ?? []), ...(instance?.current ? [instance.current] : [])];
+  return objects.map((object) => object.flatAttributes?.id ?? (object.attributes as JsonObject | null)?.id);
+}
+
+function isTracked(result: InstanceState, stored: InstanceState | undefined): boolean {
+  const tracked = objectIds(stored);
+  return result.address.mode !== "managed" || objectIds(result).every((id) => id && tracked.includes(id));
+}
+
+function histories(records: readonly JournalRecord[]): Map<string, History> {
+  const byAddress = new Map<string, History>();
+  for (const record of records) {
+    if (record.kind !== "commit") continue;
+    for (const { instance, was } of record.changes) {
+      const seen = byAddress.get(instance.address.text)?.seen ?? new Set();
+      byAddress.set(instance.address.text, { seen: seen.add(was), last: instance });
+    }
+  }
+  return byAddress;
+}
+
+/** The addresses at which the state holds something that the run never saw. */
+function disputed(
+  records: readonly JournalRecord[],
+  byAddress: ReadonlyMap<string, History>,
+  instances: State["instances"],
+): Set<string> {
+  const found = new Set<string>();
+  for (const [address, { seen, last }] of byAddress) {
+    const stored = fingerprint(instances.get(address));
+    if (!seen.has(stored) && stored !== fingerprint(last)) found.add(address);
+  }
+  // A move removes and adds in one commit. Merging only the addition would give one object two addresses.
+  for (const record of records) {
+    if (found.size === 0 || record.kind !== "commit") continue;
+    const halfMoved = record.changes.some(({ instance }) => found.has(instance.address.text) && !fingerprint(instance));
+    if (halfMoved) for (const { instance, was } of record.changes) if (!was) found.add(instance.address.text);
+  }
+  return found;
+}
+
+export function replay(stored: State, journals: readonly (readonly JournalRecord[])[]): Replay {
+  const intents = openIntents(journals.flat());
+  const unmerged: InstanceState[] = [];
+  if (journals.length === 0) return { state: stored, changed: false, recovered: 0, intents, unmerged };
+
+  const state = { ...stored, instances: new Map(stored.instances) };
+  const recovered = new Set<string>();
+  for (const [start, ...all] of journals) {
+    if (start?.kind !== "start") continue;
+    const saved = all.findLast((record) => record.kind === "saved");
+    const records = all.slice(saved?.records ?? 0);
+    const byAddress = histories(records);
+    const related = start.lineage === stored.lineage || (start.serial === 0 && !saved);
+    const refused = related ? disputed(records, byAddress, state.instances) : byAddress;
+
+    for (const [address, { last }] of byAddress) {
+      if (refused.has(address)) {
+        if (!isTracked(last, state.instances.get(address))) unmerged.push(last);
+      } else if (!sameInstance(state.instances.get(address), last)) {
+        putInstance(state.instances, last);
+        recovered.add(address);
+      }
+    }
+    for (const record of related ? records : []) {
+      if (record.kind === "conclude" && record.was === resultsFingerprint(state)) Object.assign(state, record.results);
+    }
+    if (related) state.lineage ||= start.lineage;
+  }
+
+  for (const address of recovered) {
+    if (sameInstance(state.instances.get(address), stored.instances.get(address))) recovered.delete(address);
+  }
+  const changed = recovered.size > 0 || resultsToJsonText(state) !== resultsToJsonText(stored);
+  const merged = changed ? { ...state, serial: stored.serial + 1 } : stored;
+  return { state: merged, changed, recovered: recovered.size, intents, unmerged };
+}

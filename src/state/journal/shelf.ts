@@ -1,0 +1,89 @@
+import { randomHex } from "../../base/clock.ts";
+import { warning } from "../../base/diagnostics.ts";
+import { failedAs } from "../backend.ts";
+import type { JournalStore, StateStore } from "../backend.ts";
+import type { Retrier, Surroundings } from "../retry.ts";
+import { decodeJournal } from "./records.ts";
+import type { JournalRecord } from "./records.ts";
+
+export interface JournalPlace {
+  readonly id: string;
+  readonly store: JournalStore;
+}
+
+export interface FoundJournal extends JournalPlace {
+  readonly records: readonly JournalRecord[];
+}
+
+/** All the journals of one state: those beside it and those on this machine. */
+export class JournalShelf {
+  readonly #store: StateStore;
+  readonly #retrier: Retrier;
+  readonly #around: Surroundings;
+  #beside: JournalStore | undefined;
+
+  constructor(store: StateStore, retrier: Retrier, around: Surroundings) {
+    this.#store = store;
+    this.#retrier = retrier;
+    this.#around = around;
+    this.#beside = store.journals;
+  }
+
+  /** Ids sort by age, as far as the machines' clocks agree. */
+  newId(): string {
+    const { clock, random } = this.#around;
+    return `${new Date(clock.now()).toISOString().replace(/\W/g, "")}-${randomHex(random, 8)}`;
+  }
+
+  /** Oldest first. */
+  async readAll(): Promise<FoundJournal[]> {
+    const found = await this.#readFrom(this.#store.localJournals);
+    try {
+      if (this.#beside) found.push(...(await this.#readFrom(this.#beside)));
+    } catch (thrown) {
+      if (!failedAs(thrown, "denied")) throw thrown;
+      this.#beside = undefined;
+    }
+    return found.sort((a, b) => (a.id < b.id ? -1 : 1));
+  }
+
+  async #readFrom(store: JournalStore): Promise<FoundJournal[]> {
+    const { signal } = this.#around;
+    const found: FoundJournal[] = [];
+    for (const id of await this.#retrier.run("look for journals", () => store.list(), signal)) {
+      const bytes = await this.#retrier.run("read a journal", () => store.read(id), signal);
+      found.push({ id, store, records: decodeJournal(bytes, `journal ${id} of ${this.#store.location}`) });
+    }
+    return found;
+  }
+
+  /** Writes a journal's first segment, on this machine if it may not go beside the state. One attempt. */
+  async create(id: string, bytes: Uint8Array, sync: boolean): Promise<JournalPlace> {
+    try {
+      await this.#beside?.append(id, 0, bytes, sync);
+      if (this.#beside) return { id, store: this.#beside };
+    } catch (thrown) {
+      if (!failedAs(thrown, "denied")) throw thrown;
+      this.#beside = undefined;
+    }
+    if (this.#store.journals) {
+      const diagnostic = warning(
+        "The state journal is kept on this machine",
+        `These credentials may not keep a journal beside ${this.#store.location}. If this run is killed, only a run ` +
+          "in this directory will recover its results.",
+      );
+      this.#around.emit({ type: "diagnostic", diagnostic });
+    }
+    return this.createLocally(id, bytes, sync);
+  }
+
+  async createLocally(id: string, bytes: Uint8Array, sync: boolean): Promise<JournalPlace> {
+    await this.#store.localJournals.append(id, 0, bytes, sync);
+    return { id, store: this.#store.localJournals };
+  }
+
+  /** In order: a later journal may close the intents of an earlier one, so it must outlast it. */
+  async remove(journals: readonly JournalPlace[]): Promise<void> {
+    for (const { id, store } of journals) await this.#retrier.run("remove a journal", () => store.remove(id));
+  }
+}

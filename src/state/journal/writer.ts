@@ -1,0 +1,100 @@
+import type { Clock } from "../../base/clock.ts";
+import type { Lease } from "../lock/lease.ts";
+import type { Retrier } from "../retry.ts";
+import { encodeRecord } from "./records.ts";
+import type { JournalRecord } from "./records.ts";
+import type { JournalPlace, JournalShelf } from "./shelf.ts";
+
+interface Entry {
+  readonly number: number;
+  readonly kind: JournalRecord["kind"];
+  readonly line: string;
+}
+
+/** One run's journal. Records that arrive while a segment is being written go together into the next. */
+export class JournalWriter {
+  readonly id: string;
+  readonly #start: string;
+  readonly #shelf: JournalShelf;
+  readonly #retrier: Retrier;
+  readonly #clock: Clock;
+  readonly #lease: Lease | undefined;
+  #place?: JournalPlace;
+  #segments = 0;
+  #count = 0;
+  /** How many records were stored while the lock was ours. */
+  #confirmed = 0;
+  #unsaved: Entry[] = [];
+  #waiting: Entry[] = [];
+  #next?: Promise<void>;
+  #last: Promise<void> = Promise.resolve();
+
+  constructor(start: JournalRecord, shelf: JournalShelf, retrier: Retrier, clock: Clock, lease: Lease | undefined) {
+    this.id = shelf.newId();
+    this.#start = encodeRecord(start);
+    this.#shelf = shelf;
+    this.#retrier = retrier;
+    this.#clock = clock;
+    this.#lease = lease;
+  }
+
+  /** How many records there are after the start. */
+  get count(): number {
+    return this.#count;
+  }
+
+  get complete(): boolean {
+    return this.#confirmed === this.#count;
+  }
+
+  /** Undefined until something is known to be stored. */
+  get place(): JournalPlace | undefined {
+    return this.#place;
+  }
+
+  /** Once a segment has failed, every later record fails in the same way, and is kept only for `rescue`. */
+  append(record: JournalRecord): Promise<void> {
+    const entry = { number: this.#count++, kind: record.kind, line: encodeRecord(record) };
+    if (record.kind !== "begin" && record.kind !== "saved") this.#unsaved.push(entry);
+    this.#waiting.push(entry);
+    this.#next ??= this.#last = this.#last.then(() => this.#flush());
+    return this.#next;
+  }
+
+  /** Resolves when all the records so far are stored. */
+  settled(): Promise<void> {
+    return this.#last;
+  }
+
+  async #flush(): Promise<void> {
+    await this.#clock.nextTurn();
+    const batch = this.#waiting;
+    this.#waiting = [];
+    this.#next = undefined;
+    const segment = this.#segments++;
+    const bytes = Buffer.from((segment === 0 ? this.#start : "") + batch.map((entry) => entry.line).join(""));
+    // A result lost to a power cut still has its intent, so only what precedes a request must reach the disk.
+    const sync = batch.some(({ kind }) => kind === "begin" || kind === "checkpoint");
+    const write = async (): Promise<void> => {
+      if (this.#place) await this.#place.store.append(this.id, segment, bytes, sync);
+      else this.#place = await this.#shelf.create(this.id, bytes, sync);
+    };
+    await this.#retrier.run("write the journal", () => this.#lease?.guard(write) ?? write());
+    this.#confirmed += batch.length;
+  }
+
+  /** Notes that the stored state holds the first `records` records. */
+  saved(records: number): Promise<void> {
+    this.#unsaved = this.#unsaved.filter((entry) => entry.number >= records || entry.number >= this.#confirmed);
+    return this.append({ kind: "saved", records });
+  }
+
+  /**
+   * The text of a journal that can stand in for this one, or undefined if there is no need.
+   * A successor has read whatever was confirmed, and may have changed those instances since.
+   */
+  rescue(succeeded: boolean): string | undefined {
+    const entries = this.#unsaved.filter((entry) => !succeeded || entry.number >= this.#confirmed);
+    return entries.length === 0 ? undefined : this.#start + entries.map((entry) => entry.line).join("");
+  }
+}

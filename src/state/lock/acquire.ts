@@ -1,0 +1,109 @@
+import { backoffMs } from "../../base/backoff.ts";
+import { randomUuid } from "../../base/clock.ts";
+import type { Random } from "../../base/clock.ts";
+import { DiagnosticError } from "../../base/diagnostics.ts";
+import { TERRAFORM_VERSION } from "../../base/package.ts";
+import { shellQuote } from "../../base/text.ts";
+import type { Holder, StateLock } from "../backend.ts";
+import { explained } from "../retry.ts";
+import type { Retrier, Surroundings } from "../retry.ts";
+import { goTime, tandemNote } from "./info.ts";
+import type { LockInfo } from "./info.ts";
+import { thisProcess, thisUser } from "./process.ts";
+import { describeHolder, formatHolder, HolderWatch } from "./watch.ts";
+import type { Verdict } from "./watch.ts";
+
+export interface LockRequest extends Surroundings {
+  /** `OperationTypePlan`, `OperationTypeApply`, or a command's name. */
+  readonly operation: string;
+  readonly lockTimeoutMs?: number;
+  /** Keeps this machine's user and process out of the lock, which a simulation needs in order to repeat. */
+  readonly anonymous?: boolean;
+}
+
+export interface Moment {
+  readonly elapsed: number;
+  readonly now: number;
+}
+
+export interface Grant {
+  readonly info: LockInfo;
+  /** What `force-unlock` takes. */
+  readonly id: string;
+  /** No later than the store granted it. */
+  readonly at: Moment;
+  /** The last holder never unlocked, and may only be paused. */
+  readonly tookOver: boolean;
+}
+
+export const LOCK_ERROR = "Error acquiring the state lock";
+const FIRST_POLL_MS = 50;
+
+export function pollDelayMs(pollMs: number, looks: number, random: Random): number {
+  return backoffMs({ firstMs: FIRST_POLL_MS, maxMs: pollMs }, looks, random);
+}
+
+export function forceUnlockCommand(id: string): string {
+  return `tandem force-unlock ${shellQuote(id)}`;
+}
+
+function refusal(holder: Holder, verdict: Verdict): DiagnosticError {
+  const advice =
+    verdict === "alive"
+      ? "The holder is alive. Run again when it has finished, or wait for it with -lock-timeout."
+      : "There is no telling whether the holder is still running. Wait for it with -lock-timeout." +
+        (holder.id ? ` If you are sure that it has ended, run:\n  ${forceUnlockCommand(holder.id)}` : "");
+  const detail = `The state is locked by another run.\n${formatHolder(holder)}\n\n${advice}`;
+  return new DiagnosticError([{ severity: "error", code: "state-locked", summary: LOCK_ERROR, detail }]);
+}
+
+/**
+ * Waits for the lock, and takes it from a holder that is provably dead. A Tandem holder is watched until it renews
+ * or expires even with no timeout, so that running again after a crash just works.
+ */
+export async function acquireLock(
+  lock: StateLock,
+  path: string,
+  retrier: Retrier,
+  request: LockRequest,
+): Promise<Grant> {
+  const { clock, random, emit, signal, operation, anonymous } = request;
+  const { leaseMs, pollMs } = retrier.settings;
+  const note = tandemNote({ leaseMs, process: anonymous ? undefined : thisProcess() });
+  const who = anonymous ? "anonymous" : thisUser();
+  let info: LockInfo = { id: randomUuid(random), operation, note, who, version: TERRAFORM_VERSION, created: "", path };
+  const deadline = clock.elapsed() + (request.lockTimeoutMs ?? 0);
+  const watch = new HolderWatch(lock, clock);
+  let dead: Holder | undefined;
+  let announced: string | undefined;
+
+  for (let looks = 1; ; looks++) {
+    signal.throwIfAborted();
+    const at = { elapsed: clock.elapsed(), now: clock.now() };
+    info = { ...info, created: goTime(at.now) };
+    let holder: Holder;
+    try {
+      holder = await retrier.run("lock the state", () => lock.acquire(info, dead), signal);
+    } catch (thrown) {
+      // A request whose reply was lost may have been granted. If this fails too, the lock expires as any other.
+      await lock.release(info).catch(() => undefined);
+      throw explained(thrown, LOCK_ERROR);
+    }
+    if (holder.info?.id === info.id) {
+      if (dead) emit({ type: "notice", message: `Took over the state lock from a dead run: ${describeHolder(dead)}.` });
+      if (announced !== undefined) emit({ type: "lock-acquired" });
+      return { info, id: holder.id, at, tookOver: dead !== undefined };
+    }
+
+    const verdict = watch.judge(holder);
+    const newlyDead = verdict === "dead" && holder.id !== dead?.id;
+    dead = verdict === "dead" ? holder : undefined;
+    if (newlyDead) continue;
+    // Past the timeout only the holder already being watched gets more time, or a busy lock could hold us for ever.
+    const watching = verdict === "undecided" && (announced ?? holder.id) === holder.id;
+    if (clock.elapsed() >= deadline && !watching) throw refusal(holder, verdict);
+    if (announced !== holder.id) emit({ type: "lock-waiting", holder: describeHolder(holder) });
+    announced = holder.id;
+    await clock.sleep(pollDelayMs(pollMs, looks, random), signal);
+  }
+}

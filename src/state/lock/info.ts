@@ -1,0 +1,71 @@
+/** Who holds a lock, in the JSON that Terraform and OpenTofu read and write. */
+import { isThisProcessTable, processExists } from "./process.ts";
+import type { ProcessName } from "./process.ts";
+
+export interface LockInfo {
+  readonly id: string;
+  readonly operation: string;
+  /** Free text that the peers show. Tandem's own facts go here, since a new key would not survive every backend. */
+  readonly note: string;
+  readonly who: string;
+  readonly version: string;
+  readonly created: string;
+  readonly path: string;
+}
+
+export interface TandemHolder {
+  readonly leaseMs: number;
+  readonly process?: ProcessName;
+}
+
+const NOTE = /^tandem\/1 lease=(\d{1,10})ms(?: pid=([1-9]\d{0,9}) started=(\d+) host=(\w+))?$/;
+
+export function tandemNote({ leaseMs, process }: TandemHolder): string {
+  const named = process ? ` pid=${process.pid} started=${process.started} host=${process.table}` : "";
+  return `tandem/1 lease=${Math.ceil(leaseMs)}ms${named}`;
+}
+
+/** Undefined for another tool's lock. */
+export function tandemHolder(info: LockInfo | undefined): TandemHolder | undefined {
+  const [, lease, pid, started, table] = NOTE.exec(info?.note ?? "") ?? [];
+  if (lease === undefined) return undefined;
+  return { leaseMs: Number(lease), process: table ? { pid: Number(pid), started: started!, table } : undefined };
+}
+
+/** Whether the holder's process still exists. Undefined unless it ran where this process can see it. */
+export function holderProcessExists(info: LockInfo | undefined): boolean | undefined {
+  const process = tandemHolder(info)?.process;
+  return process && isThisProcessTable(process) ? processExists(process) : undefined;
+}
+
+/** Go drops a fraction's trailing zeros, and OpenTofu can force-unlock only what it would print the same. */
+export function goTime(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.?0*Z$/, "Z");
+}
+
+export function formatLockInfo({ id, operation, note, who, version, created, path }: LockInfo): string {
+  const fields = { ID: id, Operation: operation, Info: note, Who: who, Version: version, Created: created, Path: path };
+  return JSON.stringify(fields).replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+}
+
+export function parseLockInfo(text: string): LockInfo | undefined {
+  let fields: Record<string, unknown> | null;
+  try {
+    fields = JSON.parse(text) as Record<string, unknown> | null;
+  } catch {
+    return undefined;
+  }
+  // These are shown on a terminal, and anyone who can take the lock can write them.
+  const field = (key: string): string =>
+    typeof fields?.[key] === "string" ? fields[key].replace(/\p{Cc}/gu, " ") : "";
+  if (field("ID") === "") return undefined;
+  return {
+    id: field("ID"),
+    operation: field("Operation"),
+    note: field("Info"),
+    who: field("Who"),
+    version: field("Version"),
+    created: field("Created"),
+    path: field("Path"),
+  };
+}
