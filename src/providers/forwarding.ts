@@ -100,6 +100,10 @@ export class ForwardingProvider extends RoutingProvider {
     return this.inner.apply(request, call);
   }
 
+  batches(type: string): boolean {
+    return this.inner.batches?.(type) ?? false;
+  }
+
   async recover(request: RecoverRequest, call: ApplyCall): Promise<Outcome | undefined> {
     return this.inner.recover?.(request, call);
   }

@@ -5,6 +5,7 @@ import path from "node:path";
 import type { Readable } from "node:stream";
 import { fail, messageOf, systemCode } from "../base/diagnostics.ts";
 import type { Environment } from "../base/package.ts";
+import { goQuote } from "../values/go-quote.ts";
 import type { AttributeSchema, BlockSchema } from "../values/schema.ts";
 import { BOOL, listType, mapType, STRING } from "../values/type.ts";
 import { attributeOf, isMapping, isSequence, stringAttribute } from "../values/value.ts";
@@ -45,7 +46,7 @@ export function localExec({ cwd, env }: { readonly cwd: string; readonly env: En
       output(
         quiet?.kind === "bool" && quiet.value
           ? "local-exec: Executing: Suppressed by quiet=true"
-          : `Executing: [${words.map((word) => JSON.stringify(word)).join(" ")}]`,
+          : `Executing: [${words.map(goQuote).join(" ")}]`,
       );
 
       let printed = "";

@@ -3,10 +3,11 @@
  *
  * A file appears whole or not at all, and carries a checksum. Anything wrong with the cache is only a miss.
  */
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import type { Environment } from "../../base/package.ts";
+import { writeIfPossible } from "./optional-file.ts";
 import type { Protocol } from "./process/handshake.ts";
 
 export interface RawSchema {
@@ -62,26 +63,4 @@ export class SchemaCache {
 
 function checksum(bytes: Buffer): Buffer {
   return createHash("sha1").update(bytes).digest();
-}
-
-/** Replaces a private file in one step, and says whether it could. For files that a run can do without. */
-export function writeIfPossible(file: string, content: string | Buffer): boolean {
-  const draft = `${file}.${randomUUID()}.tmp`;
-  try {
-    fs.mkdirSync(path.dirname(file), { recursive: true });
-    fs.writeFileSync(draft, content, { mode: 0o600, flag: "wx" });
-    fs.renameSync(draft, file);
-    return true;
-  } catch {
-    removeIfPossible(draft);
-    return false;
-  }
-}
-
-export function removeIfPossible(file: string): void {
-  try {
-    fs.unlinkSync(file);
-  } catch {
-    // It is absent, or not ours to remove.
-  }
 }

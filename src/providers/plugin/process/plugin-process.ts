@@ -39,10 +39,13 @@ export interface Death {
 /** The process ended before it could be called. */
 export class LaunchFailed extends Error {
   readonly death: Death;
+  /** The last of its stderr. */
+  readonly output: string;
 
   constructor(death: Death, output: string) {
-    super(`The plugin ${death.cause}.${output && `\n\nIt wrote:\n${output}`}`);
+    super(death.cause);
     this.death = death;
+    this.output = output;
   }
 }
 

@@ -6,7 +6,7 @@ import type { Fields } from "./protobuf.ts";
 const PREFIX_BYTES = 5;
 const MAX_REPLY_BYTES = 512 * 1024 * 1024;
 
-export const GRPC_STATUS = { cancelled: 1, unknown: 2, tooLarge: 8, unimplemented: 12 } as const;
+export const GRPC_STATUS = { cancelled: 1, tooLarge: 8, unimplemented: 12 } as const;
 
 /** The connection ended, so no reply will come. Unless `sent`, the plugin cannot have seen the request. */
 export class ConnectionLost extends Error {

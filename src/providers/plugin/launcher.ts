@@ -1,0 +1,117 @@
+/** Starts a plugin's processes and gets its schema, from the cache or from the first of them. */
+import { DiagnosticError, error, fail, throwIfErrors } from "../../base/diagnostics.ts";
+import type { PluginOptions } from "./index.ts";
+import { PluginProvider } from "./plugin-provider.ts";
+import type { Death, PluginProcess } from "./process/plugin-process.ts";
+import { SchemaCache } from "./schema-cache.ts";
+import type { RawSchema } from "./schema-cache.ts";
+import type { CrashReport } from "./supervision/crash-report.ts";
+import type { RunningPlugin } from "./supervision/supervisor.ts";
+import { CallRejected, ConnectionLost, GRPC_STATUS } from "./wire/channel.ts";
+import { isMalformed, readDiagnostics } from "./wire/messages.ts";
+import { METHODS } from "./wire/methods.ts";
+import type { Method } from "./wire/methods.ts";
+import { decodeSchema } from "./wire/schema.ts";
+import type { PluginSchema } from "./wire/schema.ts";
+
+const MAX_LAUNCH_ATTEMPTS = 5;
+
+export class Launcher {
+  private readonly options: PluginOptions;
+  private readonly report: CrashReport;
+  private loading: Promise<PluginSchema> | undefined;
+  /** The process that was started for the schema, until a provider takes it over. */
+  private spare: PluginProcess | undefined;
+
+  constructor(options: PluginOptions, report: CrashReport) {
+    this.options = options;
+    this.report = report;
+  }
+
+  schema(): Promise<PluginSchema> {
+    return (this.loading ??= this.loadSchema());
+  }
+
+  async start(): Promise<RunningPlugin> {
+    const schema = await this.schema();
+    const { spare } = this;
+    this.spare = undefined;
+    const process = spare?.usable
+      ? spare
+      : await this.launch(async (fresh) => {
+          if (!schema.schemaCallOptional) await ask(fresh, METHODS.schema);
+          return fresh;
+        });
+    return { process, provider: new PluginProvider(this.report.provider, process, schema) };
+  }
+
+  async close(): Promise<void> {
+    await this.loading?.catch(() => {});
+    const { spare } = this;
+    this.spare = undefined;
+    await spare?.close();
+  }
+
+  private async loadSchema(): Promise<PluginSchema> {
+    const { cacheDir, hash, env } = this.options;
+    const cache = new SchemaCache(cacheDir, hash, env);
+    const cached = cache.read();
+    if (cached) return decodeSchema(this.report.provider, cached);
+    return this.launch(async (process) => {
+      const raw = await fetchSchema(process);
+      const schema = decodeSchema(this.report.provider, raw);
+      cache.write(raw);
+      this.spare = process;
+      return schema;
+    });
+  }
+
+  /** Tries again only when the process was killed from outside: any other failure would just happen again. */
+  private async launch<T>(prepare: (process: PluginProcess) => Promise<T>): Promise<T> {
+    const { LaunchFailed, PluginProcess } = await import("./process/plugin-process.ts");
+    const { env, emit, executable } = this.options;
+    const { report } = this;
+    const logging = [env.TF_LOG, env.TF_LOG_PROVIDER].some((level) => level && level.toLowerCase() !== "off");
+    const log = (line: string): void => emit({ type: "log", message: `${report.provider}: ${line}` });
+
+    for (let attempt = 1; ; attempt++) {
+      let process: PluginProcess | undefined;
+      let death: Death;
+      let output = "";
+      try {
+        process = await PluginProcess.launch({ ...this.options, log: logging ? log : undefined });
+        return await prepare(process);
+      } catch (thrown) {
+        if (thrown instanceof LaunchFailed) ({ death, output } = thrown);
+        else if (thrown instanceof ConnectionLost && process) death = await process.ended;
+        else {
+          await process?.close();
+          if (!(thrown instanceof CallRejected || isMalformed(thrown))) throw thrown;
+          fail("Failed to load plugin schemas", `${report.provider} did not give its schema: ${thrown.message}.`);
+        }
+      }
+      if (death.external || death.panic) report.died(death, []);
+      if (!death.external || attempt === MAX_LAUNCH_ATTEMPTS) {
+        const said = death.panic ? report.traceNote : output && `\n\nIt wrote:\n${output}`;
+        const detail = `The plugin ${report.provider} (${executable}) ${death.cause}.${said}`;
+        throw new DiagnosticError([{ ...error("Failed to start the plugin", detail), code: "provider-down" }]);
+      }
+      report.restarted();
+    }
+  }
+}
+
+async function fetchSchema(process: PluginProcess): Promise<RawSchema> {
+  const schemas = await ask(process, METHODS.schema);
+  const identities = await ask(process, METHODS.identitySchemas).catch((thrown: unknown) => {
+    if (thrown instanceof CallRejected && thrown.status === GRPC_STATUS.unimplemented) return Buffer.alloc(0);
+    throw thrown;
+  });
+  return { protocol: process.protocol, schemas, identities };
+}
+
+async function ask({ channel, protocol }: PluginProcess, method: Method): Promise<Buffer> {
+  const reply = await channel.call(method.paths[protocol], {});
+  throwIfErrors(readDiagnostics(reply, method.diagnostics));
+  return reply.raw;
+}

@@ -1,0 +1,318 @@
+/**
+ * Keeps one provider configuration working through the deaths of its plugin.
+ *
+ * A call that changes nothing is sent again to the next process. An apply never is: nothing on the wire says
+ * whether it took effect, so the engine is told that it does not know.
+ *
+ * Nor does anything say which call caused a panic. The number of calls in flight is narrowed until the panics stop,
+ * or until one comes from a call that had the plugin to itself.
+ */
+import { DiagnosticError, diagnosticsOf, error } from "../../../base/diagnostics.ts";
+import type { Diagnostic } from "../../../base/diagnostics.ts";
+import type { Value } from "../../../values/value.ts";
+import { RoutingProvider } from "../../forwarding.ts";
+import { Gate } from "../../gate.ts";
+import type { ApplyCall, ApplyRequest, Call, Outcome, Provider, RecoverRequest } from "../../provider.ts";
+import type { Death, PluginProcess } from "../process/plugin-process.ts";
+import { ConnectionLost } from "../wire/channel.ts";
+import { callsAtATime } from "./crash-report.ts";
+import type { CrashReport } from "./crash-report.ts";
+import type { SafeConcurrency } from "./safe-concurrency.ts";
+
+/** Deaths in a row, with no call answered between them, that neither narrowed the limit nor showed a culprit. */
+const MAX_FRUITLESS_DEATHS = 5;
+const MAX_CULPRITS_IN_A_ROW = 20;
+/** Answers to other calls count as progress, so a call that always ends the process needs a bound of its own. */
+const MAX_INTERRUPTIONS = 12;
+
+/** The checkpoints of an apply that has to wait its turn, so that a run killed meanwhile does not doubt it. */
+const QUEUED = "plugin-v1:queued";
+const SENT = "plugin-v1:sent";
+
+export interface RunningPlugin {
+  readonly process: PluginProcess;
+  readonly provider: Provider;
+}
+
+/** What all configurations of one plugin share. */
+export interface Supervision {
+  /** Throws `DiagnosticError` if the plugin cannot be started. */
+  readonly start: () => Promise<RunningPlugin>;
+  readonly concurrency: SafeConcurrency;
+  readonly report: CrashReport;
+}
+
+interface Flight {
+  readonly address: string | undefined;
+  /** No other call has overlapped it. */
+  alone: boolean;
+}
+
+interface Verdict {
+  readonly death: Death;
+  readonly culprit?: Flight;
+}
+
+interface Life extends RunningPlugin {
+  readonly flights: Set<Flight>;
+  lastSent?: Flight;
+  readonly verdict: Promise<Verdict>;
+}
+
+/** The plugin died with this call in flight. */
+class Interrupted extends Error {
+  readonly death: Death;
+  readonly guilty: boolean;
+
+  constructor(death: Death, guilty: boolean) {
+    super(death.cause);
+    this.death = death;
+    this.guilty = guilty;
+  }
+}
+
+/** Runs around an attempt's wait at the gate. */
+interface QueueHooks {
+  beforeWaiting(): Promise<void>;
+  beforeSending(): Promise<void>;
+}
+
+export class Supervisor extends RoutingProvider {
+  private readonly shared: Supervision;
+  private readonly gate: Gate;
+  /** Rejects for good once the plugin cannot be brought back. */
+  private starting: Promise<Life> | undefined;
+  private life: Life | undefined;
+  private configuration: { readonly config: Value; readonly call: Call } | undefined;
+  private readonly applyInterruptions = new Map<string | undefined, number>();
+  private fruitlessDeaths = 0;
+  private culpritsInARow = 0;
+  private closing = false;
+
+  constructor(shared: Supervision) {
+    super();
+    this.shared = shared;
+    this.gate = new Gate(() => shared.concurrency.limit);
+  }
+
+  override configure(config: Value, call: Call): Promise<void> {
+    return this.route(call, async (provider) => {
+      await provider.configure(config, call);
+      this.configuration = { config, call: { ...detached(call), warn: () => {} } };
+    });
+  }
+
+  override closeEphemeral(...[type, lease, call]: Parameters<Provider["closeEphemeral"]>): Promise<void> {
+    return super.closeEphemeral(type, lease, detached(call));
+  }
+
+  protected async route<T>(call: Call, send: (provider: Provider) => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.attempt(call, send);
+      } catch (thrown) {
+        if (!(thrown instanceof Interrupted)) throw thrown;
+        if (thrown.guilty || attempt >= MAX_INTERRUPTIONS) throw new DiagnosticError([this.describe(thrown, call)]);
+        call.signal.throwIfAborted();
+        await this.awaitRestart(call, thrown, attempt);
+      }
+    }
+  }
+
+  async apply(request: ApplyRequest, call: ApplyCall): Promise<Outcome> {
+    let queued = false;
+    const hooks: QueueHooks = {
+      beforeWaiting: async () => {
+        if (!queued) await call.checkpoint(QUEUED);
+        queued = true;
+      },
+      beforeSending: async () => {
+        if (queued) await call.checkpoint(SENT);
+        queued = false;
+      },
+    };
+    try {
+      return await this.attempt(call, (provider) => provider.apply(request, call), hooks);
+    } catch (thrown) {
+      if (thrown instanceof Interrupted) return this.interruptedApply(thrown, call);
+      const cancelled = call.signal.aborted && thrown === call.signal.reason;
+      const diagnostics = cancelled ? [error("Interrupted", "The change was not started.")] : diagnosticsOf(thrown);
+      return { kind: "refused", diagnostics };
+    }
+  }
+
+  recover({ progress }: RecoverRequest): Promise<Outcome | undefined> {
+    return Promise.resolve(progress === QUEUED ? { kind: "refused", diagnostics: [] } : undefined);
+  }
+
+  async stop(): Promise<void> {
+    if (this.life?.process.usable) await this.life.provider.stop();
+  }
+
+  async close(): Promise<void> {
+    if (this.closing) return;
+    const life = await this.starting?.catch(() => undefined);
+    if (life && !life.process.usable) await life.verdict;
+    this.closing = true;
+    await life?.process.close();
+    this.shared.report.flush(this.shared.concurrency);
+  }
+
+  /** Sends a call at most once. Whatever it throws besides `Interrupted` is the plugin's answer, or came before. */
+  private async attempt<T>(call: Call, send: (provider: Provider) => Promise<T>, hooks?: QueueHooks): Promise<T> {
+    for (;;) {
+      if (!this.gate.tryEnter()) await this.queue(call, hooks);
+      try {
+        if (hooks) await hooks.beforeSending();
+        const life = this.life?.process.usable ? this.life : await this.running();
+        if (hooks) call.signal.throwIfAborted();
+        if (!this.gate.overfull) return await this.fly(life, call, send);
+      } catch (thrown) {
+        if (!(thrown instanceof ConnectionLost)) throw thrown;
+      } finally {
+        this.gate.leave();
+      }
+    }
+  }
+
+  private async queue(call: Call, hooks: QueueHooks | undefined): Promise<void> {
+    const { concurrency, report } = this.shared;
+    await hooks?.beforeWaiting();
+    call.releaseSlot("batch");
+    call.waiting({ kind: "slot", limit: `${report.provider}, which takes ${callsAtATime(concurrency.limit)}` });
+    if (!(await this.gate.enter(call.signal))) throw call.signal.reason;
+    call.waiting();
+  }
+
+  /** Lets `ConnectionLost` through only for a call that was not sent. */
+  private async fly<T>(life: Life, call: Call, send: (provider: Provider) => Promise<T>): Promise<T> {
+    const flight: Flight = { address: call.address?.text, alone: life.flights.size === 0 };
+    if (life.lastSent && !flight.alone) life.lastSent.alone = false;
+    life.lastSent = flight;
+    life.flights.add(flight);
+    try {
+      const result = await send(life.provider);
+      if (call.address) this.fruitlessDeaths = this.culpritsInARow = 0;
+      return result;
+    } catch (thrown) {
+      if (!(thrown instanceof ConnectionLost && thrown.sent)) throw thrown;
+      const { death, culprit } = await life.verdict;
+      throw new Interrupted(death, culprit === flight);
+    } finally {
+      life.flights.delete(flight);
+    }
+  }
+
+  private async interruptedApply(interrupted: Interrupted, call: Call): Promise<Outcome> {
+    const attempt = (this.applyInterruptions.get(call.address?.text) ?? 0) + 1;
+    this.applyInterruptions.set(call.address?.text, attempt);
+    const diagnostics = [this.describe(interrupted, call)];
+    if (interrupted.guilty || attempt >= MAX_INTERRUPTIONS || call.signal.aborted) {
+      return { kind: "unknown", retry: false, diagnostics };
+    }
+    try {
+      await this.awaitRestart(call, interrupted, attempt);
+      return { kind: "unknown", retry: true, diagnostics };
+    } catch (thrown) {
+      return { kind: "unknown", retry: false, diagnostics: diagnosticsOf(thrown) };
+    }
+  }
+
+  private async awaitRestart(call: Call, { death }: Interrupted, attempt: number): Promise<void> {
+    call.waiting({ kind: "retry", why: "crash", attempt, delayMs: 0, cause: `the plugin ${death.cause}` });
+    await this.running();
+    call.waiting();
+  }
+
+  private async running(): Promise<Life> {
+    for (;;) {
+      const starting = (this.starting ??= this.begin());
+      const life = await starting;
+      if (life.process.usable) return (this.life = life);
+      if (this.starting === starting) this.starting = this.succeed(life);
+    }
+  }
+
+  private async succeed(previous: Life): Promise<Life> {
+    const { death } = await previous.verdict;
+    const { report } = this.shared;
+    if (this.fruitlessDeaths > MAX_FRUITLESS_DEATHS || this.culpritsInARow >= MAX_CULPRITS_IN_A_ROW) {
+      const detail = `The plugin ${report.provider} ${death.cause} again and again without answering a call, so Tandem stopped restarting it.`;
+      throw new DiagnosticError([
+        { ...error("Plugin keeps stopping", detail + report.traceNote), code: "provider-down" },
+      ]);
+    }
+    report.restarted();
+    return this.begin();
+  }
+
+  private async begin(): Promise<Life> {
+    const plugin = await this.shared.start();
+    const flights = new Set<Flight>();
+    const life: Life = {
+      ...plugin,
+      flights,
+      verdict: plugin.process.ended.then((death) => this.judge(death, flights)),
+    };
+    try {
+      if (this.configuration) await plugin.provider.configure(this.configuration.config, this.configuration.call);
+    } catch (thrown) {
+      if (thrown instanceof ConnectionLost) return life;
+      this.closing = true;
+      await plugin.process.close();
+      this.closing = false;
+      throw thrown;
+    }
+    return life;
+  }
+
+  private judge(death: Death, inFlight: ReadonlySet<Flight>): Verdict {
+    if (this.closing) return { death };
+    const { concurrency, report } = this.shared;
+    const flights = [...inFlight];
+    const addresses = flights.map((flight) => flight.address);
+    const { panic } = death;
+    const [first] = flights;
+    report.died(death, addresses);
+
+    if (!panic || !first) {
+      this.fruitlessDeaths++;
+      return { death };
+    }
+    if (flights.length > 1 || !first.alone || (panic.dataRace && concurrency.limit > 1)) {
+      const limit = panic.dataRace ? 1 : Math.max(1, flights.length >> 1);
+      concurrency.narrow({ limit, headline: panic.headline, suspects: new Set(addresses) });
+      return { death };
+    }
+    this.culpritsInARow++;
+    concurrency.explain(panic.headline, first.address);
+    if (first.address) report.blamed(first.address);
+    return { death, culprit: first };
+  }
+
+  private describe({ death, guilty }: Interrupted, call: Call): Diagnostic {
+    const { report } = this.shared;
+    const subject = call.address?.text ?? "a call";
+    const circumstance = guilty ? `with nothing else to do but handle ${subject}` : `while handling ${subject}`;
+    return {
+      severity: "error",
+      code: guilty ? "provider-crash-culprit" : "provider-interrupted",
+      summary: guilty ? "Plugin crashed" : "Plugin did not respond",
+      detail:
+        `The plugin ${report.provider} ${death.cause} ${circumstance}.` +
+        (guilty ? ` This is a bug in the provider.${report.traceNote}` : ""),
+      address: call.address?.text,
+    };
+  }
+}
+
+/** The same call, for work that must be done even after an interrupt. */
+function detached(call: Call): Call {
+  return {
+    signal: new AbortController().signal,
+    address: call.address,
+    warn: (diagnostic) => call.warn(diagnostic),
+    waiting: (reason) => call.waiting(reason),
+    releaseSlot: (as) => call.releaseSlot(as),
+  };
+}

@@ -1,0 +1,82 @@
+/** The provider `terraform.io/builtin/terraform`. */
+import { BUILTIN_TERRAFORM } from "../../base/address.ts";
+import type { ResourceMode } from "../../base/address.ts";
+import { randomUuid } from "../../base/clock.ts";
+import type { Random } from "../../base/clock.ts";
+import { stringAttribute } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { BuiltinProvider } from "../builtin.ts";
+import type { ImportKey } from "../forwarding.ts";
+import type {
+  ApplyRequest,
+  Call,
+  MoveRequest,
+  Outcome,
+  PlanReply,
+  PlanRequest,
+  ProviderFactory,
+  RemoteObject,
+} from "../provider.ts";
+import { applyData, importData, moveToData, planData } from "./data.ts";
+import { readOutputs, validateRemoteState } from "./remote-state.ts";
+import type { ReadRemoteState } from "./remote-state.ts";
+import { TERRAFORM_SCHEMA } from "./schema.ts";
+
+export interface TerraformProviderOptions {
+  readonly readRemoteState: ReadRemoteState;
+  /** Where the ids of `terraform_data` come from. */
+  readonly random?: Random;
+}
+
+export function terraformProviderFactory(options: TerraformProviderOptions): ProviderFactory {
+  return {
+    source: BUILTIN_TERRAFORM,
+    schema: () => Promise.resolve(TERRAFORM_SCHEMA),
+    create: () => new TerraformProvider(options),
+  };
+}
+
+class TerraformProvider extends BuiltinProvider {
+  private readonly readRemoteState: ReadRemoteState;
+  private readonly newId: () => string;
+
+  constructor({ readRemoteState, random = Math.random }: TerraformProviderOptions) {
+    super("terraform", TERRAFORM_SCHEMA);
+    this.readRemoteState = readRemoteState;
+    this.newId = () => randomUuid(random);
+  }
+
+  override async validate(mode: ResourceMode, _type: string, config: Value): Promise<void> {
+    if (mode === "data") validateRemoteState(config);
+  }
+
+  async read(_type: string, object: RemoteObject): Promise<RemoteObject> {
+    return object;
+  }
+
+  async plan(request: PlanRequest): Promise<PlanReply> {
+    return planData(request);
+  }
+
+  async apply({ planned: { value } }: ApplyRequest): Promise<Outcome> {
+    return { kind: "done", object: value.kind === "null" ? null : { value: applyData(value, this.newId) } };
+  }
+
+  override async import(_type: string, by: ImportKey): Promise<RemoteObject> {
+    return { value: importData("id" in by ? by.id : (stringAttribute(by.identity, "id") ?? "")) };
+  }
+
+  override async move(request: MoveRequest): Promise<RemoteObject> {
+    return { value: moveToData(request) };
+  }
+
+  override readData(_type: string, config: Value, call: Call): Promise<Value> {
+    return readOutputs(config, this.readRemoteState, call.signal);
+  }
+
+  override async callFunction(name: string, [argument]: readonly Value[]): Promise<Value> {
+    const { FUNCTIONS } = await import("./functions.ts");
+    const implementation = FUNCTIONS.get(name) ?? this.unsupported(`the function ${name}`);
+    return implementation(argument!);
+  }
+}
