@@ -1,4 +1,16 @@
+import { conversionFunctions } from "./conversion.ts";
+import { formatFunctions } from "./format.ts";
 import type { HclFunction } from "./function.ts";
+import { jsonFunctions } from "./json.ts";
+import { listFunctions } from "./lists.ts";
+import { mapFunctions } from "./maps.ts";
+import { networkFunctions } from "./network.ts";
+import { numericFunctions } from "./numeric.ts";
+import { regexFunctions } from "./regex.ts";
+import { searchFunctions } from "./search.ts";
+import { setFunctions } from "./sets.ts";
+import { stringFunctions } from "./strings.ts";
+import { timeFunctions } from "./time.ts";
 
 export { callFunction, FunctionError, functionFromSchema, parameterAt } from "./function.ts";
 export type { FileReader, FunctionContext, HclFunction, Parameter } from "./function.ts";
@@ -6,9 +18,24 @@ export { localFiles } from "./local-files.ts";
 
 const CORE_PREFIX = "core::";
 
-const FUNCTIONS = new Map<string, HclFunction>();
+const FUNCTIONS = new Map(
+  [
+    conversionFunctions,
+    formatFunctions,
+    jsonFunctions,
+    listFunctions,
+    mapFunctions,
+    networkFunctions,
+    numericFunctions,
+    regexFunctions,
+    searchFunctions,
+    setFunctions,
+    stringFunctions,
+    timeFunctions,
+  ].flatMap((family) => Object.entries(family)),
+);
 
-/** A built-in function, with or without `core::` before its name. `try` and `can` belong to the evaluator. */
+/** A built-in function, with or without `core::` before its name. `try`, `can` and `convert` belong to the evaluator. */
 export function lookupFunction(name: string): HclFunction | undefined {
   return FUNCTIONS.get(name.startsWith(CORE_PREFIX) ? name.slice(CORE_PREFIX.length) : name);
 }

@@ -1,0 +1,89 @@
+/** Declaring parameters, and reading the arguments that the wrapper has already checked against them. */
+import { createRequire } from "node:module";
+import { isWhole, toSafeInteger } from "../../values/number.ts";
+import type { Num } from "../../values/number.ts";
+import { DYNAMIC, NUMBER, STRING } from "../../values/type.ts";
+import type { Type } from "../../values/type.ts";
+import { listValue, stringValue } from "../../values/value.ts";
+import type { MappingValue, NumberValue, SequenceValue, StringValue, Value } from "../../values/value.ts";
+import { FunctionError } from "./function.ts";
+import type { FunctionContext, HclFunction, Parameter } from "./function.ts";
+
+export type FunctionTable = Readonly<Record<string, HclFunction>>;
+
+type Allowances = Omit<Parameter, "name" | "type">;
+
+export const ANYTHING: Allowances = { allowNull: true, allowUnknown: true, allowUntyped: true, allowMarked: true };
+
+export function param(name: string, type: Type, allow?: Allowances): Parameter {
+  return { name, type, ...allow };
+}
+
+export function stringParam(name: string, allow?: Allowances): Parameter {
+  return param(name, STRING, allow);
+}
+
+export function numberParam(name: string, allow?: Allowances): Parameter {
+  return param(name, NUMBER, allow);
+}
+
+export function anyParam(name: string, allow?: Allowances): Parameter {
+  return param(name, DYNAMIC, allow);
+}
+
+export function textOf(arg: Value | undefined): string {
+  return (arg as StringValue).value;
+}
+
+export function numberOf(arg: Value | undefined): Num {
+  return (arg as NumberValue).value;
+}
+
+export function itemsOf(arg: Value | undefined): readonly Value[] {
+  return (arg as SequenceValue).items;
+}
+
+export function entriesOf(arg: Value | undefined): ReadonlyMap<string, Value> {
+  return (arg as MappingValue).entries;
+}
+
+export function reject(message: string, argument?: number): never {
+  throw new FunctionError(message, argument);
+}
+
+export function integerAt(args: readonly Value[], position: number): number {
+  const number = numberOf(args[position]);
+  return (
+    toSafeInteger(number) ?? reject(isWhole(number) ? "value is too large" : "value must be a whole number", position)
+  );
+}
+
+export function stringList(texts: readonly string[]): Value {
+  return listValue(STRING, texts.map(stringValue));
+}
+
+export function isSequenceType(type: Type): boolean {
+  return type.kind === "list" || type.kind === "set" || type.kind === "tuple";
+}
+
+export function elementOf(type: Type): Type {
+  return "element" in type ? type.element : DYNAMIC;
+}
+
+/** A function from strings to a string. */
+export function stringFunction(
+  names: readonly string[],
+  compute: (texts: [string, string, string], context: FunctionContext) => string,
+): HclFunction {
+  return {
+    parameters: names.map((name) => stringParam(name)),
+    returns: STRING,
+    run: (args, context) => stringValue(compute(args.map(textOf) as [string, string, string], context)),
+  };
+}
+
+/** Loads a library when a function first needs it, so that start-up does not pay. Functions cannot await. */
+export function lazyLibrary<T>(name: string): () => T {
+  let library: T | undefined;
+  return () => (library ??= createRequire(import.meta.url)(name) as T);
+}

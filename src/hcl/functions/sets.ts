@@ -1,0 +1,96 @@
+import { convert } from "../../values/convert.ts";
+import { knownLength, lengthBounds, refinedValue } from "../../values/refinement.ts";
+import { identityKey, setValue } from "../../values/set.ts";
+import { DYNAMIC, listType, setType, tupleType } from "../../values/type.ts";
+import type { Type } from "../../values/type.ts";
+import { unify } from "../../values/unify.ts";
+import { isWhollyKnown, mark, tupleValue, unknownValue } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { anyParam, elementOf, itemsOf, param, reject } from "./arguments.ts";
+import type { FunctionTable } from "./arguments.ts";
+import type { HclFunction, Parameter } from "./function.ts";
+import { ownMarks } from "./lists.ts";
+
+const MAX_PRODUCT_LENGTH = 5_000_000;
+/** Past these, Terraform gives up on bounding the length of a product that is not known yet. */
+const [MAX_BOUNDED_FACTOR, MAX_BOUNDED_PRODUCT] = [1024, 2048];
+
+type Members = readonly Value[];
+
+function setParam(name: string): Parameter {
+  return param(name, setType(DYNAMIC));
+}
+
+function commonSetType(sets: readonly Value[]): Type {
+  const typed = sets.filter((set) => elementOf(set.type).kind !== "dynamic" || knownLength(set) !== 0);
+  if (typed.length === 0) return setType(DYNAMIC);
+  const element = unify(typed.map(({ type }) => elementOf(type)));
+  return setType(element ?? reject("given sets must all have compatible element types"));
+}
+
+function setOperation(
+  combine: (a: Members, b: Members) => Members,
+  needsKnown: boolean,
+): Pick<HclFunction, "returns" | "run"> {
+  return {
+    returns: commonSetType,
+    run(args, _, type) {
+      const sets = args.map((arg) => convert(arg, type));
+      if (needsKnown && !sets.every(isWhollyKnown)) return unknownValue(type);
+      return setValue(elementOf(sets[0]!.type), sets.map(itemsOf).reduce(combine));
+    },
+  };
+}
+
+function keeping(shared: boolean): (a: Members, b: Members) => Members {
+  return (a, b) => {
+    const keys = new Set(b.map(identityKey));
+    return a.filter((item) => keys.has(identityKey(item)) === shared);
+  };
+}
+
+function factorType({ type }: Value, position: number): Type {
+  if (type.kind === "list" || type.kind === "set") return type.element;
+  if (type.kind !== "tuple") reject("a set or a list is required", position);
+  if (type.elements.length === 0) return DYNAMIC;
+  return unify(type.elements) ?? reject("all elements must be of the same type", position);
+}
+
+function productType(args: readonly Value[]): Type {
+  if (args.length < 2) reject("at least two arguments are required");
+  return (args.some(({ type }) => type.kind === "set") ? setType : listType)(tupleType(args.map(factorType)));
+}
+
+function unknownProduct(args: readonly Value[], type: Type): Value {
+  const limits = args.map((arg) => lengthBounds(arg)[1]);
+  const maxLength = limits.reduce((a, b) => a * b);
+  if (limits.some((limit) => limit > MAX_BOUNDED_FACTOR) || maxLength > MAX_BOUNDED_PRODUCT) return unknownValue(type);
+  return refinedValue(type, { notNull: true, minLength: Math.min(1, maxLength), maxLength });
+}
+
+function product(args: readonly Value[], type: Type): Value {
+  if (args.some((arg) => arg.kind === "unknown" || knownLength(arg) === undefined)) return unknownProduct(args, type);
+  const length = args.reduce((total, arg) => total * itemsOf(arg).length, 1);
+  if (length > MAX_PRODUCT_LENGTH) reject(`the result would have more than ${MAX_PRODUCT_LENGTH} elements`);
+  let rows: Value[][] = length === 0 ? [] : [[]];
+  for (const [i, arg] of args.entries()) {
+    const wanted = factorType(arg, i);
+    const choices = itemsOf(arg).map((item) => convert(item, wanted));
+    rows = rows.flatMap((row) => choices.map((choice) => [...row, choice]));
+  }
+  return convert(tupleValue(rows.map(tupleValue)), type);
+}
+
+const SEVERAL_SETS = { parameters: [setParam("first_set")], variadic: setParam("other_sets") };
+
+export const setFunctions: FunctionTable = {
+  setintersection: { ...SEVERAL_SETS, ...setOperation(keeping(true), true) },
+  setproduct: {
+    parameters: [],
+    variadic: anyParam("sets", { allowMarked: true, allowUnknown: true }),
+    returns: productType,
+    run: (args, _, type) => mark(product(args, type), ownMarks(args)),
+  },
+  setsubtract: { parameters: [setParam("a"), setParam("b")], ...setOperation(keeping(false), true) },
+  setunion: { ...SEVERAL_SETS, ...setOperation((a, b) => a.concat(b), false) },
+};
