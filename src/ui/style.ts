@@ -38,29 +38,6 @@ export function oneLine(text: string): string {
   return printable(text).replace(/[\n\t]+/g, " ");
 }
 
-const GO_ESCAPES: Readonly<Record<string, string>> = {
-  "\x07": "\\a",
-  "\b": "\\b",
-  "\f": "\\f",
-  "\n": "\\n",
-  "\r": "\\r",
-  "\t": "\\t",
-  "\v": "\\v",
-  '"': '\\"',
-  "\\": "\\\\",
-};
-
-/** A string as Terraform displays one: Go's quoting, which unlike HCL's leaves `${` alone. */
-export function quote(text: string): string {
-  if (/^[ !#-[\]-~]*$/.test(text)) return `"${text}"`;
-  const escaped = text.replace(/["\\]|[^\p{L}\p{M}\p{N}\p{P}\p{S} ]/gu, (found) => {
-    const code = found.codePointAt(0)!;
-    const [prefix, digits] = code < 0x80 ? ["x", 2] : code <= 0xffff ? ["u", 4] : ["U", 8];
-    return GO_ESCAPES[found] ?? `\\${prefix}${code.toString(16).padStart(digits, "0")}`;
-  });
-  return `"${escaped}"`;
-}
-
 /** Breaks lines at spaces. An indented line is taken to be laid out already. */
 export function wrap(text: string, width: number): string {
   const lines: string[] = [];

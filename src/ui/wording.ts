@@ -45,3 +45,15 @@ export function describeWait(reason: WaitReason): string {
       return `Waiting for operation ${reason.name}${reason.progress ? ` (${reason.progress})` : ""}`;
   }
 }
+
+export function describeLockWait(holder: string): string {
+  return `Waiting for the state lock, held by ${holder}`;
+}
+
+export function describeCrash(provider: string, cause: string): string {
+  return `The plugin for ${provider} crashed: ${cause}`;
+}
+
+export function idSuffix(objectId: string | undefined): string {
+  return objectId ? ` [id=${objectId}]` : "";
+}

@@ -1,0 +1,124 @@
+/** The two sides of one place in a change, and the ways of stepping into both at once. */
+import { compareStrings } from "../../base/text.ts";
+import { formatNumber } from "../../values/number.ts";
+import type { Path } from "../../values/path.ts";
+import { isMapping, isSequence, SENSITIVE } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { align } from "./align.ts";
+import type { Diff, Op, Shape } from "./tree.ts";
+
+export interface Pair {
+  /** Undefined where there is nothing, which is not the same as an explicit null. */
+  readonly before: Value | undefined;
+  readonly after: Value | undefined;
+  /** What is left of the paths that force replacement. */
+  readonly replacing: readonly Path[];
+  /** The schema may come from the old plugin SDK, which cannot tell an empty string from null. */
+  readonly legacy: boolean;
+}
+
+export function unlessNull(value: Value | undefined): Value | undefined {
+  return value?.kind === "null" ? undefined : value;
+}
+
+export function withoutNulls(pair: Pair): Pair {
+  return { ...pair, before: unlessNull(pair.before), after: unlessNull(pair.after) };
+}
+
+export function isSensitive(value: Value | undefined): boolean {
+  return value !== undefined && (value.marks & SENSITIVE) !== 0;
+}
+
+export function forcesReplacement({ replacing }: Pair): boolean {
+  return replacing.some((path) => path.length === 0);
+}
+
+export function diffAt(pair: Pair, op: Op, shape: Shape): Diff {
+  return { op, forces: forcesReplacement(pair), ...shape };
+}
+
+/** What happens to a container, given what happens to its members. */
+export function containerOp({ before, after }: Pair, members: Iterable<Diff>): Op {
+  const [had, has] = [unlessNull(before), unlessNull(after)];
+  if (!had !== !has) return had ? "delete" : "create";
+  for (const { op } of members) if (op !== "none") return "update";
+  return "none";
+}
+
+function below({ replacing }: Pair, step: string | number | undefined): readonly Path[] {
+  return replacing.length === 0
+    ? replacing
+    : replacing.filter((path) => path[0] === step && path.length > 0).map((path) => path.slice(1));
+}
+
+function entriesOf(value: Value | undefined): ReadonlyMap<string, Value> | undefined {
+  return value && isMapping(value) ? value.entries : undefined;
+}
+
+export function itemsOf(value: Value | undefined): readonly Value[] {
+  return value && isSequence(value) ? value.items : [];
+}
+
+export function member(pair: Pair, name: string): Pair {
+  const [before, after] = [entriesOf(pair.before)?.get(name), entriesOf(pair.after)?.get(name)];
+  return { before, after, replacing: below(pair, name), legacy: pair.legacy };
+}
+
+export function memberNames({ before, after }: Pair): string[] {
+  const [had, has] = [entriesOf(before), entriesOf(after)];
+  if (!had || !has) return [...((had ?? has)?.keys() ?? [])];
+  return [...new Set([...had.keys(), ...has.keys()])].sort(compareStrings);
+}
+
+function item(pair: Pair, i: number | undefined, j: number | undefined): Pair {
+  const before = i === undefined ? undefined : itemsOf(pair.before)[i];
+  const after = j === undefined ? undefined : itemsOf(pair.after)[j];
+  return { before, after, replacing: below(pair, before ? i : j), legacy: pair.legacy };
+}
+
+export function itemsByPosition(pair: Pair): Pair[] {
+  const length = Math.max(itemsOf(pair.before).length, itemsOf(pair.after).length);
+  return Array.from({ length }, (_, i) => item(pair, i, i));
+}
+
+/** Lists of one length are compared place by place, unless one is the other reordered. */
+export function itemsByContent(pair: Pair): Pair[] {
+  const [had, has] = [itemsOf(pair.before), itemsOf(pair.after)];
+  if (had.length === 0 || has.length === 0) return itemsByPosition(pair);
+  const [before, after] = [had.map(contentKey), has.map(contentKey)];
+  if (before.length === after.length && before.toSorted().join() !== after.toSorted().join()) {
+    return itemsByPosition(pair);
+  }
+  const bothObjects = (i: number, j: number): boolean => isMapping(had[i]!) && isMapping(has[j]!);
+  return align(before, after, bothObjects).map(([i, j]) => item(pair, i, j));
+}
+
+/** A set's members have no identity but their contents: each is kept, removed or added. */
+export function itemsAsSet(pair: Pair): Pair[] {
+  const [had, has] = [itemsOf(pair.before), itemsOf(pair.after)];
+  if (had.length === 0 || has.length === 0) return itemsByPosition(pair);
+  const places = new Map(has.map((value, j) => [contentKey(value), j]));
+  const matches = had.map((value) => places.get(contentKey(value)));
+  const kept = new Set(matches);
+  const added = has.flatMap((_, j) => (kept.has(j) ? [] : [item(pair, undefined, j)]));
+  return [...matches.map((j, i) => item(pair, i, j)), ...added];
+}
+
+/** Equal for values that read the same in JSON, whatever their types and marks. */
+export function contentKey(value: Value): string {
+  switch (value.kind) {
+    case "null":
+    case "unknown":
+      return value.kind;
+    case "number":
+      return formatNumber(value.value);
+    case "string":
+    case "bool":
+      return JSON.stringify(value.value);
+    case "map":
+    case "object":
+      return `{${Array.from(value.entries, ([key, entry]) => `${JSON.stringify(key)}:${contentKey(entry)}`).join()}}`;
+    default:
+      return `[${value.items.map(contentKey).join()}]`;
+  }
+}

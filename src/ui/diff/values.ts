@@ -1,0 +1,154 @@
+/** Compares two values of one type. */
+import { JsonSyntaxError, parseJson } from "../../base/json.ts";
+import { ConversionError } from "../../values/convert.ts";
+import { goQuote } from "../../values/go-quote.ts";
+import { impliedJsonValue } from "../../values/json-codec.ts";
+import { formatNumber } from "../../values/number.ts";
+import { DYNAMIC } from "../../values/type.ts";
+import type { Type } from "../../values/type.ts";
+import { isMapping, isSequence, nullValue, unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { align } from "./align.ts";
+import { containerOp, diffAt, isSensitive, itemsAsSet, itemsByContent, itemsByPosition } from "./pair.ts";
+import { member, memberNames, unlessNull, withoutNulls } from "./pair.ts";
+import type { Pair } from "./pair.ts";
+import type { Diff, Op } from "./tree.ts";
+
+/** Under `DYNAMIC` the values are taken as JSON would have them: objects, lists and scalars. */
+export function diffValue(given: Pair, type: Type): Diff {
+  const pair = given.legacy ? { ...given, before: emptyAsNull(given.before), after: emptyAsNull(given.after) } : given;
+  const again = (other: Pair): Diff => diffValue(other, type);
+  const hidden = diffSensitive(pair, again) ?? diffUnknown(pair, again);
+  if (hidden) return hidden;
+
+  switch (type.kind) {
+    case "dynamic":
+      return diffUntyped(pair);
+    case "object": {
+      const members = [...type.attributes].flatMap(([name, attributeType]) => {
+        const attribute = withoutNulls(member(pair, name));
+        return attribute.before || attribute.after ? [[name, diffValue(attribute, attributeType)] as const] : [];
+      });
+      return diffMapping(pair, "object", members);
+    }
+    case "map":
+      return diffMembers(pair, "map", (entry) => diffValue(entry, type.element));
+    case "tuple": {
+      const items = itemsByPosition(pair).map((item, i) => diffValue(item, type.elements[i] ?? DYNAMIC));
+      return diffSequence(pair, "list", items);
+    }
+    case "list":
+    case "set": {
+      const pairs = type.kind === "list" ? itemsByContent(pair) : itemsAsSet(pair);
+      const items = pairs.map((item) => diffValue(item, type.element));
+      return diffSequence(pair, type.kind, items);
+    }
+    default:
+      return diffScalar(pair);
+  }
+}
+
+function isEmptyString(value: Value | undefined): boolean {
+  return value?.kind === "string" && value.value === "";
+}
+
+function emptyAsNull(value: Value | undefined): Value | undefined {
+  return value && isEmptyString(value) ? { ...nullValue(value.type), marks: value.marks, flags: value.flags } : value;
+}
+
+export function diffSensitive(pair: Pair, compare: (pair: Pair) => Diff, isBlock = false): Diff | undefined {
+  const [was, is] = [isSensitive(pair.before), isSensitive(pair.after)];
+  if (!was && !is) return undefined;
+  const [before, after] = [pair.before && unmarkDeep(pair.before), pair.after && unmarkDeep(pair.after)];
+  const contents = compare({ ...pair, before, after }).op;
+  const remarked = contents === "none" && was !== is && (unlessNull(before) ?? unlessNull(after));
+  return diffAt(pair, remarked ? "update" : contents, { kind: "sensitive", was, is, contents, isBlock });
+}
+
+export function diffUnknown(pair: Pair, compare: (pair: Pair) => Diff): Diff | undefined {
+  if (pair.after?.kind !== "unknown") return undefined;
+  const before = unlessNull(pair.before) && compare({ ...pair, after: undefined });
+  return diffAt(pair, before ? "update" : "create", { kind: "unknown", before });
+}
+
+export function diffMapping(
+  pair: Pair,
+  kind: "object" | "map",
+  members: (readonly [string, Diff])[],
+  nested = false,
+): Diff {
+  const diffs = members.map(([, diff]) => diff);
+  return diffAt(pair, containerOp(pair, diffs), { kind, nested, members });
+}
+
+export function diffMembers(pair: Pair, kind: "object" | "map", compare: (pair: Pair) => Diff, nested = false): Diff {
+  const members = memberNames(pair).map((name) => [name, compare(member(pair, name))] as const);
+  return diffMapping(pair, kind, members, nested);
+}
+
+export function diffSequence(pair: Pair, kind: "list" | "set", items: Diff[], nested = false): Diff {
+  return diffAt(pair, containerOp(pair, items), { kind, nested, items });
+}
+
+function jsonKind(value: Value | undefined): string | undefined {
+  if (!value || value.kind === "null") return undefined;
+  return isMapping(value) ? "object" : isSequence(value) ? "list" : value.kind;
+}
+
+function diffUntyped(pair: Pair): Diff {
+  const compare = (other: Pair): Diff => diffValue(other, DYNAMIC);
+  const [was, is] = [jsonKind(pair.before), jsonKind(pair.after)];
+  if (was && is && was !== is) return retyped(pair, compare);
+  if ((was ?? is) === "object") return diffMembers(pair, "object", compare);
+  return (was ?? is) === "list" ? diffSequence(pair, "list", itemsByContent(pair).map(compare)) : diffScalar(pair);
+}
+
+function retyped(pair: Pair, compare: (pair: Pair) => Diff): Diff {
+  const [before, after] = [compare({ ...pair, after: undefined }), compare({ ...pair, before: undefined })];
+  return { op: "update", forces: false, kind: "retyped", before, after };
+}
+
+function scalarText(value: Value | undefined): string {
+  if (value?.kind === "string") return goQuote(value.value);
+  if (value?.kind === "number") return formatNumber(value.value);
+  return value?.kind === "bool" ? String(value.value) : "null";
+}
+
+function diffScalar(pair: Pair): Diff {
+  const [before, after] = [scalarText(pair.before), scalarText(pair.after)];
+  const op = !pair.before !== !pair.after ? (pair.before ? "delete" : "create") : before === after ? "none" : "update";
+  return diffText(pair, op) ?? diffAt(pair, op, { kind: "scalar", before, after });
+}
+
+/** Strings that hold JSON or several lines are shown by their structure. */
+function diffText(pair: Pair, op: Op): Diff | undefined {
+  const [before, after] = [pair.before, pair.after].map((side) => (side?.kind === "string" ? side.value : undefined));
+  const [beforeJson, afterJson] = [embeddedJson(before), embeddedJson(after)];
+  if (op === "update" && !beforeJson !== !afterJson) return retyped(pair, diffScalar);
+  if (beforeJson ?? afterJson) {
+    const inner = diffUntyped({ before: beforeJson, after: afterJson, replacing: [], legacy: false });
+    return diffAt(pair, op, { kind: "json", inner, whitespaceOnly: op === "update" && inner.op === "none" });
+  }
+  if (!before?.includes("\n") && !after?.includes("\n")) return undefined;
+
+  const linesOf = (text: string | undefined): string[] =>
+    text === undefined ? [] : (text.includes("\n") ? text.trim() : text).split("\n");
+  const [had, has] = [linesOf(before), linesOf(after)];
+  if (op !== "update") {
+    return diffAt(pair, op, { kind: "lines", lines: (op === "create" ? has : had).map((line) => ["none", line]) });
+  }
+  const lines = align(had, has).map(([i, j]): [Op, string] =>
+    i === undefined ? ["create", has[j!]!] : [j === undefined ? "delete" : "none", had[i]!],
+  );
+  return diffAt(pair, op, { kind: "lines", lines });
+}
+
+export function embeddedJson(text: string | undefined): Value | undefined {
+  if (!text?.startsWith("{") && !text?.startsWith("[")) return undefined;
+  try {
+    return impliedJsonValue(parseJson(text));
+  } catch (thrown) {
+    if (thrown instanceof JsonSyntaxError || thrown instanceof ConversionError) return undefined;
+    throw thrown;
+  }
+}

@@ -1,0 +1,126 @@
+/** The resource blocks that `-generate-config-out` writes for imported objects. */
+import { providerType } from "../base/address.ts";
+import type { ProviderAddress } from "../base/address.ts";
+import { quoteHcl } from "../base/text.ts";
+import type { Change, Plan } from "../engine/plan.ts";
+import { formatLiteral } from "../hcl/literal.ts";
+import type { AttributeSchema, BlockSchema } from "../values/schema.ts";
+import { attributeOf, deepMarks, isMapping, isSequence } from "../values/value.ts";
+import type { Value } from "../values/value.ts";
+import { layoutOf } from "./diff/blocks.ts";
+import { isSensitive, itemsOf } from "./diff/pair.ts";
+import { attributeName } from "./diff/print.ts";
+import { embeddedJson } from "./diff/values.ts";
+import { schemaOf } from "./schemas.ts";
+import type { Schemas } from "./schemas.ts";
+
+/** The name that `required_providers` gives a provider in the root module. */
+export type ProviderName = (provider: ProviderAddress) => string;
+
+type Assignment = readonly [name: string, expression: string];
+
+const SENSITIVE_PLACEHOLDER = "null # sensitive";
+
+const byType: ProviderName = ({ source }) => providerType(source);
+
+/** The whole file. Empty when no import lacks a block. */
+export function generateConfig(plan: Plan, schemas: Schemas, providerName = byType): string {
+  const blocks = plan.changes
+    .filter((change) => change.generatesConfig)
+    .map((change) => {
+      const origin = change.importing && "id" in change.importing ? ` from ${quoteHcl(change.importing.id)}` : "";
+      return `\n# __generated__ by Tandem${origin}\n${generateResource(change, schemas, providerName)}\n`;
+    });
+  if (blocks.length === 0) return "";
+  return `# __generated__ by Tandem\n# Check each block, then move it to where it belongs in your configuration.\n${blocks.join("")}`;
+}
+
+export function generateResource(change: Change, schemas: Schemas, providerName = byType): string {
+  const { address, provider, after } = change;
+  const name = providerName(provider) + (provider.alias ? `.${provider.alias}` : "");
+  const meta: Assignment[] = name === address.type.split("_", 1)[0] ? [] : [["provider", name]];
+  const { block } = schemaOf(schemas, change);
+  const own = assignments(after, block, layoutOf(block).legacy).filter(
+    // The old plugin SDK calls every `id` optional, yet refuses one that is set.
+    ([attribute]) => attribute !== "id" || !block.attributes.get("id")!.computed,
+  );
+  const body = aligned([...meta, ...own]).concat(nestedBlocks(after, block, layoutOf(block).legacy));
+  return enclose(`resource ${quoteHcl(address.type)} ${quoteHcl(address.name)} {`, body, "}");
+}
+
+function enclose(open: string, entries: readonly string[], close: string): string {
+  return [open, ...entries.map((entry) => entry.replace(/^/gm, "  ")), close].join("\n");
+}
+
+/** Lines up the `=` of neighbouring one-line assignments, as `fmt` would. */
+function aligned(all: readonly Assignment[]): string[] {
+  const runs: Assignment[][] = [[]];
+  for (const assignment of all) {
+    if (assignment[1].includes("\n")) runs.push([assignment], []);
+    else runs.at(-1)!.push(assignment);
+  }
+  return runs.flatMap((run) => {
+    const width = run.reduce((widest, [name]) => Math.max(widest, name.length), 0);
+    return run.map(([name, expression]) => `${name.padEnd(width)} = ${expression}`);
+  });
+}
+
+function assignments(object: Value, schema: BlockSchema, legacy: boolean): Assignment[] {
+  return layoutOf(schema)
+    .attributes.filter(([, { required, optional, deprecated }]) => required || (optional && !deprecated))
+    .map(([name, attribute]) => [name, attributeExpression(attributeOf(object, name), attribute, legacy)]);
+}
+
+function attributeExpression(
+  value: Value | undefined,
+  { nested, sensitive }: AttributeSchema,
+  legacy: boolean,
+): string {
+  if (sensitive || isSensitive(value)) return SENSITIVE_PLACEHOLDER;
+  if (!value || value.kind === "null" || value.kind === "unknown") return "null";
+  if (nested) {
+    const object = (one: Value): string =>
+      one.kind === "null" || isSensitive(one)
+        ? "null"
+        : enclose("{", aligned(assignments(one, nested.block, legacy)), "}");
+    if (nested.nesting === "single") return object(value);
+    if (isMapping(value)) return mapping(value.entries, object);
+    const items = itemsOf(value).map((item) => `${object(item)},`);
+    return items.length === 0 ? "[]" : enclose("[", items, "]");
+  }
+  if (deepMarks(value) !== 0) return SENSITIVE_PLACEHOLDER;
+  if (value.kind !== "string") return literal(value);
+  const json = embeddedJson(value.value);
+  return json ? `jsonencode(${literal(json)})` : legacy && value.value === "" ? "null" : literal(value);
+}
+
+function mapping(entries: ReadonlyMap<string, Value>, expression: (entry: Value) => string): string {
+  const keyText = (key: string): string => (attributeName(key) === key && key !== "for" ? key : quoteHcl(key));
+  const lines = aligned(Array.from(entries, ([key, entry]) => [keyText(key), expression(entry)]));
+  return lines.length === 0 ? "{}" : enclose("{", lines, "}");
+}
+
+function literal(value: Value): string {
+  if (isMapping(value)) return mapping(value.entries, literal);
+  if (isSequence(value)) return `[${value.items.map(literal).join(", ")}]`;
+  return value.kind === "unknown" ? "null" : formatLiteral(value);
+}
+
+function nestedBlocks(object: Value, schema: BlockSchema, legacy: boolean): string[] {
+  return layoutOf(schema).blocks.flatMap(([name, { nesting, block }]) => {
+    const value = attributeOf(object, name);
+    if (!value || value.kind === "null") return [];
+    if (isSensitive(value)) return [`${name} {} # sensitive`];
+    const write = (one: Value, label = ""): string =>
+      isSensitive(one)
+        ? `${name} ${label}{} # sensitive`
+        : enclose(
+            `${name} ${label}{`,
+            [...aligned(assignments(one, block, legacy)), ...nestedBlocks(one, block, legacy)],
+            "}",
+          );
+    if (nesting === "single" || nesting === "group") return [write(value)];
+    if (isMapping(value)) return Array.from(value.entries, ([key, entry]) => write(entry, `${quoteHcl(key)} `));
+    return itemsOf(value).map((item) => write(item));
+  });
+}

@@ -1,0 +1,120 @@
+/** A plan as `show -json` gives it. Like Terraform's, it holds sensitive values in the clear, beside masks. */
+import { formatModule } from "../../base/address.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
+import { TERRAFORM_VERSION } from "../../base/package.ts";
+import { hasChanges } from "../../engine/plan.ts";
+import type { Action, Change, OutputChange, Plan } from "../../engine/plan.ts";
+import { typeToJson } from "../../values/json-codec.ts";
+import { isWhollyKnown } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { isSensitive } from "../diff/pair.ts";
+import { generateResource } from "../generate-config.ts";
+import { schemaOf } from "../schemas.ts";
+import type { Schemas } from "../schemas.ts";
+import { checksToJson } from "./checks.ts";
+import { addressToJson, moduleTree, unlessEmpty } from "./modules.ts";
+import type { Placed } from "./modules.ts";
+import { stateToJson } from "./state.ts";
+import { knownJson, sensitiveMask, unknownMask } from "./values.ts";
+
+export interface PlanSurroundings {
+  readonly schemas: Schemas;
+  /** The document's members of these names, as the front end makes them. */
+  readonly variables?: Json;
+  readonly configuration?: Json;
+}
+
+export function planToJson(plan: Plan, { schemas, variables, configuration }: PlanSurroundings): JsonObject {
+  const prior = stateToJson(plan.prior, schemas);
+  const kept = plan.changes.filter(({ action, deposed }) => action !== "delete" && !deposed);
+  const drift = plan.drift.filter(({ action }) => action !== "no-op" || plan.mode === "refresh-only");
+  const outputs = plan.outputs.filter(({ action }) => action !== "delete");
+  return {
+    format_version: "1.2",
+    terraform_version: TERRAFORM_VERSION,
+    variables,
+    planned_values: {
+      outputs: byName(outputs, plannedOutput),
+      root_module: moduleTree(kept.map((change) => plannedResource(change, schemas))),
+    },
+    resource_drift: unlessEmpty(drift.map((change) => changeToJson(change, schemas))),
+    resource_changes: unlessEmpty(plan.changes.map((change) => changeToJson(change, schemas))),
+    output_changes: byName(plan.outputs, outputChangeToJson),
+    prior_state: prior.values && prior,
+    configuration,
+    checks: checksToJson(plan.checks),
+    timestamp: plan.timestamp,
+    applyable: !plan.errored && hasChanges(plan),
+    complete: !plan.errored && plan.targets.length === 0,
+    errored: plan.errored,
+  };
+}
+
+function byName(outputs: readonly OutputChange[], convert: (output: OutputChange) => Json): JsonObject | undefined {
+  return outputs.length > 0 ? Object.fromEntries(outputs.map((output) => [output.name, convert(output)])) : undefined;
+}
+
+function actionsOf(action: Action): string[] {
+  return action === "no-op" ? [action] : action.split("-");
+}
+
+function identityToJson(identity: Value | undefined): Json | undefined {
+  return identity && (knownJson(identity) ?? undefined);
+}
+
+function plannedOutput({ after }: OutputChange): JsonObject {
+  const sensitive = isSensitive(after);
+  return isWhollyKnown(after) ? { sensitive, type: typeToJson(after.type), value: knownJson(after) } : { sensitive };
+}
+
+function plannedResource(change: Change, schemas: Schemas): Placed {
+  const { address, provider, after, afterIdentity } = change;
+  const schema = schemaOf(schemas, change);
+  const identity = identityToJson(afterIdentity);
+  const json = {
+    ...addressToJson(address, provider),
+    schema_version: schema.version,
+    values: knownJson(after) ?? undefined,
+    sensitive_values: sensitiveMask(after),
+    identity_schema_version: identity && schema.identity?.version,
+    identity,
+  };
+  return { module: address.module, json };
+}
+
+function changeToJson(change: Change, schemas: Schemas): JsonObject {
+  const { address, before, after, importing } = change;
+  return {
+    address: address.text,
+    previous_address: change.previousAddress?.text,
+    module_address: formatModule(address.module) || undefined,
+    ...addressToJson(address, change.provider),
+    deposed: change.deposed,
+    change: {
+      actions: actionsOf(change.action),
+      before: knownJson(before),
+      after: knownJson(after),
+      after_unknown: isWhollyKnown(after) ? {} : unknownMask(after),
+      before_sensitive: sensitiveMask(before),
+      after_sensitive: sensitiveMask(after),
+      replace_paths: unlessEmpty(change.replacePaths),
+      importing: importing && ("id" in importing ? { id: importing.id } : { identity: knownJson(importing.identity) }),
+      generated_config: change.generatesConfig ? generateResource(change, schemas) : undefined,
+      before_identity: identityToJson(change.beforeIdentity),
+      after_identity: identityToJson(change.afterIdentity),
+    },
+    action_reason: change.reason,
+  };
+}
+
+function outputChangeToJson({ action, before, after }: OutputChange): JsonObject {
+  const sensitive = isSensitive(before) || isSensitive(after);
+  return {
+    actions: [action],
+    before: knownJson(before),
+    after: knownJson(after),
+    after_unknown: !isWhollyKnown(after) && unknownMask(after),
+    before_sensitive: sensitive,
+    after_sensitive: sensitive,
+  };
+}

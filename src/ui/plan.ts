@@ -1,0 +1,143 @@
+/**
+ * The plan as people read it. Headlines, diff lines and the summary are Terraform's to the letter, its name
+ * included, because pipelines cut and match them.
+ */
+import type { InstanceAddress } from "../base/address.ts";
+import { compareStrings } from "../base/text.ts";
+import type { Action, Change, OutputChange, Plan } from "../engine/plan.ts";
+import { goQuote } from "../values/go-quote.ts";
+import { DYNAMIC } from "../values/type.ts";
+import { changeHeading } from "./change-heading.ts";
+import { diffResource } from "./diff/blocks.ts";
+import { unlessNull } from "./diff/pair.ts";
+import { DiffPrinter, longest, pad } from "./diff/print.ts";
+import type { Diff } from "./diff/tree.ts";
+import { diffValue } from "./diff/values.ts";
+import { driftToShow } from "./drift.ts";
+import { schemaOf } from "./schemas.ts";
+import type { Schemas } from "./schemas.ts";
+import { horizontalRule, oneLine, paint, paragraph } from "./style.ts";
+import type { Ink, Style } from "./style.ts";
+import { countChanges, planSummaryLine } from "./summary.ts";
+
+/** In the order of the legend. */
+const SYMBOLS: Readonly<Record<Action, readonly [symbol: string, meaning?: string]>> = {
+  create: ["  +", "create"],
+  update: ["  ~", "update in-place"],
+  delete: ["  -", "destroy"],
+  "delete-create": ["-/+", "destroy and then create replacement"],
+  "create-delete": ["+/-", "create replacement and then destroy"],
+  read: [" <=", "read (data resources)"],
+  forget: [" ."],
+  "no-op": ["   "],
+};
+
+const INKS: Readonly<Record<string, Ink>> = { "+": "green", "-": "red", ".": "red", "~": "yellow", "<=": "cyan" };
+
+function symbolFor(action: Action, style: Style): string {
+  const [symbol] = SYMBOLS[action];
+  return style.color ? symbol.replace(/<=|[-+~.]/g, (sign) => paint(style, sign, INKS[sign]!)) : symbol;
+}
+
+export function isWorthShowing({ address, action, previousAddress, importing }: Change): boolean {
+  if (action === "delete" && address.mode === "data") return false;
+  return action !== "no-op" || previousAddress !== undefined || importing !== undefined;
+}
+
+export function renderPlan(plan: Plan, schemas: Schemas, style: Style): string {
+  const changes = plan.changes.filter(isWorthShowing);
+  const outputs = renderOutputs(plan.outputs, style);
+  const isEmpty = changes.length === 0 && !outputs;
+  const drift = isEmpty && plan.mode !== "refresh-only" ? "" : renderDrift(plan, schemas, style);
+  if (isEmpty) {
+    if (plan.errored)
+      return `${drift}\n${paint(style, "Planning failed.", "bold", "red")} The errors below say why.\n\n`;
+    return drift ? `${drift}\n` : renderNoChanges(plan, style);
+  }
+
+  let text = drift && drift + horizontalRule(style);
+  if (changes.length > 0) {
+    text += renderLegend(changes, style);
+    text += plan.errored
+      ? "\nTerraform planned the following actions, but then encountered a problem:\n"
+      : "\nTerraform will perform the following actions:\n";
+    for (const change of changes) text += renderChange(change, false, schemas, style);
+    text += `\n${planSummaryLine(countChanges(plan)).replace("Plan:", paint(style, "Plan:", "bold"))}\n`;
+  }
+  if (outputs) text += `\nChanges to Outputs:\n${outputs}`;
+  if (changes.length === 0) {
+    text += paragraph("Applying this plan saves these output values in the state, and changes no real object.", style);
+  }
+  return text;
+}
+
+function renderNoChanges({ mode }: Plan, style: Style): string {
+  const [headline, explanation] = {
+    normal: [
+      "Your infrastructure matches the configuration.",
+      "Tandem found no difference between the real objects and the configuration, so no changes are needed.",
+    ],
+    destroy: ["No objects need to be destroyed.", "None has been created yet, or something else has deleted them all."],
+    "refresh-only": [
+      "Your infrastructure still matches the configuration.",
+      "Tandem read each real object again, and found it as the last run left it.",
+    ],
+  }[mode];
+  return `\n${paint(style, "No changes.", "bold", "green")} ${paint(style, headline!, "bold")}\n${paragraph(explanation!, style)}`;
+}
+
+function renderLegend(changes: readonly Change[], style: Style): string {
+  const used = new Set<string>(changes.map(({ action }) => action));
+  if (used.size === 1 && used.has("no-op")) return "";
+  const lines = Object.entries(SYMBOLS).map(([action, [, meaning]]) =>
+    meaning && used.has(action) ? `${symbolFor(action as Action, style)} ${meaning}\n` : "",
+  );
+  return paragraph("Resource actions are indicated with the following symbols:", style) + lines.join("");
+}
+
+function renderDrift(plan: Plan, schemas: Schemas, style: Style): string {
+  const drift = driftToShow(plan);
+  if (drift.length === 0) return "";
+  const advice =
+    plan.mode === "refresh-only"
+      ? "This is a refresh-only plan: applying it records these values in the state, and undoes nothing."
+      : "Unless the configuration has changed to match, or lists these attributes in ignore_changes, the plan below may undo these changes or react to them.";
+  return [
+    `\n${paint(style, "Note:", "bold", "cyan")} ${paint(style, "Objects have changed outside of Terraform", "bold")}\n`,
+    paragraph("Something else changed these objects after the last apply, which may have affected this plan:", style),
+    ...drift.map((change) => renderChange(change, true, schemas, style)),
+    `\n${paragraph(advice, style)}`,
+  ].join("");
+}
+
+export function blockHeader({ mode, type, name }: InstanceAddress): string {
+  return `${mode === "managed" ? "resource" : mode} ${goQuote(type)} ${goQuote(name)}`;
+}
+
+function renderChange(change: Change, isDrift: boolean, schemas: Schemas, style: Style): string {
+  const { address, action, before, after, replacePaths, importing } = change;
+  const diff = diffResource(
+    before,
+    action === "forget" ? before : after,
+    schemaOf(schemas, change).block,
+    replacePaths,
+  );
+  const body = new DiffPrinter(style).print(diff, importing !== undefined);
+  return `\n${changeHeading(change, isDrift, style)}${symbolFor(action, style)} ${blockHeader(address)} ${body}\n`;
+}
+
+function renderOutputs(outputs: readonly OutputChange[], style: Style): string {
+  const diffs = outputs
+    .map(({ name, before, after }): [string, Diff] => [
+      oneLine(name),
+      diffValue({ before: unlessNull(before), after: unlessNull(after), replacing: [], legacy: false }, DYNAMIC),
+    ])
+    .sort(([a], [b]) => compareStrings(a, b));
+  const width = longest(diffs.map(([name]) => name));
+  const printer = new DiffPrinter(style);
+  return diffs
+    .map(([name, diff]) =>
+      diff.op === "none" ? "" : `${printer.sign(diff.op)}${pad(name, width)} = ${printer.print(diff)}\n`,
+    )
+    .join("");
+}

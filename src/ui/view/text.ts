@@ -1,0 +1,146 @@
+/** A line for each thing that happens, in Terraform's words. For pipes and logs. */
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import { formatDuration } from "../../base/duration.ts";
+import type { RunEvent } from "../../base/events.ts";
+import { shellQuote } from "../../base/text.ts";
+import type { Plan } from "../../engine/plan.ts";
+import type { StoredOutput } from "../../state/state.ts";
+import { writeDiagnostics } from "../diagnostics.ts";
+import { renderPlan } from "../plan.ts";
+import type { Schemas } from "../schemas.ts";
+import { horizontalRule, oneLine, paint, paragraph, printable } from "../style.ts";
+import { applySummaryLine } from "../summary.ts";
+import type { ApplySummary } from "../summary.ts";
+import { formatOutputs } from "../values.ts";
+import { ACTION_WORDS, describeCrash, describeLockWait, describeWait, idSuffix, stepName } from "../wording.ts";
+import { Batch } from "./batch.ts";
+import { Narrator } from "./narrator.ts";
+import type { Moment } from "./narrator.ts";
+import type { View, ViewOptions } from "./view.ts";
+
+export class TextView implements View {
+  protected readonly options: ViewOptions;
+  readonly #batch: Batch;
+  readonly #narrator: Narrator;
+  #planning = true;
+  #lockHolder: string | undefined;
+
+  constructor(options: ViewOptions) {
+    this.options = options;
+    this.#batch = new Batch((text) => this.write(text), options.clock);
+    this.#narrator = new Narrator(options.clock, (moment) => this.tell(moment));
+  }
+
+  readonly event = (event: RunEvent): void => this.follow(event);
+
+  protected follow(event: RunEvent): void {
+    this.#narrator.follow(event);
+    switch (event.type) {
+      case "phase":
+        this.#planning = event.phase === "plan";
+        break;
+      case "provisioner-started":
+        return this.#progress(`${event.step.address.text}: Provisioning with '${event.provisioner}'...`);
+      case "provisioner-output": {
+        const prefix = paint(this.options.style, `${event.step.address.text} (${event.provisioner}):`, "bold");
+        const lines = event.line.split(/[\r\n]+/).filter((line) => line.trim());
+        return this.#batch.write(lines.map((line) => `${prefix} ${printable(line).trimEnd()}\n`).join(""));
+      }
+      case "lock-waiting":
+        if (event.holder !== this.#lockHolder) this.#progress(describeLockWait(event.holder));
+        this.#lockHolder = event.holder;
+        break;
+      case "provider-crashed":
+        return this.#progress(describeCrash(event.provider, event.cause));
+      case "notice":
+        return this.#batch.write(`${printable(event.message)}\n`);
+      case "diagnostic":
+        return this.diagnostics([event.diagnostic]);
+      default:
+    }
+  }
+
+  protected write(text: string): void {
+    this.options.stdout.write(text);
+  }
+
+  protected tell(moment: Moment): void {
+    const line = progressLine(moment, this.#planning);
+    if (line) this.#progress(line);
+  }
+
+  #progress(line: string): void {
+    this.#batch.write(`${paint(this.options.style, oneLine(line), "bold")}\n`);
+  }
+
+  #print(text: string): void {
+    this.flush();
+    this.options.stdout.write(text);
+  }
+
+  diagnostics(diagnostics: readonly Diagnostic[]): void {
+    this.flush();
+    writeDiagnostics(diagnostics, this.options, this.options.style, this.options.compactWarnings);
+  }
+
+  plan(plan: Plan, schemas: Schemas): void {
+    this.#print(renderPlan(plan, schemas, this.options.style));
+  }
+
+  savedPlan(): void {
+    // It was read when it was made.
+  }
+
+  nextStep(planFile: string | undefined): void {
+    const { style } = this.options;
+    const advice =
+      planFile === undefined
+        ? paragraph('Note: This plan was not saved with -out, so "tandem apply" will plan again and may differ.', style)
+        : `\nSaved the plan to: ${oneLine(planFile)}\n\nTo apply exactly this plan, run:\n    tandem apply ${oneLine(shellQuote(planFile))}\n`;
+    this.#print(horizontalRule(style) + advice);
+  }
+
+  applied(summary: ApplySummary | undefined, outputs: ReadonlyMap<string, StoredOutput>): void {
+    const heading = (text: string): string => `\n${paint(this.options.style, text, "bold", "green")}\n`;
+    const values = outputs.size > 0 ? `${heading("Outputs:")}\n${formatOutputs(outputs)}` : "";
+    this.#print((summary ? heading(applySummaryLine(summary)) : "") + values);
+  }
+
+  flush(): void {
+    this.#batch.flush();
+  }
+
+  close(): void {
+    this.#narrator.close();
+    this.flush();
+  }
+}
+
+function progressLine(moment: Moment, planning: boolean): string | undefined {
+  const { step, objectId } = moment;
+  const { doing, noun } = ACTION_WORDS[step.action];
+  const preparing = step.action === "import" && planning;
+  switch (moment.kind) {
+    case "started":
+      return `${stepName(step)}: ${preparing ? "Preparing import" : doing}...${idSuffix(objectId)}`;
+    case "waiting":
+      return `${stepName(step)}: ${describeWait(moment.reason)}`;
+    case "still": {
+      const seconds = Math.round(moment.elapsedMs / 1000);
+      const [minutes, rest] = [Math.floor(seconds / 60), seconds % 60].map((part) => String(part).padStart(2, "0"));
+      const id = objectId ? `id=${shortId(objectId)}, ` : "";
+      return `${stepName(step)}: Still ${doing.toLowerCase()}... [${id}${minutes}m${rest}s elapsed]`;
+    }
+    case "done": {
+      if (step.action === "refresh" || preparing) return undefined;
+      const took = step.action === "import" ? "" : ` after ${formatDuration(moment.elapsedMs)}`;
+      return `${step.address.text}: ${noun} complete${took}${step.action === "delete" ? "" : idSuffix(objectId)}`;
+    }
+    case "failed":
+      return undefined;
+  }
+}
+
+function shortId(id: string): string {
+  return id.length <= 80 ? id : `${id.slice(0, 39)}...${id.slice(-38)}`;
+}
