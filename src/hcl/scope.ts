@@ -2,6 +2,9 @@ import type { Value } from "../values/value.ts";
 import type { Call, Traversal } from "./ast.ts";
 import type { FunctionContext } from "./functions/index.ts";
 
+/** What built-in functions need from outside. The evaluator adds the rendering of templates. */
+export type FunctionHost = Omit<FunctionContext, "renderTemplate">;
+
 export interface Resolved {
   readonly value: Value;
   /** How many of `traversal.steps` the value accounts for: 1 for `var.x`. The evaluator applies the rest. */
@@ -16,7 +19,7 @@ export interface Scope {
   /** One reference in the source is always the same `Traversal` object, so what is parsed from it can be cached. */
   resolve(traversal: Traversal): Resolved;
   /** Without it, calling a function is an error. */
-  readonly functions?: FunctionContext;
+  readonly functions?: FunctionHost;
   /** For `provider::NAME::FUNCTION(...)`. The arguments are expanded, but neither converted nor unmarked. */
   callProvider?(provider: string, name: string, args: readonly Value[], call: Call): Value;
 }

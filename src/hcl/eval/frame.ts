@@ -1,0 +1,100 @@
+/**
+ * What a compiled expression runs in.
+ *
+ * A mistake is recorded, not thrown, and evaluation goes on with an unknown value in its place. The language needs
+ * this: a conditional takes its type from both branches, even from one that failed and was not chosen.
+ */
+import { diagnosticsOf, error } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { SourceRange } from "../../base/source.ts";
+import { ConversionError, convert } from "../../values/convert.ts";
+import { DYNAMIC } from "../../values/type.ts";
+import type { Type } from "../../values/type.ts";
+import { unknownValue } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import type { Expression } from "../ast.ts";
+import type { Scope } from "../scope.ts";
+
+export interface Fault {
+  readonly diagnostic: Diagnostic;
+  /** Its references are shown with the error, as they stood in `frame`. */
+  readonly expression?: Expression;
+  readonly frame: Frame;
+}
+
+/** A name bound by a `for` expression or a `dynamic` block. */
+export interface Binding {
+  readonly name: string;
+  readonly value: Value;
+  readonly outer: Binding | undefined;
+}
+
+export interface Frame {
+  /** Undefined for a constant. */
+  readonly scope: Scope | undefined;
+  readonly bindings: Binding | undefined;
+  /** Shared by all the frames of one evaluation. */
+  readonly faults: Fault[];
+  /** Loops pass a collection's marks down to its elements, so that messages hide them. */
+  readonly redacting: boolean;
+}
+
+export type Compiled = (frame: Frame) => Value;
+
+export const ANYTHING: Value = unknownValue(DYNAMIC);
+
+export function newFrame(scope: Scope | undefined): Frame {
+  return { scope, bindings: undefined, faults: [], redacting: false };
+}
+
+export function bind({ scope, bindings, faults, redacting }: Frame, name: string, value: Value): Frame {
+  return { scope, bindings: { name, value, outer: bindings }, faults, redacting };
+}
+
+export function boundValue(frame: Frame, name: string): Value | undefined {
+  let binding = frame.bindings;
+  while (binding && binding.name !== name) binding = binding.outer;
+  return binding?.value;
+}
+
+/** Records a mistake, and returns the value to go on with. */
+export function report(
+  frame: Frame,
+  expression: Expression,
+  summary: string,
+  detail: string,
+  range: SourceRange = expression.range,
+): Value {
+  frame.faults.push({ diagnostic: error(summary, detail, range), expression, frame });
+  return ANYTHING;
+}
+
+/** Records what a caught `DiagnosticError` says. Anything else is thrown on. */
+export function reportThrown(frame: Frame, thrown: unknown, subject: SourceRange): Value {
+  for (const diagnostic of diagnosticsOf(thrown)) {
+    frame.faults.push({ diagnostic: diagnostic.subject ? diagnostic : { ...diagnostic, subject }, frame });
+  }
+  return ANYTHING;
+}
+
+/** Removes and returns the faults recorded since there were `count`. */
+export function takeFaults({ faults }: Frame, count: number): readonly Fault[] {
+  return faults.length > count ? faults.splice(count) : NO_FAULTS;
+}
+
+const NO_FAULTS: readonly Fault[] = [];
+
+export function restoreFaults({ faults }: Frame, taken: readonly Fault[]): void {
+  for (const fault of taken) faults.push(fault);
+}
+
+/** The converted value, or the reason why there is none. */
+export function converted(value: Value, type: Type): Value | string {
+  if (value.type === type) return value;
+  try {
+    return convert(value, type);
+  } catch (thrown) {
+    if (thrown instanceof ConversionError) return thrown.describe();
+    throw thrown;
+  }
+}
