@@ -1,0 +1,135 @@
+/** `providers lock` and `providers mirror`: they fetch packages for any platform, and install none. */
+import fs from "node:fs";
+import path from "node:path";
+import { canonicalSource, type ProviderSource } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import { type InstallMethod, readCliConfig } from "../cli-config.ts";
+import { listFolder, replaceFile, withStaging } from "../files.ts";
+import { explaining, inParallel } from "../parallel.ts";
+import { displaySource } from "../provider-source.ts";
+import { CURRENT_PLATFORM, notice, type Site } from "../site.ts";
+import { formatConstraints } from "../versions.ts";
+import { Catalog, type Offer } from "./catalog.ts";
+import { fetchPackage } from "./fetch.ts";
+import { hashZip } from "./hashes.ts";
+import { packedPath } from "./layout.ts";
+import { formatLocks, type ProviderLock, readLockFile, writeLockFile } from "./lock-file.ts";
+import { isBuiltIn, locksFor, mergeNeeds, type ProviderNeed } from "./needs.ts";
+import { Receipts } from "./receipts.ts";
+import { lockedVersion, newestVersion } from "./selection.ts";
+import { entryFor, hashesToRecord, type PackageHashes } from "./verify.ts";
+
+export interface Survey {
+  readonly needs: Iterable<ProviderNeed>;
+  readonly nomadTypes: readonly string[];
+  /** This machine's, if empty. */
+  readonly platforms: readonly string[];
+  /** In place of the registries. The CLI configuration's mirrors are never used. */
+  readonly mirror?: InstallMethod;
+  /** If given, the only providers to fetch. */
+  readonly only?: readonly ProviderSource[];
+  readonly ignoreLocks?: boolean;
+}
+
+interface Finding {
+  readonly need: Required<ProviderNeed>;
+  readonly offer: Offer;
+  readonly hashes: PackageHashes;
+  /** The entry that the package belongs under, if it exists. */
+  readonly entry?: ProviderLock;
+}
+
+/** `keepIn` is a mirror to which each verified zip is added. */
+async function fetchAll(site: Site, survey: Survey, keepIn?: string): Promise<Finding[]> {
+  const platforms = survey.platforms.length > 0 ? [...new Set(survey.platforms)] : [CURRENT_PLATFORM];
+  const invalid = platforms.find((platform) => !/^[a-z0-9]+_[a-z0-9]+$/.test(platform));
+  if (invalid !== undefined)
+    fail("Invalid target platform", `"${invalid}" must have the form OS_ARCH, such as linux_amd64.`);
+  const config = readCliConfig(site);
+  const catalog = new Catalog(site, config, [survey.mirror ?? { kind: "direct", location: "" }]);
+  const receipts = new Receipts(site.dataDir);
+  const locks = survey.ignoreLocks ? new Map() : readLockFile(site.cwd);
+  const all = mergeNeeds(survey.needs);
+  const needs =
+    survey.only?.map(
+      (source) =>
+        all.find((need) => canonicalSource(need.source) === canonicalSource(source)) ??
+        fail("Invalid provider argument", `The provider ${source} is not required by the current configuration.`),
+    ) ?? all;
+
+  const wanted = await inParallel(needs, async (need) => {
+    const locked = locksFor(need, locks, config);
+    if (isBuiltIn(need, locked, survey.nomadTypes)) return [];
+    const version = locked[0] ? lockedVersion(need, locked[0]) : await newestVersion(need, catalog, site.signal);
+    return platforms.map((platform) => ({ need, version, platform, locked }));
+  });
+  return inParallel(wanted.flat(), ({ need, ...choice }) => {
+    const label = `${displaySource(need.source)} ${choice.version.text} for ${choice.platform}`;
+    const context = { summary: "Could not retrieve provider", lead: `Cannot fetch ${label}`, signal: site.signal };
+    return explaining(context, async () => {
+      notice(site, `- Fetching ${label}...`);
+      const offer = await catalog.offer(need, choice);
+      return withStaging(path.join(keepIn ?? site.cwd, "provider"), async (folder) => {
+        fs.mkdirSync(folder);
+        const [kept, keptZip] = [keepIn && packedPath(keepIn, offer), path.join(folder, "package.zip")];
+        if (kept && fs.existsSync(kept)) fs.copyFileSync(kept, keptZip);
+        const hashes = await fetchPackage(site, receipts, offer, { staging: path.join(folder, "files"), keptZip });
+        const entry = entryToExtend(offer, hashes, choice.locked);
+        if (kept) {
+          fs.mkdirSync(path.dirname(kept), { recursive: true });
+          fs.renameSync(keptZip, kept);
+        }
+        const authentication = offer.package.kind === "remote" ? offer.package.authentication : "unauthenticated";
+        notice(site, `- Retrieved ${label} (${authentication})`);
+        return { need, offer, hashes, entry };
+      });
+    });
+  });
+}
+
+/** Signed zip checksums cover every platform and so can refute a package. Those of other platforms' folders cannot. */
+function entryToExtend(offer: Offer, hashes: PackageHashes, locked: readonly ProviderLock[]): ProviderLock | undefined {
+  const complete = hashes.zh ? locked.filter((lock) => lock.hashes.some((hash) => hash.startsWith("zh:"))) : [];
+  return entryFor(offer, hashes, complete) ?? locked.find(({ source }) => source === offer.source);
+}
+
+/** Gives whether the lock file changed. */
+export async function lockProviders(site: Site, survey: Survey): Promise<boolean> {
+  const before = readLockFile(site.cwd);
+  const after = new Map(before);
+  for (const { need, offer, hashes, entry } of await fetchAll(site, survey)) {
+    const { version } = offer;
+    const source = entry?.source ?? offer.source;
+    const known = after.get(source)?.version.text === version.text ? after.get(source)!.hashes : [];
+    const learned = source === offer.source ? hashesToRecord(offer, hashes) : [hashes.h1];
+    after.set(source, {
+      source,
+      version,
+      constraints: formatConstraints(need.constraints),
+      hashes: [...known, ...learned],
+    });
+  }
+  if (formatLocks(after) === formatLocks(before)) return false;
+  writeLockFile(site.cwd, after);
+  return true;
+}
+
+/** Fills a folder that serves both as a filesystem mirror and, behind a web server, as a network mirror. */
+export async function mirrorProviders(site: Site, survey: Survey, root: string): Promise<void> {
+  const findings = await fetchAll(site, survey, root);
+  const unpackedHashes = new Map(findings.map(({ offer, hashes }) => [packedPath(root, offer), hashes.h1]));
+  for (const folder of new Set(findings.map(({ offer }) => path.join(root, offer.source)))) {
+    const releases = new Map<string, Record<string, { url: string; hashes: string[] }>>();
+    for (const url of listFolder(folder)) {
+      const [, version, platform] = /^terraform-provider-[^_]+_([^_]+)_(\w+)\.zip$/.exec(url) ?? [];
+      if (!version || !platform) continue;
+      const h1 = unpackedHashes.get(path.join(folder, url));
+      const hashes = [...(h1 ? [h1] : []), await hashZip(path.join(folder, url))];
+      releases.set(version, { ...releases.get(version), [platform]: { url, hashes } });
+    }
+    const write = (name: string, json: object): void =>
+      replaceFile(path.join(folder, name), JSON.stringify(json, null, 2));
+    for (const [version, archives] of releases) write(`${version}.json`, { archives });
+    write("index.json", { versions: Object.fromEntries([...releases.keys()].map((version) => [version, {}])) });
+  }
+}
