@@ -3,6 +3,7 @@ import type { CommandEntry } from "./command.ts";
 /** By name, in alphabetical order. A subcommand's name has a space. Each is loaded only when it is run. */
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   // a to f
+  emulator: { summary: "Run a stand-in for Google Cloud on loopback", load: () => import("./commands/emulator.ts") },
 
   // g to r
 

@@ -1,0 +1,173 @@
+/**
+ * Takes the reads and writes of bucket grants away from Google's plugin, which makes them one at a time and, in old
+ * versions, hangs on a lost race without reporting it. Schema, validation, planning and import stay with the plugin,
+ * and so does everything else whenever its configuration or schema holds something unfamiliar.
+ */
+import type { ProviderSource, ResourceMode } from "../../base/address.ts";
+import { type Diagnostic, diagnosticsOf, error, warning } from "../../base/diagnostics.ts";
+import type { Environment } from "../../base/package.ts";
+import type { Http } from "../../cloud/http.ts";
+import { stringAttribute, type Value } from "../../values/value.ts";
+import { ForwardingProvider } from "../forwarding.ts";
+import type { ApplyCall, ApplyRequest, Call, Outcome, PlanReply, PlanRequest } from "../provider.ts";
+import type { ProviderFactory, RecoverRequest, RemoteObject } from "../provider.ts";
+import { Arrivals } from "./arrivals.ts";
+import type { Timing } from "./pauses.ts";
+import type { Policies } from "./policies.ts";
+import { appliedValue, createTimeoutMs, grantOf, isFamiliarSchema, MEMBER_FIELDS, refreshedValue } from "./resource.ts";
+import { type StorageSettings, understand } from "./settings.ts";
+
+export interface BucketIamOptions extends Timing {
+  readonly environment: Environment;
+  /** Where the plugin runs, and so where its relative paths start. */
+  readonly directory: string;
+  /** The real network unless given. */
+  readonly http?: Http;
+  /** How long a change may go on being retried, unless it has a timeout of its own. */
+  readonly deadlineMs?: number;
+}
+
+/** The plugin's own default timeout. */
+const DEFAULT_DEADLINE_MS = 20 * 60_000;
+
+export function isGooglePlugin(source: ProviderSource): boolean {
+  return /^registry\.(terraform\.io|opentofu\.org)\/(hashicorp|opentofu)\/google(-beta)?$/.test(source);
+}
+
+export function withBucketIam(plugin: ProviderFactory, options: BucketIamOptions): ProviderFactory {
+  return {
+    source: plugin.source,
+    version: plugin.version,
+    schema: () => plugin.schema(),
+    create: () => new BucketIamProvider(plugin, options),
+    close: async () => plugin.close?.(),
+  };
+}
+
+class BucketIamProvider extends ForwardingProvider {
+  readonly #plugin: ProviderFactory;
+  readonly #options: BucketIamOptions;
+  readonly #arrivals: Arrivals;
+  /** Before version 4. */
+  readonly #old: boolean;
+  #settings: StorageSettings | undefined;
+  #policies: Promise<Policies> | undefined;
+  /** Given once, and only if a grant is actually left to the plugin. */
+  #notice: Diagnostic | undefined;
+
+  constructor(plugin: ProviderFactory, options: BucketIamOptions) {
+    super(plugin.create());
+    this.#plugin = plugin;
+    this.#options = options;
+    this.#arrivals = new Arrivals(options.clock);
+    this.#old = /^[0-3]\./.test(plugin.version ?? "");
+  }
+
+  override async configure(config: Value, call: Call): Promise<void> {
+    await super.configure(config, call);
+    const { managed } = await this.#plugin.schema();
+    const strange = [...MEMBER_FIELDS.keys()].find((type) => !isFamiliarSchema(type, managed.get(type)));
+    const understanding = strange
+      ? ({ kind: "unfamiliar", why: `This plugin's ${strange} differs from those that Tandem knows.` } as const)
+      : understand(config, this.#options.environment, this.#old);
+    if (understanding.kind === "understood") this.#settings = understanding.settings;
+    if (understanding.kind === "unfamiliar") this.#notice = leftToPlugin(understanding.why);
+  }
+
+  override batches(type: string): boolean {
+    return this.#writes(type) || super.batches(type);
+  }
+
+  override validate(mode: ResourceMode, type: string, config: Value, call: Call): Promise<void> {
+    return this.#announcing(type, config, super.validate(mode, type, config, call));
+  }
+
+  override plan(request: PlanRequest, call: Call): Promise<PlanReply> {
+    return this.#announcing(request.type, request.config, super.plan(request, call));
+  }
+
+  override async read(type: string, object: RemoteObject, call: Call): Promise<RemoteObject | null> {
+    const grant = this.#writes(type) && grantOf(object.value);
+    if (!grant) {
+      this.#explain(type, call);
+      return super.read(type, object, call);
+    }
+    const policy = await (await this.#connect()).read(grant.bucket, call);
+    const value = policy && refreshedValue(object.value, grant, policy);
+    return value && { ...object, value };
+  }
+
+  override async apply(request: ApplyRequest, call: ApplyCall): Promise<Outcome> {
+    const { type, prior, planned } = request;
+    const remove = planned.value.kind === "null";
+    const grant = this.#writes(type) && grantOf(remove ? prior : planned.value);
+    if (!grant) return this.#applyByPlugin(request, call);
+
+    const policies = await this.#connect();
+    const ownTimeoutMs = prior.kind === "null" ? createTimeoutMs(planned.value) : undefined;
+    this.#arrivals.arrived(grant);
+    const result = await policies.edit(
+      { grant, remove },
+      call,
+      ownTimeoutMs ?? this.#options.deadlineMs ?? DEFAULT_DEADLINE_MS,
+    );
+    if (result.kind === "done") {
+      const value = !remove && result.policy && appliedValue(planned.value, grant, result.policy, this.#old);
+      return { kind: "done", object: value ? { ...planned, value } : null, legacy: true };
+    }
+    const diagnostics = [error(`Error applying IAM policy for storage bucket "b/${grant.bucket}"`, result.cause)];
+    return result.kind === "refused"
+      ? { kind: "refused", diagnostics }
+      : { kind: "unknown", retry: false, diagnostics };
+  }
+
+  /** The policy itself says whether an interrupted grant took effect. An interrupted delete needs only the usual refresh. */
+  override async recover(request: RecoverRequest, call: ApplyCall): Promise<Outcome | undefined> {
+    const grant = this.#writes(request.type) && request.action === "create" && grantOf(request.planned);
+    if (!grant) return super.recover(request, call);
+    try {
+      const policy = await (await this.#connect()).read(grant.bucket, call);
+      if (!policy || policy.edited([{ grant, remove: false }])) return { kind: "refused", diagnostics: [] };
+      return { kind: "done", object: { value: appliedValue(request.planned, grant, policy, this.#old) }, legacy: true };
+    } catch (thrown) {
+      return { kind: "unknown", retry: false, diagnostics: diagnosticsOf(thrown) };
+    }
+  }
+
+  async #applyByPlugin(request: ApplyRequest, call: ApplyCall): Promise<Outcome> {
+    this.#explain(request.type, call);
+    const outcome = await super.apply(request, call);
+    if (!this.#settings) return outcome;
+    if (request.type.startsWith("google_storage_bucket")) (await this.#policies)?.forgetReads();
+    const created = request.type === "google_service_account" && outcome.kind === "done" && outcome.object;
+    const email = created && stringAttribute(created.value, "email");
+    if (email) (await this.#connect()).accountCreated(email);
+    return outcome;
+  }
+
+  #writes(type: string): boolean {
+    return this.#settings !== undefined && MEMBER_FIELDS.has(type);
+  }
+
+  #announcing<T>(type: string, config: Value, step: Promise<T>): Promise<T> {
+    const grant = this.#writes(type) && grantOf(config);
+    return grant ? this.#arrivals.during(grant, step) : step;
+  }
+
+  #explain(type: string, call: Call): void {
+    if (!this.#notice || !MEMBER_FIELDS.has(type)) return;
+    call.warn(this.#notice);
+    this.#notice = undefined;
+  }
+
+  /** The network code loads only for a configuration that needs it. */
+  #connect(): Promise<Policies> {
+    const [settings, options, arrivals] = [this.#settings!, this.#options, this.#arrivals];
+    return (this.#policies ??= import("./connect.ts").then(({ connect }) => connect(settings, options, arrivals)));
+  }
+}
+
+function leftToPlugin(why: string): Diagnostic {
+  const detail = `${why} Tandem cannot be sure of doing what the plugin would, so the plugin makes these changes itself, one at a time.`;
+  return { ...warning("Bucket IAM is left to the plugin", detail), code: "bucket-iam-left-to-plugin" };
+}
