@@ -1,6 +1,6 @@
 /** Opening a state: lock it, fence off the last holder, and take in what unfinished runs left in their journals. */
 import { randomUuid } from "../base/clock.ts";
-import { warning } from "../base/diagnostics.ts";
+import { DiagnosticError, hasErrors, warning } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import { plural } from "../base/text.ts";
 import { failedAs } from "./backend.ts";
@@ -106,6 +106,25 @@ export async function openSession(backend: Backend, workspace: string, options: 
     await store.close?.();
     throw explained(thrown, LOAD_ERROR);
   }
+}
+
+/** Opens a session, runs `work` and closes it. Errors in closing are thrown, and warnings emitted. */
+export async function withSession<T>(
+  backend: Backend,
+  workspace: string,
+  options: SessionOptions,
+  work: (session: StateSession) => Promise<T>,
+): Promise<T> {
+  const session = await openSession(backend, workspace, options);
+  const [outcome] = await Promise.allSettled([work(session)]);
+  const closing = await session.close();
+  const failure: unknown = outcome.status === "rejected" ? outcome.reason : undefined;
+  if (hasErrors(closing)) {
+    throw new DiagnosticError([...(failure instanceof DiagnosticError ? failure.diagnostics : []), ...closing]);
+  }
+  for (const diagnostic of closing) options.emit({ type: "diagnostic", diagnostic });
+  if (outcome.status === "rejected") throw failure;
+  return outcome.value;
 }
 
 /** The state with what the journals add to it. Takes no lock and writes nothing. */

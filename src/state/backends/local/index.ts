@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileError } from "../../../base/files.ts";
 import { DEFAULT_WORKSPACE, StoreError } from "../../backend.ts";
-import type { Backend, StateStore, StoredState } from "../../backend.ts";
+import type { Backend, BackendSpec, StateStore, StoredState } from "../../backend.ts";
 import { keepCopyIn, listFolder, replaceFile } from "../../disk.ts";
 import { fileJournals } from "../../journal/file-store.ts";
 import { FileLock } from "./file-lock.ts";
@@ -100,4 +100,9 @@ export function localBackend(options: LocalOptions): Backend {
       },
     },
   };
+}
+
+export function createBackend({ cwd, config }: BackendSpec, paths: StatePaths): Backend {
+  const { path, workspace_dir: workspaceDir } = config as Readonly<Record<string, string>>;
+  return localBackend({ cwd, path, workspaceDir, ...paths });
 }

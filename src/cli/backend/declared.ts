@@ -1,0 +1,109 @@
+/** The backend that the configuration asks for, and the settings that `-backend-config` adds to it. */
+import path from "node:path";
+import { fail, throwIfErrors } from "../../base/diagnostics.ts";
+import { readTextFile } from "../../base/files.ts";
+import { isJsonObject } from "../../base/json.ts";
+import type { Json } from "../../base/json.ts";
+import type { SourceRange } from "../../base/source.ts";
+import { compareStrings, didYouMean } from "../../base/text.ts";
+import type { Block, Body } from "../../hcl/body.ts";
+import { evaluateConstant } from "../../hcl/evaluate.ts";
+import { parseAnyFile, parseExpression } from "../../hcl/parse.ts";
+import { backendType } from "../../state/backends/catalog.ts";
+import { listFolder } from "../../state/disk.ts";
+import { ConversionError, convert } from "../../values/convert.ts";
+import { valueToJson } from "../../values/json-codec.ts";
+import type { Type } from "../../values/type.ts";
+import { isMapping, stringValue } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+
+export type SettingValues = ReadonlyMap<string, Value>;
+
+export interface DeclaredBackend {
+  readonly type: string;
+  readonly settings: SettingValues;
+}
+
+function settingTypes(type: string): Map<string, Type> {
+  const { settings, openTofuSettings } = backendType(type);
+  return new Map([...settings, ...(openTofuSettings ?? [])]);
+}
+
+/** Converts a setting to its type. Neither message quotes the value, which may be a secret. */
+export function checkSetting(type: string, name: string, value: Value, subject?: SourceRange): Value {
+  const types = settingTypes(type);
+  const unknown = (setting: string, known: Iterable<string>, within = ""): never =>
+    fail("Invalid backend configuration argument", `The ${type} backend has no setting "${within}${setting}".${didYouMean(setting, known)}`, subject);
+  const wanted = types.get(name) ?? unknown(name, types.keys());
+  if (wanted.kind === "object" && isMapping(value)) {
+    for (const key of value.entries.keys()) if (!wanted.attributes.has(key)) unknown(key, wanted.attributes.keys(), `${name}.`);
+  }
+  try {
+    return convert(value, wanted);
+  } catch (thrown) {
+    if (!(thrown instanceof ConversionError)) throw thrown;
+    fail("Invalid backend configuration value", `The value of "${name}" is not suitable: ${thrown.message}.`, subject);
+  }
+}
+
+function readSettings(type: string, body: Body): Map<string, Value> {
+  const { attributes, diagnostics } = body.content({ attributes: [...settingTypes(type).keys()] });
+  throwIfErrors(diagnostics);
+  return new Map(
+    Array.from(attributes, ([name, { expression }]) => [name, checkSetting(type, name, evaluateConstant(expression), expression.range)]),
+  );
+}
+
+export function declaredByBlock({ type, body, range }: Pick<Block, "type" | "body" | "range">): DeclaredBackend {
+  backendType(type, range);
+  return { type, settings: readSettings(type, body) };
+}
+
+/** Parses only the files that could hold a backend block, so that commands which need no more stay quick. */
+export function findDeclaredBackend(cwd: string): DeclaredBackend | undefined {
+  const isOverride = (name: string): number => Number(/(^|_)override\.tf(\.json)?$/.test(name));
+  const names = listFolder(cwd)
+    .filter((entry) => !entry.isDirectory() && /^[^.#].*\.tf(\.json)?$/.test(entry.name))
+    .map(({ name }) => name)
+    .sort((a, b) => isOverride(a) - isOverride(b) || compareStrings(a, b));
+  let found: Block | undefined;
+  for (const name of names) {
+    const source = readTextFile(path.join(cwd, name), name);
+    if (!/\b(backend|cloud)\b/.test(source.text) || !/\bterraform\b/.test(source.text)) continue;
+    const { body, diagnostics } = parseAnyFile(source);
+    throwIfErrors(diagnostics);
+    for (const settings of body.partialContent({ blocks: { terraform: [] } }).blocks) {
+      found = settings.body.partialContent({ blocks: { backend: ["type"], cloud: [] } }).blocks.at(-1) ?? found;
+    }
+  }
+  return found && declaredByBlock({ ...found, type: found.labels[0] ?? found.type });
+}
+
+/** Each argument is `NAME=VALUE` or a file of settings. Later ones win. */
+export function withOverrides({ type, settings }: DeclaredBackend, overrides: readonly string[], cwd: string): DeclaredBackend {
+  const merged = new Map(settings);
+  for (const override of overrides) {
+    const equals = override.indexOf("=");
+    if (equals < 0) {
+      const { body, diagnostics } = parseAnyFile(readTextFile(path.resolve(cwd, override), override));
+      throwIfErrors(diagnostics);
+      for (const [name, value] of readSettings(type, body)) merged.set(name, value);
+      continue;
+    }
+    const [name, text] = [override.slice(0, equals).trim(), override.slice(equals + 1)];
+    const isExpression = !["string", "number", "bool"].includes(settingTypes(type).get(name)?.kind ?? "string");
+    const value = isExpression ? evaluateConstant(parseExpression({ name: `-backend-config=${name}`, text })) : stringValue(text);
+    merged.set(name, checkSetting(type, name, value));
+  }
+  return { type, settings: merged };
+}
+
+export function withoutNulls(json: Readonly<Record<string, Json | undefined>>): Record<string, Json> {
+  const members = Object.entries(json).filter((member): member is [string, Json] => (member[1] ?? null) !== null);
+  members.sort(([a], [b]) => compareStrings(a, b));
+  return Object.fromEntries(members.map(([name, member]) => [name, isJsonObject(member) ? withoutNulls(member) : member]));
+}
+
+export function settingsToJson(settings: SettingValues): Record<string, Json> {
+  return withoutNulls(Object.fromEntries(Array.from(settings, ([name, value]) => [name, valueToJson(value, value.type)])));
+}

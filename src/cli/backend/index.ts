@@ -1,0 +1,72 @@
+/** How a command finds its state: the backend that `init` noted, and the current workspace. */
+import { fail } from "../../base/diagnostics.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
+import type { Backend } from "../../state/backend.ts";
+import { createBackend } from "../../state/backends/catalog.ts";
+import type { StatePaths } from "../../state/backends/local/index.ts";
+import { requireWorkspaces } from "../../state/workspaces.ts";
+import type { Workplace } from "../context.ts";
+import type { Arguments } from "../flags.ts";
+import { findDeclaredBackend, withoutNulls } from "./declared.ts";
+import type { DeclaredBackend } from "./declared.ts";
+import { isInitializedFrom, readSavedBackend } from "./saved.ts";
+import type { SavedBackend } from "./saved.ts";
+import { currentWorkspace } from "./workspace.ts";
+
+export { checkWorkspaceName, currentWorkspace, selectWorkspace } from "./workspace.ts";
+
+export interface BackendChoice {
+  readonly type: string;
+  readonly config: JsonObject;
+}
+
+export interface OpenOptions {
+  /** They count only with the local backend. */
+  readonly paths?: StatePaths;
+  /** Stands in for the root module's backend block. Null says that there is none. */
+  readonly declared?: DeclaredBackend | null;
+  /** What `chooseBackend` gave earlier, as a saved plan keeps it. Nothing is then read from the directory. */
+  readonly choice?: BackendChoice;
+}
+
+export const DEFAULT_BACKEND: BackendChoice = { type: "local", config: {} };
+
+export function statePaths(args: Arguments): StatePaths {
+  return { state: args.string("state"), stateOut: args.string("state-out"), backup: args.string("backup") };
+}
+
+/** What `-lock` and `-lock-timeout` say, for `openSession`. */
+export function lockOptions(args: Arguments): { readonly lock: boolean; readonly lockTimeoutMs?: number } {
+  return { lock: args.boolean("lock", true), lockTimeoutMs: args.durationMs("lock-timeout") };
+}
+
+export function backendFor({ cwd, dataDir, env }: Workplace, { type, config }: BackendChoice, paths?: StatePaths): Promise<Backend> {
+  return createBackend({ type, config: withoutNulls(config), cwd, dataDir, env: { ...env } }, paths);
+}
+
+export function describeChange(declared: DeclaredBackend | undefined, saved: SavedBackend | undefined): string {
+  if (!saved) return `Initial configuration of the requested backend "${declared?.type}"`;
+  if (!declared) return `Unsetting the previously set backend "${saved.type}"`;
+  if (declared.type !== saved.type) return `Backend type changed from "${saved.type}" to "${declared.type}"`;
+  return "Backend configuration block has changed";
+}
+
+/** Fails unless `init` has been run since the backend block last changed. The result can hold credentials. */
+export function chooseBackend(workplace: Workplace, options: Pick<OpenOptions, "declared"> = {}): BackendChoice {
+  const declared = options.declared === undefined ? findDeclaredBackend(workplace.cwd) : (options.declared ?? undefined);
+  const saved = readSavedBackend(workplace.dataDir);
+  if (!declared && !saved) return DEFAULT_BACKEND;
+  if (declared && saved && isInitializedFrom(declared, saved)) return { type: saved.type, config: withoutNulls(saved.config) };
+  const flags = saved ? " with -migrate-state to move the state, or with -reconfigure to leave it where it is" : "";
+  return fail(
+    'Backend initialization required, please run "tandem init"',
+    `Reason: ${describeChange(declared, saved)}\n\nNothing has been changed. Run "tandem init"${flags}.`,
+  );
+}
+
+export async function openBackend(workplace: Workplace, options: OpenOptions = {}): Promise<Backend> {
+  const backend = await backendFor(workplace, options.choice ?? chooseBackend(workplace, options), options.paths);
+  if (currentWorkspace(workplace) !== DEFAULT_WORKSPACE) requireWorkspaces(backend);
+  return backend;
+}

@@ -1,0 +1,74 @@
+/** Copies states from one backend to another. The source is left as it is. */
+import { fail } from "../../base/diagnostics.ts";
+import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
+import type { Backend } from "../../state/backend.ts";
+import { serializeState } from "../../state/format.ts";
+import { readState, withSession } from "../../state/session.ts";
+import type { SessionOptions, StateSession } from "../../state/session.ts";
+import type { State } from "../../state/state.ts";
+import { listWorkspaces } from "../../state/workspaces.ts";
+import type { Context } from "../context.ts";
+import { currentWorkspace, selectWorkspace } from "./workspace.ts";
+
+export interface Migration {
+  readonly from: Backend;
+  readonly to: Backend;
+  readonly session: SessionOptions;
+  readonly forceCopy: boolean;
+}
+
+function isEmpty({ instances, outputs }: State): boolean {
+  return instances.size === 0 && outputs.size === 0;
+}
+
+async function confirm(context: Context, { forceCopy }: Migration, title: string, description: string): Promise<boolean> {
+  if (forceCopy) return true;
+  if (!context.mayAsk) {
+    fail("Can't ask approval for state migration when interactive input is disabled", "Add -force-copy, or allow input.");
+  }
+  for (;;) {
+    const answer = (await context.ask({ title, description: `${description}\nEnter "yes" or "no".` })).trim().toLowerCase();
+    if (answer === "yes" || answer === "no") return answer === "yes";
+  }
+}
+
+async function transfer(source: StateSession, target: StateSession): Promise<void> {
+  await target.replace(source.state);
+  await Promise.all(Array.from(source.openIntents.values(), (intent) => target.begin(intent)));
+}
+
+/** Gives the workspaces whose states were copied. */
+export async function migrateStates(context: Context, migration: Migration): Promise<string[]> {
+  const { from, to, session } = migration;
+  const all = await listWorkspaces(from, session);
+  const names = to.workspaces ? all : [all.length > 1 ? currentWorkspace(context) : DEFAULT_WORKSPACE];
+  const targetOf = (name: string): string => (to.workspaces ? name : DEFAULT_WORKSPACE);
+
+  const pending: string[] = [];
+  const occupied: string[] = [];
+  for (const name of names) {
+    const source = await readState(from, name, session);
+    if (isEmpty(source) && name === DEFAULT_WORKSPACE) continue;
+    const target = await readState(to, targetOf(name), session);
+    // Also true when only the credentials changed, and locking both sides would wait for ever.
+    if (target.lineage && serializeState(source).equals(serializeState(target))) continue;
+    pending.push(name);
+    if (!isEmpty(target)) occupied.push(targetOf(name));
+  }
+  if (pending.length === 0) return [];
+
+  const facts = [`The previous "${from.type}" backend holds the state of: ${pending.join(", ")}.`];
+  if (names.length < all.length) facts.push(`The "${to.type}" backend has no workspaces, so the others stay behind.`);
+  if (occupied.length > 0) facts.push(`Copying OVERWRITES the state that "${to.type}" already has for: ${occupied.join(", ")}.`);
+  const title =
+    pending.length > 1
+      ? `Do you want to migrate all workspaces to "${to.type}"?`
+      : "Do you want to copy existing state to the new backend?";
+  if (!(await confirm(context, migration, title, facts.join("\n")))) return [];
+
+  for (const name of pending) {
+    await withSession(from, name, session, (source) => withSession(to, targetOf(name), session, (target) => transfer(source, target)));
+  }
+  if (!to.workspaces) selectWorkspace(context, DEFAULT_WORKSPACE);
+  return pending;
+}

@@ -1,0 +1,26 @@
+import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
+import { readState } from "../../state/session.ts";
+import type { LockSettings } from "../../state/settings.ts";
+import { EMPTY_STATE } from "../../state/state.ts";
+import { requireWorkspaces } from "../../state/workspaces.ts";
+import { isMapping, unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import type { Workplace } from "../context.ts";
+import { checkSetting, settingsToJson } from "./declared.ts";
+import { backendFor, checkWorkspaceName } from "./index.ts";
+
+/** The root outputs of another state, for `terraform_remote_state`. Undefined if that workspace has no state. */
+export async function readRemoteState(
+  workplace: Workplace & { readonly settings?: LockSettings },
+  type: string,
+  config: Value,
+  workspace: string,
+  signal: AbortSignal,
+): Promise<ReadonlyMap<string, Value> | undefined> {
+  const given = isMapping(config) ? unmarkDeep(config).entries : [];
+  const settings = new Map(Array.from(given, ([name, value]) => [name, checkSetting(type, name, value)]));
+  const backend = await backendFor(workplace, { type, config: settingsToJson(settings) });
+  if (checkWorkspaceName(workspace) !== DEFAULT_WORKSPACE) requireWorkspaces(backend);
+  const state = await readState(backend, workspace, { ...workplace, signal });
+  return state === EMPTY_STATE ? undefined : new Map(Array.from(state.outputs, ([name, { value }]) => [name, value]));
+}
