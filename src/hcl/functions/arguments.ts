@@ -4,7 +4,7 @@ import { isWhole, toSafeInteger } from "../../values/number.ts";
 import type { Num } from "../../values/number.ts";
 import { DYNAMIC, NUMBER, STRING } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
-import { listValue, stringValue } from "../../values/value.ts";
+import { listValue, stringValue, unknownValue } from "../../values/value.ts";
 import type { MappingValue, NumberValue, SequenceValue, StringValue, Value } from "../../values/value.ts";
 import { FunctionError } from "./function.ts";
 import type { FunctionContext, HclFunction, Parameter } from "./function.ts";
@@ -79,6 +79,23 @@ export function stringFunction(
     parameters: names.map((name) => stringParam(name)),
     returns: STRING,
     run: (args, context) => stringValue(compute(args.map(textOf) as [string, string, string], context)),
+  };
+}
+
+/** A function whose string differs from call to call, and is therefore unknown until apply. */
+export function impure(
+  name: string,
+  compute: (args: readonly Value[], context: FunctionContext) => string,
+): HclFunction {
+  return {
+    parameters: [],
+    returns: STRING,
+    mayReturnNull: true,
+    run(args, context) {
+      if (context.impureUnknown) return unknownValue(STRING);
+      const make = (): Value => stringValue(compute(args, context));
+      return context.draw ? context.draw(name, make) : make();
+    },
   };
 }
 

@@ -32,6 +32,8 @@ export interface FunctionContext {
   readonly planTimestamp: number | undefined;
   readonly clock: Pick<Clock, "now">;
   readonly files: FileReader;
+  /** Stands between an impure function and its result, so that a repeated evaluation can be given the same one. */
+  draw?(name: string, make: () => Value): Value;
   /** Parses and evaluates a template in which only `variables` and functions are in scope. */
   renderTemplate(text: string, filename: string, variables: ReadonlyMap<string, Value>): Value;
 }

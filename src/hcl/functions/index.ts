@@ -1,4 +1,8 @@
 import { conversionFunctions } from "./conversion.ts";
+import { cryptoFunctions } from "./crypto.ts";
+import { csvFunctions } from "./csv.ts";
+import { encodingFunctions } from "./encoding.ts";
+import { fileFunctions } from "./files.ts";
 import { formatFunctions } from "./format.ts";
 import type { HclFunction } from "./function.ts";
 import { jsonFunctions } from "./json.ts";
@@ -10,7 +14,9 @@ import { regexFunctions } from "./regex.ts";
 import { searchFunctions } from "./search.ts";
 import { setFunctions } from "./sets.ts";
 import { stringFunctions } from "./strings.ts";
+import { templateFunctions } from "./templates.ts";
 import { timeFunctions } from "./time.ts";
+import { yamlFunctions } from "./yaml/yaml.ts";
 
 export { callFunction, FunctionError, functionFromSchema, parameterAt } from "./function.ts";
 export type { FileReader, FunctionContext, HclFunction, Parameter } from "./function.ts";
@@ -21,6 +27,10 @@ const CORE_PREFIX = "core::";
 const FUNCTIONS = new Map(
   [
     conversionFunctions,
+    cryptoFunctions,
+    csvFunctions,
+    encodingFunctions,
+    fileFunctions,
     formatFunctions,
     jsonFunctions,
     listFunctions,
@@ -31,7 +41,9 @@ const FUNCTIONS = new Map(
     searchFunctions,
     setFunctions,
     stringFunctions,
+    templateFunctions,
     timeFunctions,
+    yamlFunctions,
   ].flatMap((family) => Object.entries(family)),
 );
 

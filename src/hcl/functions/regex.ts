@@ -14,7 +14,7 @@ const re2 = lazyLibrary<typeof import("re2js")>("re2js");
 const MAX_CACHED_PATTERNS = 500;
 const compiled = new Map<string, RE2JS>();
 
-function compile(pattern: string, position?: number): RE2JS {
+export function compileRegex(pattern: string, position?: number): RE2JS {
   const cached = compiled.get(pattern);
   if (cached) return cached;
   if (compiled.size >= MAX_CACHED_PATTERNS) compiled.clear();
@@ -41,7 +41,7 @@ function* matches(pattern: RE2JS, text: string): Generator<Matcher> {
 /** A string without groups, a tuple with unnamed ones, an object with named ones. */
 function matchType(pattern: Value): Type {
   if (pattern.kind === "unknown") return DYNAMIC;
-  const regex = compile(textOf(pattern), 0);
+  const regex = compileRegex(textOf(pattern), 0);
   const names = Object.keys(regex.namedGroups());
   if (regex.groupCount() === 0) return STRING;
   if (names.length === 0) return tupleType(new Array<Type>(regex.groupCount()).fill(STRING));
@@ -77,7 +77,7 @@ function replace([text, search, replacement]: [string, string, string]): string 
   if (search.length < 2 || !search.startsWith("/") || !search.endsWith("/"))
     return text.split(search).join(replacement);
   let [result, copied] = ["", 0];
-  for (const match of matches(compile(search.slice(1, -1)), text)) {
+  for (const match of matches(compileRegex(search.slice(1, -1)), text)) {
     result += text.slice(copied, match.start()) + expand(replacement, match);
     copied = match.end();
   }
@@ -89,7 +89,7 @@ export const regexFunctions: FunctionTable = {
     parameters: [stringParam("pattern"), stringParam("string")],
     returns: ([pattern]) => matchType(pattern!),
     run([pattern, text], _, type) {
-      const [match] = matches(compile(textOf(pattern)), textOf(text));
+      const [match] = matches(compileRegex(textOf(pattern)), textOf(text));
       return matchValue(match ?? reject("pattern did not match any part of the given string"), type);
     },
   },
@@ -98,7 +98,9 @@ export const regexFunctions: FunctionTable = {
     returns: ([pattern]) => listType(matchType(pattern!)),
     run([pattern, text]) {
       const type = matchType(pattern!);
-      const found = Array.from(matches(compile(textOf(pattern)), textOf(text)), (match) => matchValue(match, type));
+      const found = Array.from(matches(compileRegex(textOf(pattern)), textOf(text)), (match) =>
+        matchValue(match, type),
+      );
       return listValue(type, found);
     },
   },

@@ -1,8 +1,7 @@
 import { goQuote } from "../../values/go-quote.ts";
 import { NUMBER, STRING } from "../../values/type.ts";
 import { numberValue, stringValue, unknownValue } from "../../values/value.ts";
-import type { Value } from "../../values/value.ts";
-import { reject, stringFunction, stringParam, textOf } from "./arguments.ts";
+import { impure, reject, stringFunction, stringParam, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
 
@@ -108,13 +107,18 @@ function addDuration(time: Timestamp, nanoseconds: bigint): string {
   return formatDate("YYYY-MM-DD'T'hh:mm:ssZ", { ...time, wall });
 }
 
-function timeValue(ms: number | undefined): Value {
-  return ms === undefined ? unknownValue(STRING) : stringValue(`${new Date(ms).toISOString().slice(0, 19)}Z`);
+function utcText(ms: number): string {
+  return `${new Date(ms).toISOString().slice(0, 19)}Z`;
 }
 
 export const timeFunctions: FunctionTable = {
   formatdate: stringFunction(["format", "time"], ([layout, time]) => formatDate(layout, parseTimestamp(time, 1))),
-  plantimestamp: { parameters: [], returns: STRING, run: (_, { planTimestamp }) => timeValue(planTimestamp) },
+  plantimestamp: {
+    parameters: [],
+    returns: STRING,
+    run: (_, { planTimestamp }) =>
+      planTimestamp === undefined ? unknownValue(STRING) : stringValue(utcText(planTimestamp)),
+  },
   timeadd: stringFunction(["timestamp", "duration"], ([time, duration]) =>
     addDuration(parseTimestamp(time), parseNanoseconds(duration)),
   ),
@@ -126,10 +130,5 @@ export const timeFunctions: FunctionTable = {
       return numberValue(Math.sign(Number(a! - b!)));
     },
   },
-  timestamp: {
-    parameters: [],
-    returns: STRING,
-    mayReturnNull: true,
-    run: (_, { impureUnknown, clock }) => timeValue(impureUnknown ? undefined : clock.now()),
-  },
+  timestamp: impure("timestamp", (_, { clock }) => utcText(clock.now())),
 };

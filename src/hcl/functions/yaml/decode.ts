@@ -1,0 +1,129 @@
+/** The library reads YAML's structure. What each scalar means is decided here, by Terraform's rules. */
+import type { ParsedNode, Scalar, YAMLMap } from "yaml";
+import { MAX_JSON_DEPTH } from "../../../base/json.ts";
+import { tryConvert } from "../../../values/convert.ts";
+import { goQuote } from "../../../values/go-quote.ts";
+import { fromBigInt, parseNumber } from "../../../values/number.ts";
+import { DYNAMIC, STRING } from "../../../values/type.ts";
+import {
+  boolValue,
+  isMapping,
+  nullValue,
+  numberValue,
+  objectValue,
+  stringValue,
+  tupleValue,
+} from "../../../values/value.ts";
+import type { Value } from "../../../values/value.ts";
+import { lazyLibrary, reject } from "../arguments.ts";
+import { decodeBase64 } from "../encoding.ts";
+import { revealing } from "../function.ts";
+
+const yaml = lazyLibrary<typeof import("yaml")>("yaml");
+
+const TAG_PREFIX = "tag:yaml.org,2002:";
+/** Aliases of aliases let a short text stand for an enormous value. */
+const MAX_EXPANDED_NODES = 10_000_000;
+const TIMESTAMP = /^(\d{4})-(\d\d?)-(\d\d?)(?:([Tt ])(\d\d?):(\d\d?):(\d\d?)(?:[.,]\d+)?(Z|[+-]\d\d:\d\d)?)?$/;
+
+function timestamp(text: string): Value | undefined {
+  const [, year, month, day, separator = " ", hour, minute, second, zone] = TIMESTAMP.exec(text) ?? [];
+  if (!year || (separator === " ") !== (zone === undefined)) return undefined;
+  const two = (digits = "0"): string => digits.padStart(2, "0");
+  const local = `${year}-${two(month)}-${two(day)}T${two(hour)}:${two(minute)}:${two(second)}`;
+  if (!(new Date(`${local}Z`).toJSON() as string | null)?.startsWith(local)) return undefined;
+  return stringValue(local + (zone ?? "Z").replace(/[+-]00:00/, "Z"));
+}
+
+function number(text: string): Value | undefined {
+  if (/^[+-]?\.(inf|Inf|INF)$/.test(text)) return numberValue(text.startsWith("-") ? -Infinity : Infinity);
+  if (/^\.(nan|NaN|NAN)$/.test(text)) reject("floating point NaN is not supported");
+  if (/^(0o[0-7]+|0x[\da-fA-F]+)$/.test(text)) return numberValue(fromBigInt(BigInt(text)));
+  if (!/^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/.test(text)) return undefined;
+  return numberValue(parseNumber(text) ?? reject("a number is outside the supported range"));
+}
+
+function bool(text: string): Value | undefined {
+  if (/^(y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/.test(text)) return boolValue(true);
+  return /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/.test(text) ? boolValue(false) : undefined;
+}
+
+function nothing(text: string): Value | undefined {
+  return /^(|~|null|Null|NULL)$/.test(text) ? nullValue(DYNAMIC) : undefined;
+}
+
+const RESOLVERS = new Map(Object.entries({ null: nothing, bool, int: number, float: number, timestamp }));
+
+function unsupported(tag: string): never {
+  return reject(`unsupported tag ${revealing(goQuote(tag))}`);
+}
+
+function scalar({ source, tag, type }: Scalar.Parsed): Value {
+  if (tag === undefined || tag === "!") {
+    if (type !== "PLAIN") return stringValue(source);
+    return nothing(source) ?? bool(source) ?? timestamp(source) ?? number(source) ?? stringValue(source);
+  }
+  const name = tag.startsWith(TAG_PREFIX) ? tag.slice(TAG_PREFIX.length) : unsupported(tag);
+  if (name === "binary") decodeBase64(source);
+  if (name === "str" || name === "binary") return stringValue(source);
+  const resolve = RESOLVERS.get(name) ?? unsupported(tag);
+  if (type === "QUOTE_DOUBLE" || type === "QUOTE_SINGLE") return stringValue(source);
+  return resolve(source) ?? reject(`cannot parse ${revealing(goQuote(source))} as ${tag}`);
+}
+
+class Reader {
+  /** An anchor is undefined while its own node is being read. */
+  private readonly anchors = new Map<string, { value: Value; nodes: number } | undefined>();
+  private nodes = 0;
+
+  read(node: ParsedNode | null, depth: number): Value {
+    if (depth > MAX_JSON_DEPTH) reject(`the document is nested more than ${MAX_JSON_DEPTH} levels deep`);
+    if (!node) return nullValue(DYNAMIC);
+    if (yaml().isAlias(node)) return this.alias(node.source);
+    const before = this.nodes++;
+    if (node.anchor) this.anchors.set(node.anchor, undefined);
+    const value = this.content(node, depth);
+    if (node.anchor) this.anchors.set(node.anchor, { value, nodes: this.nodes - before });
+    return value;
+  }
+
+  private alias(name: string): Value {
+    const shown = revealing(goQuote(name));
+    if (!this.anchors.has(name)) reject(`reference to undefined anchor ${shown}`);
+    const { value, nodes } =
+      this.anchors.get(name) ?? reject(`cannot refer to anchor ${shown} from inside its own definition`);
+    this.nodes += nodes;
+    return this.nodes > MAX_EXPANDED_NODES ? reject(`aliases expand to more than ${MAX_EXPANDED_NODES} values`) : value;
+  }
+
+  private content(node: ParsedNode, depth: number): Value {
+    const { isMap, isSeq } = yaml();
+    if (!isMap(node) && !isSeq(node)) return scalar(node as Scalar.Parsed);
+    if (node.tag && node.tag !== TAG_PREFIX + (isMap(node) ? "map" : "seq")) unsupported(node.tag);
+    return isMap(node) ? this.mapping(node, depth) : tupleValue(node.items.map((item) => this.read(item, depth + 1)));
+  }
+
+  private mapping(node: YAMLMap.Parsed, depth: number): Value {
+    const entries = new Map<string, Value>();
+    for (const pair of node.items) {
+      const key =
+        tryConvert(this.read(pair.key, depth + 1), STRING) ?? reject("only strings are allowed as mapping keys");
+      if (key.kind !== "string") reject("mapping key cannot be null");
+      const value = this.read(pair.value, depth + 1);
+      if (key.value !== "<<" || (pair.key as Scalar).type !== "PLAIN") entries.set(key.value, value);
+      else if (isMapping(value)) for (const [name, entry] of value.entries) entries.set(name, entry);
+      else reject("only a mapping can be merged into a mapping");
+    }
+    return objectValue(entries);
+  }
+}
+
+export function decodeYaml(text: string): Value {
+  const options = { schema: "failsafe", uniqueKeys: false, resolveKnownTags: false, prettyErrors: false } as const;
+  const [document, another] = yaml().parseAllDocuments(text, options);
+  if (!document) reject("missing start of document");
+  const [fault] = document.errors;
+  if (fault) reject(`on line ${text.slice(0, fault.pos[0]).split("\n").length}: ${revealing(fault.message)}`);
+  if (another) reject("unexpected extra content after value");
+  return new Reader().read(document.contents, 0);
+}
