@@ -1,0 +1,98 @@
+/** The two places where an address holds expressions: `import` blocks and `replace_triggered_by`. */
+import { instanceAddress } from "../../base/address.ts";
+import type { InstanceKey, ModulePath } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type { ImportRequest, Trigger } from "../../engine/program.ts";
+import type { Expression } from "../../hcl/ast.ts";
+import { evaluate } from "../../hcl/evaluate.ts";
+import type { Scope } from "../../hcl/scope.ts";
+import { tryConvert } from "../../values/convert.ts";
+import { typeName } from "../../values/type-name.ts";
+import { STRING } from "../../values/type.ts";
+import { deepMarks, isMapping, isSequence, isWhollyKnown, numberValue, stringValue } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { keyOf } from "../conform.ts";
+import type { ImportNode, ModuleGraph } from "../graph/nodes.ts";
+import type { Import, KeyedReference } from "../load/model.ts";
+import { importAddress } from "../load/refactoring.ts";
+import type { Evaluator } from "./evaluator.ts";
+import type { Binding } from "./instance.ts";
+import { collectionOf, unknownRepetition } from "./repetition.ts";
+
+function evaluateKey(expression: Expression, scope: Scope): NonNullable<InstanceKey> {
+  const value = evaluate(expression, scope);
+  const invalid = (detail: string): never => fail("Invalid index", detail, expression.range);
+  if (value.marks !== 0) invalid("A key in an address must not be sensitive or ephemeral.");
+  if (value.kind === "unknown") invalid("A key in an address must be known while planning.");
+  return keyOf(value) ?? invalid("A key in an address must be a string or a whole number.");
+}
+
+export function evaluateTrigger(
+  { steps, range }: KeyedReference,
+  graph: ModuleGraph,
+  module: ModulePath,
+  scope: Scope,
+): Trigger {
+  const path = steps.map((step) => (typeof step === "string" ? step : evaluateKey(step, scope)));
+  const { mode, type, name, count, forEach } = graph.resources.get(`${path[0]}.${path[1]}`)!.declared;
+  const resource = { module, mode, type, name };
+  if (path.length === 2) return { resource, range };
+  if (!count && !forEach) return { resource, instance: { key: undefined, path: path.slice(2) }, range };
+  return { resource, instance: { key: count ? Number(path[2]) : String(path[2]), path: path.slice(3) }, range };
+}
+
+/** Unlike a resource's, an import's `for_each` may be a list, or a set of anything. */
+function importBindings(forEach: Expression, scope: Scope, validating: boolean): Binding[] {
+  const value = collectionOf(forEach, scope);
+  if (value.kind !== "unknown" && !isMapping(value) && !isSequence(value)) {
+    fail(
+      "Invalid for_each argument",
+      `The "for_each" value must be a collection, not ${typeName(value.type)}.`,
+      forEach.range,
+    );
+  }
+  if (validating) return [{}];
+  if (!isWhollyKnown(value)) unknownRepetition("for_each", forEach);
+  const bind = (eachKey: Value, eachValue: Value): Binding => ({ eachKey, eachValue });
+  if (isMapping(value)) return Array.from(value.entries, ([key, entry]) => bind(stringValue(key), entry));
+  return isSequence(value)
+    ? value.items.map((item, i) => bind(value.kind === "set" ? item : numberValue(i), item))
+    : [];
+}
+
+/** Undefined while validating, if it is not known. */
+function identifier(
+  { by, value: expression }: Import,
+  scope: Scope,
+  validating: boolean,
+): ImportRequest["by"] | undefined {
+  const invalid = (cause: string): never =>
+    fail(`Invalid import ${by} argument`, `The import ${by} ${cause}.`, expression.range);
+  const value = evaluate(expression, scope);
+  if (value.kind === "null") invalid("must not be null");
+  if (deepMarks(value) !== 0) invalid("must not be sensitive or ephemeral");
+  if (!isWhollyKnown(value))
+    return validating ? undefined : invalid("depends on attributes that cannot be determined until apply");
+  if (by === "identity") return isMapping(value) ? { identity: value } : invalid("must be an object");
+  const id = tryConvert(value, STRING);
+  return id?.kind === "string" && id.value !== ""
+    ? { id: id.value }
+    : invalid("must be a string, and not an empty one");
+}
+
+export async function evaluateImports(evaluator: Evaluator, node: ImportNode): Promise<ImportRequest[]> {
+  const { root, validating } = evaluator;
+  const { declared } = node;
+  const { forEach, to, range } = declared;
+  await evaluator.settle(root, node);
+  const bindings = forEach
+    ? await evaluator.within(root, {}, (scope) => importBindings(forEach, scope, validating))
+    : [{}];
+  const request = (scope: Scope): ImportRequest[] => {
+    const by = identifier(declared, scope, validating);
+    if (!by || validating) return [];
+    const { module, resource } = importAddress(to, (key) => evaluateKey(key, scope));
+    return [{ to: instanceAddress({ module, ...resource }, resource.key), by, range }];
+  };
+  return (await Promise.all(bindings.map((binding) => evaluator.within(root, binding, request)))).flat();
+}

@@ -1,0 +1,101 @@
+/** Evaluates conditions, and keeps what came of each for the plan and the state. */
+import { diagnosticsOf, fail, warning } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import { compareStrings } from "../../base/text.ts";
+import type { CheckResult, CheckStatus } from "../../engine/program.ts";
+import { evaluate } from "../../hcl/evaluate.ts";
+import type { Scope } from "../../hcl/scope.ts";
+import { tryConvert } from "../../values/convert.ts";
+import { BOOL, STRING } from "../../values/type.ts";
+import { EPHEMERAL } from "../../values/value.ts";
+import type { GraphNode } from "../graph/nodes.ts";
+import type { Rule } from "../load/model.ts";
+
+const WORST_FIRST: readonly CheckStatus[] = ["error", "fail", "unknown", "pass"];
+const NO_MESSAGE =
+  "This check failed, but has an invalid error message as described in the other accompanying messages.";
+
+export interface Verdict {
+  readonly rule: Rule;
+  readonly status: CheckStatus;
+  /** The user's message, when it fails. */
+  readonly message?: string;
+  /** What went wrong in evaluating it. */
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+function messageOf({ message }: Rule, scope: Scope, diagnostics: Diagnostic[]): string | undefined {
+  const value = tryConvert(evaluate(message, scope), STRING);
+  if (!value || value.kind === "null")
+    fail("Invalid error message", "The error message must be a string.", message.range);
+  if (value.marks === 0) return value.kind === "string" ? value.value.trim() : undefined;
+  const secrecy = value.marks & EPHEMERAL ? "ephemeral" : "sensitive";
+  diagnostics.push(
+    warning(
+      `Error message refers to ${secrecy} values`,
+      "The message is not shown, because it would reveal them.",
+      message.range,
+    ),
+  );
+  return `The error message included ${secrecy === "ephemeral" ? "an" : "a"} ${secrecy} value, so it will not be displayed.`;
+}
+
+export function judge(rule: Rule, scope: Scope): Verdict {
+  const diagnostics: Diagnostic[] = [];
+  try {
+    const result = tryConvert(evaluate(rule.condition, scope), BOOL);
+    if (!result || result.kind === "null")
+      fail("Invalid condition result", "A condition must be true or false.", rule.condition.range);
+    // A faulty message is an error even while the condition holds.
+    const message = messageOf(rule, scope, diagnostics);
+    if (result.kind !== "bool") return { rule, status: "unknown", diagnostics: [] };
+    if (result.value) return { rule, status: "pass", diagnostics: [] };
+    return { rule, status: "fail", message: message ?? NO_MESSAGE, diagnostics };
+  } catch (thrown) {
+    return { rule, status: "error", diagnostics: diagnosticsOf(thrown) };
+  }
+}
+
+function worst(statuses: readonly CheckStatus[]): CheckStatus {
+  return WORST_FIRST.find((status) => statuses.includes(status)) ?? "pass";
+}
+
+export function rulesOf(node: GraphNode): readonly Rule[] {
+  if (node.kind === "resource") return [...node.declared.preconditions, ...node.declared.postconditions];
+  if (node.kind === "variable") return node.declared.validations;
+  if (node.kind === "output") return node.declared.preconditions;
+  return node.kind === "check" ? node.declared.assertions : [];
+}
+
+export class CheckLog {
+  readonly #objects = new Map<GraphNode, Map<string, Map<Rule, Verdict>>>();
+
+  /** Says that these objects exist, even if none of them gets as far as being checked. */
+  expect(node: GraphNode, addresses: readonly string[]): void {
+    if (!this.#objects.has(node)) this.#objects.set(node, new Map());
+    const objects = this.#objects.get(node)!;
+    for (const address of addresses) if (!objects.has(address)) objects.set(address, new Map());
+  }
+
+  record(node: GraphNode, address: string, verdicts: readonly Verdict[]): void {
+    this.expect(node, [address]);
+    for (const verdict of verdicts) this.#objects.get(node)!.get(address)!.set(verdict.rule, verdict);
+  }
+
+  results(nodes: readonly GraphNode[]): CheckResult[] {
+    const results = nodes.flatMap((node): CheckResult | [] => {
+      const rules = rulesOf(node);
+      if (rules.length === 0) return [];
+      const kind = node.kind === "variable" ? "var" : (node.kind as CheckResult["kind"]);
+      const known = this.#objects.get(node);
+      if (!known) return { kind, configAddress: node.id, status: "unknown" };
+      const objects = Array.from(known, ([address, verdicts]) => ({
+        address,
+        status: worst(rules.map((rule) => verdicts.get(rule)?.status ?? "unknown")),
+        failures: rules.flatMap((rule) => verdicts.get(rule)?.message ?? []),
+      })).sort((a, b) => compareStrings(a.address, b.address));
+      return { kind, configAddress: node.id, status: worst(objects.map(({ status }) => status)), objects };
+    });
+    return results.sort((a, b) => compareStrings(a.configAddress, b.configAddress));
+  }
+}

@@ -1,0 +1,66 @@
+/** Evaluates what no block asked for, at the end of a phase. */
+import { diagnosticsOf } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { Conclusion } from "../../engine/program.ts";
+import type { Value } from "../../values/value.ts";
+import { isBlock } from "../graph/nodes.ts";
+import type { GraphNode } from "../graph/nodes.ts";
+import { rulesOf } from "./checks.ts";
+import type { Evaluator } from "./evaluator.ts";
+
+/** The nodes that have behind them a block for which `test` holds. */
+function nodesAfter({ graph }: Evaluator, test: (blockId: string) => boolean): Set<GraphNode> {
+  const found = new Set<GraphNode>();
+  for (const node of graph.valueOrder) {
+    if ([...node.needs].some((need) => (isBlock(need) ? test(need.id) : found.has(need)))) found.add(node);
+  }
+  return found;
+}
+
+function wantedNodes(evaluator: Evaluator): GraphNode[] {
+  const { host, graph, validating } = evaluator;
+  const values = graph.valueOrder.filter(({ kind }) => ["variable", "local", "output", "check", "call"].includes(kind));
+  if (validating) return values;
+  const blocked = nodesAfter(evaluator, (id) => !host.isSettled(id));
+  const ready = values.filter((node) => !blocked.has(node));
+  const isRootOutput = (node: GraphNode): boolean => node.kind === "output" && node.owner === graph.root;
+  if (host.destroying) return [];
+  if (host.targets.length > 0) {
+    // Terraform updates only the outputs that come from targeted resources, and from no others.
+    const derived = nodesAfter(evaluator, () => true);
+    return ready.filter((node) => isRootOutput(node) && derived.has(node));
+  }
+  // An unused value that fails only once the changes are made is no reason to fail the apply.
+  return host.phase === "apply" ? ready.filter((node) => isRootOutput(node) || rulesOf(node).length > 0) : ready;
+}
+
+export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagnostic>): Promise<Conclusion> {
+  const diagnostics = new Set<Diagnostic>();
+  const keep = (thrown: unknown): void => {
+    for (const diagnostic of diagnosticsOf(thrown)) if (!reported.has(diagnostic)) diagnostics.add(diagnostic);
+  };
+  const wanted = wantedNodes(evaluator);
+  const settleEverywhere = async (node: GraphNode): Promise<void> => {
+    const instances = await evaluator.instancesOf(node.owner);
+    if (rulesOf(node).length > 0)
+      evaluator.checks.expect(
+        node,
+        instances.map((instance) => instance.addressOf(node)),
+      );
+    await Promise.all(instances.map((instance) => evaluator.settle(instance, node).catch(keep)));
+  };
+  for (const node of wanted) await settleEverywhere(node).catch(keep);
+
+  const { root, graph } = evaluator;
+  const outputs = new Map<string, { value: Value; sensitive: boolean }>();
+  for (const [name, node] of graph.root.outputs) {
+    const value = root.values.get(node);
+    if (value) outputs.set(name, { value, sensitive: node.declared.sensitive });
+  }
+  return {
+    outputs,
+    declaredOutputs: new Set(graph.root.outputs.keys()),
+    checks: evaluator.checks.results(graph.nodes),
+    diagnostics: [...diagnostics],
+  };
+}

@@ -1,0 +1,248 @@
+/** Answers the engine's questions for one phase. */
+import { blockId, formatProvider, instanceAddress } from "../../base/address.ts";
+import type { InstanceAddress, ProviderAddress } from "../../base/address.ts";
+import { DiagnosticError, error, fail } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { SourceRange } from "../../base/source.ts";
+import { didYouMean } from "../../base/text.ts";
+import type {
+  Block,
+  Conclusion,
+  Evaluation,
+  Expansion,
+  ImportBlock,
+  ImportRequest,
+  ProvisionerBlock,
+  Trigger,
+} from "../../engine/program.ts";
+import type { Expression } from "../../hcl/ast.ts";
+import type { Body } from "../../hcl/body.ts";
+import { decodeBody, rangeAt } from "../../hcl/decode/index.ts";
+import { evaluate, variableScope } from "../../hcl/evaluate.ts";
+import { emptyBody } from "../../hcl/parse.ts";
+import { displaySource } from "../../install/provider-source.ts";
+import { nullWriteOnly } from "../../values/block.ts";
+import { formatPath, markedPaths } from "../../values/path.ts";
+import type { Path } from "../../values/path.ts";
+import type { BlockSchema } from "../../values/schema.ts";
+import { deepMarks, EPHEMERAL } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { referencesIn } from "../graph/link.ts";
+import type { ResourceNode } from "../graph/nodes.ts";
+import { sourceOf } from "../load/providers.ts";
+import { Problems } from "../problems.ts";
+import { evaluateImports, evaluateTrigger } from "./addresses.ts";
+import { conclude } from "./conclude.ts";
+import type { Evaluator } from "./evaluator.ts";
+import { bindingFor, ModuleInstance } from "./instance.ts";
+import type { Binding } from "./instance.ts";
+import { enforce } from "./named-values.ts";
+import { schemaOf } from "./schema-checks.ts";
+
+const NO_PROVIDER_BLOCK = emptyBody({ source: { name: "<empty>", text: "" }, start: 0, end: 0 });
+
+interface Place {
+  readonly instance: ModuleInstance;
+  readonly binding: Binding;
+}
+
+function refuseEphemeral(config: Value, schema: BlockSchema, body: Body): void {
+  if ((deepMarks(config) & EPHEMERAL) === 0) return;
+  const found = markedPaths(nullWriteOnly(schema, config), EPHEMERAL).map((path) => {
+    const detail = `"${formatPath(path).slice(1)}" is stored in the state, so it cannot take an ephemeral value. Only write-only arguments can.`;
+    return error("Invalid use of ephemeral value", detail, rangeAt(body, schema, path));
+  });
+  if (found.length > 0) throw new DiagnosticError(found);
+}
+
+export class HclEvaluation implements Evaluation {
+  readonly #evaluator: Evaluator;
+  readonly #reported = new Set<Diagnostic>();
+
+  constructor(evaluator: Evaluator) {
+    this.#evaluator = evaluator;
+  }
+
+  expand(block: Block): Promise<readonly Expansion[]> {
+    const evaluator = this.#evaluator;
+    const node = this.#nodeOf(block.id);
+    return this.#reporting(node, async () => {
+      const instances = await evaluator.instancesOf(node.owner);
+      await Promise.all(instances.map((instance) => evaluator.settle(instance, node)));
+      const expansions = instances.map(({ path, expansions: known }) => ({
+        module: path,
+        keys: known.get(node)!.keys,
+      }));
+      if (block.hasConditions) {
+        const { mode, type, name } = block;
+        evaluator.checks.expect(
+          node,
+          expansions.flatMap(({ module, keys }) =>
+            keys.map((key) => instanceAddress({ module, mode, type, name }, key).text),
+          ),
+        );
+      }
+      return expansions;
+    });
+  }
+
+  desired(address: InstanceAddress): Promise<Value> {
+    return this.#at(address, async (node, { instance, binding }) => {
+      const { body, mode } = node.declared;
+      const schema = this.#schemaOf(node);
+      const config = await this.#evaluator.within(instance, binding, (scope) => decodeBody(body, schema, scope));
+      if (mode !== "ephemeral") refuseEphemeral(config, schema, body);
+      return config;
+    });
+  }
+
+  providerConfig(address: ProviderAddress): Promise<Value> {
+    const evaluator = this.#evaluator;
+    const node = evaluator.graph.providers.get(formatProvider(address));
+    return this.#reporting(undefined, async () => {
+      const schema = evaluator.host.schema(address.source).config;
+      if (!node) return this.#emptyProviderConfig(address, schema);
+      const instance = await evaluator.instanceAt(address.module);
+      await evaluator.settle(instance, node);
+      return evaluator.within(instance, {}, (scope) => decodeBody(node.declared.body, schema, scope));
+    });
+  }
+
+  async providerMeta(block: Block): Promise<Value | undefined> {
+    const { module } = this.#nodeOf(block.id).owner.tree;
+    const { source } = block.provider;
+    const [, body] = [...module.providerMeta].find(([name]) => sourceOf(module, name) === source) ?? [];
+    if (!body) return undefined;
+    const schema =
+      this.#evaluator.host.schema(source).meta ??
+      fail(
+        `Provider ${source} doesn't support provider_meta`,
+        `${block.id} is in a module with a provider_meta block for it.`,
+        body.range,
+      );
+    return decodeBody(body, schema, variableScope(new Map()));
+  }
+
+  checkConditions(address: InstanceAddress, when: "precondition" | "postcondition"): Promise<void> {
+    const evaluator = this.#evaluator;
+    return this.#at(address, async (node, { instance, binding }) => {
+      const self = when === "postcondition" && !evaluator.validating ? evaluator.host.instance(address) : undefined;
+      await enforce(evaluator, {
+        instance,
+        node,
+        address: address.text,
+        rules: node.declared[`${when}s`],
+        binding: { ...binding, self },
+        failure: ({ rule, message }) => error(`Resource ${when} failed`, message, rule.condition.range),
+      });
+    });
+  }
+
+  triggers(address: InstanceAddress): Promise<readonly Trigger[]> {
+    if (this.#evaluator.validating) return Promise.resolve([]);
+    return this.#at(address, ({ declared, owner }, { instance, binding }) =>
+      this.#evaluator.within(instance, binding, (scope) =>
+        declared.triggers.map((entry) => evaluateTrigger(entry, owner, address.module, scope)),
+      ),
+    );
+  }
+
+  async provisionerConfig(address: InstanceAddress, provisioner: ProvisionerBlock, self: Value): Promise<Value> {
+    const evaluator = this.#evaluator;
+    const { declared, owner } = evaluator.graph.provisioners.get(provisioner)!;
+    const schema =
+      evaluator.host.provisionerSchema(declared.type) ??
+      fail(
+        "Unsupported provisioner",
+        `There is no provisioner "${declared.type}".${didYouMean(declared.type, ["local-exec"])}`,
+        declared.range,
+      );
+    const decode = ({ instance, binding }: Place, selfNode?: ResourceNode): Promise<Value> =>
+      evaluator.within(instance, { ...binding, self, selfNode }, (scope) => decodeBody(declared.body, schema, scope));
+    if (declared.when === "create") return this.#at(address, (node, place) => decode(place, node));
+    // It refers to nothing in its module, whose instance may be gone.
+    return decode({ instance: new ModuleInstance(owner, address.module), binding: { key: address.key } });
+  }
+
+  imports(block: ImportBlock): Promise<readonly ImportRequest[]> {
+    return this.#reporting(undefined, () =>
+      evaluateImports(this.#evaluator, this.#evaluator.graph.imports.get(block)!),
+    );
+  }
+
+  rangeOf(owner: Block | ProviderAddress, path: Path): SourceRange | undefined {
+    const { graph, host } = this.#evaluator;
+    const isBlock = "id" in owner;
+    const declared = (isBlock ? graph.resources.get(owner.id) : graph.providers.get(formatProvider(owner)))?.declared;
+    if (!declared || path.length === 0) return declared?.range;
+    const schema = isBlock ? schemaOf(host, owner) : host.schema(owner.source).config;
+    return schema ? rangeAt(declared.body, schema, path) : declared.range;
+  }
+
+  conclude(): Promise<Conclusion> {
+    return conclude(this.#evaluator, this.#reported);
+  }
+
+  /** Evaluates an expression as if it stood in the root module. */
+  async evaluate(expression: Expression): Promise<Value> {
+    const evaluator = this.#evaluator;
+    const problems = new Problems();
+    const references = referencesIn(problems, evaluator.graph.root, [expression]);
+    problems.throwIfFailed();
+    await evaluator.settleReferences(evaluator.root, references);
+    return evaluator.within(evaluator.root, {}, (scope) => evaluate(expression, scope));
+  }
+
+  #nodeOf(id: string): ResourceNode {
+    return this.#evaluator.graph.resources.get(id)!;
+  }
+
+  #schemaOf(node: ResourceNode): BlockSchema {
+    const { host, graph } = this.#evaluator;
+    const block = graph.outline.blocks.get(node.id)!;
+    const schema = schemaOf(host, block);
+    if (schema) return schema;
+    const { mode, type, provider, range } = block;
+    const noun = { managed: "resource type", data: "data source", ephemeral: "ephemeral resource" }[mode];
+    const suggestion = didYouMean(type, host.schema(provider.source)[mode].keys());
+    return fail(
+      `Invalid ${noun}`,
+      `The provider ${displaySource(provider.source)} does not support ${noun} "${type}".${suggestion}`,
+      range,
+    );
+  }
+
+  #emptyProviderConfig({ source }: ProviderAddress, schema: BlockSchema): Value {
+    const problems = new Problems();
+    const config = problems.attempt(() => decodeBody(NO_PROVIDER_BLOCK, schema, variableScope(new Map())));
+    const causes = problems.diagnostics.map(({ detail }) => detail).join(" ");
+    return (
+      config ??
+      fail(
+        "Invalid provider configuration",
+        `Provider "${source}" requires explicit configuration: add a provider block to the root module. ${causes}`,
+      )
+    );
+  }
+
+  #at<T>(address: InstanceAddress, work: (node: ResourceNode, place: Place) => Promise<T>): Promise<T> {
+    const node = this.#nodeOf(blockId(address));
+    return this.#reporting(node, async () => {
+      const instance = await this.#evaluator.instanceAt(address.module);
+      if (!instance.expansions.has(node)) await this.#evaluator.settle(instance, node);
+      return work(node, { instance, binding: bindingFor(instance.expansions.get(node)!, address.key) });
+    });
+  }
+
+  /** Notes what is thrown, so that `conclude` does not repeat it. The engine makes warnings of a check's errors. */
+  async #reporting<T>(node: ResourceNode | undefined, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (thrown) {
+      if (thrown instanceof DiagnosticError && node?.declared.check === undefined) {
+        for (const diagnostic of thrown.diagnostics) this.#reported.add(diagnostic);
+      }
+      throw thrown;
+    }
+  }
+}

@@ -1,0 +1,179 @@
+/**
+ * Evaluates the nodes of a configuration on demand, each once in each module instance.
+ *
+ * What an expression refers to is settled before the expression is evaluated, so `try` cannot swallow the failure
+ * of a local. Each node starts on a fresh stack, so a chain may be any length.
+ */
+import type { InstanceKey, ModulePath } from "../../base/address.ts";
+import { formatModule } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import { evaluate } from "../../hcl/evaluate.ts";
+import type { Scope } from "../../hcl/scope.ts";
+import type { Value } from "../../values/value.ts";
+import type { CallNode, GraphNode, ModuleGraph, Reference, WholeNode } from "../graph/nodes.ts";
+import type { Outlined } from "../graph/outline.ts";
+import { CheckLog } from "./checks.ts";
+import { FunctionCalls, functionContext } from "./functions.ts";
+import type { Surroundings } from "./functions.ts";
+import { bindingFor, ModuleInstance } from "./instance.ts";
+import type { Binding } from "./instance.ts";
+import { evaluateCheck, evaluateOutput, evaluateVariable } from "./named-values.ts";
+import { instancesOf, MAX_INSTANCES, SINGLE, tooManyInstances } from "./repetition.ts";
+import type { Instances } from "./repetition.ts";
+import { checkAgainstSchemas } from "./schema-checks.ts";
+import { InstanceScope, moduleValue } from "./scope.ts";
+import type { World } from "./scope.ts";
+import type { Host } from "../../engine/program.ts";
+
+export interface ProgramOptions extends Surroundings {
+  /** For the root module, as given. One that is absent has its default. */
+  readonly variables?: ReadonlyMap<string, Value>;
+  readonly workspace: string;
+  /** The directory that the command was started in, before `-chdir`. By default, `cwd`. */
+  readonly originalCwd?: string;
+}
+
+export class Evaluator implements World {
+  readonly host: Host;
+  readonly graph: Outlined;
+  readonly workspace: string;
+  readonly rootDir: string;
+  readonly originalCwd: string;
+  readonly variables: ProgramOptions["variables"];
+  readonly validating: boolean;
+  readonly root: ModuleInstance;
+  readonly checks = new CheckLog();
+  readonly #calls: FunctionCalls;
+  readonly #instanceLists = new Map<ModuleGraph, Promise<readonly ModuleInstance[]>>();
+  readonly #instanceCounts = new Map<GraphNode, number>();
+
+  constructor(graph: Outlined, options: ProgramOptions, host: Host) {
+    this.host = host;
+    this.graph = graph;
+    this.workspace = options.workspace;
+    this.rootDir = graph.root.tree.module.dir;
+    this.originalCwd = options.originalCwd ?? options.cwd;
+    this.variables = options.variables;
+    this.validating = host.phase === "validate";
+    this.root = new ModuleInstance(graph.root, []);
+    const planned = this.validating ? undefined : Date.parse(host.planTimestamp);
+    this.#calls = new FunctionCalls(host, functionContext(options, host.phase !== "apply", planned));
+  }
+
+  /** `work` may run more than once, so it must have no effects. */
+  within<T>(instance: ModuleInstance, binding: Binding, work: (scope: Scope) => T): Promise<T> {
+    return this.#calls.run((callable) => work(new InstanceScope(this, instance, binding, callable)));
+  }
+
+  /** Evaluates a value. For a block, evaluates what it refers to and its repetition. */
+  settle(instance: ModuleInstance, node: GraphNode): Promise<void> {
+    let work = instance.work.get(node);
+    if (!work) instance.work.set(node, (work = Promise.resolve().then(() => this.#evaluate(instance, node))));
+    return work;
+  }
+
+  async settleReferences(instance: ModuleInstance, references: readonly Reference[]): Promise<void> {
+    if (this.validating) checkAgainstSchemas(this, references);
+    const work: Promise<void>[] = [];
+    for (const reference of references) {
+      if (reference.kind === "output") work.push(this.#settleOutput(instance, reference.node, reference.key));
+      else if (reference.kind === "value" || reference.kind === "module")
+        work.push(this.settle(instance, reference.node));
+    }
+    if (work.length > 0) await Promise.all(work);
+  }
+
+  /** Every instance of a module, over all instances of its callers. */
+  instancesOf(graph: ModuleGraph): Promise<readonly ModuleInstance[]> {
+    const { call } = graph;
+    if (!call) return Promise.resolve([this.root]);
+    const list = async (): Promise<ModuleInstance[]> => {
+      const callers = await this.instancesOf(call.owner);
+      await Promise.all(callers.map((caller) => this.settle(caller, call)));
+      return callers.flatMap((caller) => [...caller.children.get(graph)!.values()]);
+    };
+    if (!this.#instanceLists.has(graph)) this.#instanceLists.set(graph, list());
+    return this.#instanceLists.get(graph)!;
+  }
+
+  async instanceAt(path: ModulePath): Promise<ModuleInstance> {
+    let instance = this.root;
+    for (const { name, key } of path) {
+      const { call } = instance.graph.modules.get(name)!;
+      if (!instance.children.has(call.child)) await this.settle(instance, call);
+      instance =
+        instance.children.get(call.child)!.get(key) ??
+        fail(
+          "Module instance no longer exists",
+          `The plan has ${formatModule(path)}, but its repetition has changed since.`,
+          call.declared.range,
+        );
+    }
+    return instance;
+  }
+
+  async #evaluate(instance: ModuleInstance, node: GraphNode): Promise<void> {
+    await this.settleReferences(instance, node.references);
+    switch (node.kind) {
+      case "local":
+        instance.values.set(node, await this.within(instance, {}, (scope) => evaluate(node.declared.value, scope)));
+        return;
+      case "variable":
+        return evaluateVariable(this, instance, node);
+      case "output":
+        return evaluateOutput(this, instance, node);
+      case "check":
+        return evaluateCheck(this, instance, node);
+      case "resource":
+        instance.expansions.set(node, await this.#repeat(instance, node));
+        return;
+      case "call":
+        return this.#expandCall(instance, node);
+      case "whole":
+        return this.#gatherOutputs(instance, node);
+      case "provider":
+      case "import":
+    }
+  }
+
+  async #repeat(instance: ModuleInstance, node: Extract<GraphNode, { kind: "resource" | "call" }>): Promise<Instances> {
+    const { declared } = node;
+    if (!declared.count && !declared.forEach) return SINGLE;
+    const counted = (): number => this.#instanceCounts.get(node) ?? 0;
+    return this.within(instance, {}, (scope) => {
+      if (counted() > MAX_INSTANCES) tooManyInstances(declared);
+      const instances = instancesOf(declared, scope, this.validating);
+      this.#instanceCounts.set(node, counted() + instances.keys.length);
+      return counted() > MAX_INSTANCES ? tooManyInstances(declared) : instances;
+    });
+  }
+
+  async #expandCall(instance: ModuleInstance, node: CallNode): Promise<void> {
+    const instances = await this.#repeat(instance, node);
+    const { name } = node.declared;
+    const children = new Map<InstanceKey, ModuleInstance>();
+    for (const key of instances.keys) {
+      const caller = { instance, binding: bindingFor(instances, key) };
+      children.set(
+        key,
+        new ModuleInstance(node.child, [...instance.path, key === undefined ? { name } : { name, key }], caller),
+      );
+    }
+    instance.children.set(node.child, children);
+  }
+
+  async #settleOutput(caller: ModuleInstance, output: GraphNode, key: InstanceKey): Promise<void> {
+    await this.settle(caller, output.owner.call!);
+    const child = caller.children.get(output.owner)!.get(this.validating ? undefined : key);
+    if (child) await this.settle(child, output);
+  }
+
+  async #gatherOutputs(caller: ModuleInstance, node: WholeNode): Promise<void> {
+    const { call } = node;
+    await this.settle(caller, call);
+    const outputs = [...call.child.outputs.values()];
+    const children = [...caller.children.get(call.child)!.values()];
+    await Promise.all(children.flatMap((child) => outputs.map((output) => this.settle(child, output))));
+    caller.values.set(node, moduleValue(caller, node, this.validating));
+  }
+}

@@ -1,0 +1,37 @@
+/** While validating, resources have no values, so references into them are checked against their schemas. */
+import { warning } from "../../base/diagnostics.ts";
+import type { Block, Host } from "../../engine/program.ts";
+import { applySteps } from "../../hcl/evaluate.ts";
+import { impliedType } from "../../values/block.ts";
+import { unknownValue } from "../../values/value.ts";
+import type { Reference } from "../graph/nodes.ts";
+import type { Outlined } from "../graph/outline.ts";
+import { Problems } from "../problems.ts";
+
+import type { BlockSchema } from "../../values/schema.ts";
+
+export function schemaOf(host: Host, { provider, mode, type }: Block): BlockSchema | undefined {
+  return host.schema(provider.source)[mode].get(type)?.block;
+}
+
+export function checkAgainstSchemas(
+  { host, graph }: { readonly host: Host; readonly graph: Outlined },
+  references: readonly Reference[],
+): void {
+  const problems = new Problems();
+  problems.each(references, (reference) => {
+    if (reference.kind !== "resource") return;
+    const { node, key, traversal, consumed } = reference;
+    const block = graph.outline.blocks.get(node.id)!;
+    const schema = schemaOf(host, block);
+    const steps = traversal.steps.slice(consumed);
+    if (!schema || (block.repetition !== "single" && key === undefined)) return;
+    applySteps(unknownValue(impliedType(schema)), steps);
+    const [first] = steps;
+    if (first?.kind === "attribute" && schema.attributes.get(first.name)?.deprecated) {
+      const detail = `The attribute "${first.name}" of ${block.type} is deprecated. See the provider's documentation.`;
+      host.warn(warning("Deprecated value used", detail, traversal.range));
+    }
+  });
+  problems.throwIfFailed();
+}

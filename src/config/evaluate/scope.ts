@@ -1,0 +1,165 @@
+/** Gives references their values. Whatever an expression refers to has been evaluated before it is. */
+import { formatKey, instanceAddress } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type { Host } from "../../engine/program.ts";
+import type { Traversal } from "../../hcl/ast.ts";
+import type { Resolved, Scope } from "../../hcl/scope.ts";
+import { valueAt } from "../../values/path.ts";
+import { DYNAMIC, holdsDynamic, NUMBER, STRING, objectType, withoutOptional } from "../../values/type.ts";
+import type { Type } from "../../values/type.ts";
+import {
+  boolValue,
+  EPHEMERAL,
+  listValue,
+  mapValue,
+  mark,
+  numberValue,
+  objectValue,
+  stringValue,
+  tupleValue,
+  unknownValue,
+} from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import type { ModuleGraph, Reference, WholeNode } from "../graph/nodes.ts";
+import { resolveReference } from "../graph/references.ts";
+import { sourceOf } from "../load/providers.ts";
+import type { Callable } from "./functions.ts";
+import type { Binding, ModuleInstance } from "./instance.ts";
+
+type ReferenceTo<Kind> = Extract<Reference, { kind: Kind }>;
+
+/** What is the same for every expression of a phase. */
+export interface World {
+  readonly host: Host;
+  readonly workspace: string;
+  /** `path.root` */
+  readonly rootDir: string;
+  /** `path.cwd` */
+  readonly originalCwd: string;
+}
+
+function noSuchInstance(id: string, { key, traversal }: ReferenceTo<"resource" | "module" | "output">): never {
+  const detail = `The given key does not identify an element in this collection value: there is no ${id}${formatKey(key)}.`;
+  fail("Invalid index", detail, traversal.range);
+}
+
+function outputsOf(instance: ModuleInstance, likely?: Type): Value {
+  return objectValue(
+    Array.from(instance.graph.outputs, ([name, node]) => [name, instance.values.get(node)!] as const),
+    likely,
+  );
+}
+
+/** The one type that every instance has, when each output declares its own. */
+function declaredType({ outputs }: ModuleGraph): Type | undefined {
+  const types = Array.from(outputs, ([name, { declared }]) => [name, declared.constraint?.type ?? DYNAMIC] as const);
+  const type = withoutOptional(objectType(types));
+  return types.length === 0 || holdsDynamic(type) ? undefined : type;
+}
+
+/** `module.NAME`, once every output of every instance has been evaluated. */
+export function moduleValue(caller: ModuleInstance, { declared, call }: WholeNode, validating: boolean): Value {
+  const children = caller.children.get(call.child)!;
+  if (!declared.count && !declared.forEach) return outputsOf(children.get(undefined)!);
+  if (validating) return unknownValue(DYNAMIC);
+  const type = declaredType(call.child);
+  let likely = type;
+  const entries = Array.from(children, ([key, child]) => {
+    const value = outputsOf(child, likely);
+    likely = value.type;
+    return [String(key), value] as const;
+  });
+  if (declared.forEach) return type ? mapValue(type, entries) : objectValue(entries);
+  const items = entries.map(([, value]) => value);
+  return type ? listValue(type, items) : tupleValue(items);
+}
+
+export class InstanceScope implements Scope {
+  readonly functions: Scope["functions"];
+  readonly #world: World;
+  readonly #instance: ModuleInstance;
+  readonly #binding: Binding;
+  readonly #callable: Callable;
+
+  constructor(world: World, instance: ModuleInstance, binding: Binding, callable: Callable) {
+    this.functions = callable.functions;
+    this.#world = world;
+    this.#instance = instance;
+    this.#binding = binding;
+    this.#callable = callable;
+  }
+
+  callProvider(provider: string, name: string, args: readonly Value[]): Value {
+    return this.#callable.callProvider(sourceOf(this.#instance.graph.tree.module, provider), name, args);
+  }
+
+  resolve(traversal: Traversal): Resolved {
+    const reference = resolveReference(this.#instance.graph, traversal);
+    return { value: this.#valueOf(reference), consumed: reference.consumed };
+  }
+
+  #valueOf(reference: Reference): Value {
+    switch (reference.kind) {
+      case "context":
+        return this.#contextValue(reference);
+      case "value":
+        return this.#instance.values.get(reference.node)!;
+      case "resource":
+        return mark(this.#resourceValue(reference), reference.node.declared.mode === "ephemeral" ? EPHEMERAL : 0);
+      case "module":
+        if (reference.key === undefined) return this.#instance.values.get(reference.node)!;
+        return outputsOf(this.#child(reference.node.call.child, reference));
+      case "output":
+        return this.#child(reference.node.owner, reference).values.get(reference.node)!;
+    }
+  }
+
+  #child(graph: ModuleGraph, reference: ReferenceTo<"module" | "output">): ModuleInstance {
+    const key = this.#world.host.phase === "validate" ? undefined : reference.key;
+    return (
+      this.#instance.children.get(graph)!.get(key) ?? noSuchInstance(`module.${graph.call!.declared.name}`, reference)
+    );
+  }
+
+  #resourceValue(reference: ReferenceTo<"resource">): Value {
+    const { host } = this.#world;
+    const { node, key } = reference;
+    const { mode, type, name } = node.declared;
+    if (host.phase === "validate") return unknownValue(DYNAMIC);
+    const { self, selfNode, key: ownKey } = this.#binding;
+    if (self && selfNode === node && key === ownKey) return self;
+    const address = { module: this.#instance.path, mode, type, name };
+    if (key === undefined) return host.resource(address);
+    const value = host.instance(instanceAddress(address, key));
+    if (value) return value;
+    // An instance that this run leaves alone may be declared and yet have no value.
+    const whole = host.destroying || host.targets.length > 0 ? host.resource(address) : undefined;
+    const found = whole?.kind === "unknown" ? unknownValue(DYNAMIC) : whole && valueAt(whole, [key]);
+    return found ?? noSuchInstance(node.id, reference);
+  }
+
+  #contextValue({ name }: ReferenceTo<"context">): Value {
+    const { key, eachKey, eachValue, self } = this.#binding;
+    const world = this.#world;
+    switch (name) {
+      case "count.index":
+      case "each.key":
+        if (key === undefined) return eachKey ?? unknownValue(name === "each.key" ? STRING : NUMBER);
+        return typeof key === "number" ? numberValue(key) : stringValue(key);
+      case "each.value":
+        return eachValue ?? unknownValue(DYNAMIC);
+      case "self":
+        return self ?? unknownValue(DYNAMIC);
+      case "path.module":
+        return stringValue(this.#instance.graph.tree.module.dir);
+      case "path.root":
+        return stringValue(world.rootDir);
+      case "path.cwd":
+        return stringValue(world.originalCwd.replaceAll("\\", "/"));
+      case "terraform.workspace":
+        return stringValue(world.workspace);
+      case "terraform.applying":
+        return mark(boolValue(world.host.phase === "apply"), EPHEMERAL);
+    }
+  }
+}

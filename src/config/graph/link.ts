@@ -1,0 +1,218 @@
+/** Joins each node to what it refers to, and checks that it may refer to that. */
+import { fail } from "../../base/diagnostics.ts";
+import type { SourceRange } from "../../base/source.ts";
+import { didYouMean } from "../../base/text.ts";
+import type { Expression, Traversal } from "../../hcl/ast.ts";
+import type { Body } from "../../hcl/body.ts";
+import { providerCalls, references } from "../../hcl/references.ts";
+import type { KeyedReference, Repeatable, Rule } from "../load/model.ts";
+import type { Problems } from "../problems.ts";
+import type { CallNode, GraphNode, ModuleGraph, Reference, ResourceNode, VariableNode } from "./nodes.ts";
+import { resolveReference } from "./references.ts";
+
+type Part = Expression | Body | undefined;
+
+/** What an expression may use because of where it stands. */
+export interface Setting extends Repeatable {
+  readonly self?: boolean;
+  /** The `check` block that it is in. */
+  readonly check?: string;
+}
+
+const ruleParts = (rules: readonly Rule[]): Part[] => rules.flatMap(({ condition, message }) => [condition, message]);
+const keyParts = ({ steps }: KeyedReference): Part[] => steps.filter((step) => typeof step !== "string");
+
+function checkSetting(reference: Reference, setting: Setting): void {
+  const { range } = reference.traversal;
+  if (reference.kind === "resource") {
+    const { check } = reference.node.declared;
+    if (check === undefined || check === setting.check) return;
+    fail("Reference to scoped resource", `${reference.node.id} can be used only inside check "${check}".`, range);
+  }
+  if (reference.kind !== "context") return;
+  if (reference.name === "self" && !setting.self) {
+    fail('Invalid "self" reference', '"self" exists only in provisioner, connection and postcondition blocks.', range);
+  }
+  if (reference.name === "count.index" && !setting.count) {
+    fail(
+      'Reference to "count" in non-counted context',
+      'count.index exists only inside a block that sets "count".',
+      range,
+    );
+  }
+  if (reference.name.startsWith("each.") && !setting.forEach) {
+    fail(
+      'Reference to "each" in context without for_each',
+      `${reference.name} exists only inside a block that sets "for_each".`,
+      range,
+    );
+  }
+}
+
+export function referencesIn(
+  problems: Problems,
+  graph: ModuleGraph,
+  parts: readonly Part[],
+  setting: Setting = {},
+): Reference[] {
+  const { requiredProviders } = graph.tree.module;
+  return parts.flatMap((part) => {
+    if (!part) return [];
+    for (const { provider, range } of providerCalls(part)) {
+      if (requiredProviders.has(provider)) continue;
+      const detail = `To call its functions, list "${provider}" in this module's required_providers.`;
+      problems.error("Unknown provider", detail + didYouMean(provider, requiredProviders.keys()), range);
+    }
+    return problems.each(references(part), (traversal) => {
+      const reference = resolveReference(graph, traversal);
+      checkSetting(reference, setting);
+      return reference;
+    });
+  });
+}
+
+function dependsOn(problems: Problems, graph: ModuleGraph, entries: readonly Traversal[]): Reference[] {
+  const found = referencesIn(problems, graph, entries);
+  for (const { kind, traversal, consumed } of found) {
+    if (consumed === traversal.steps.length || kind === "module") continue;
+    problems.error(
+      "Invalid depends_on reference",
+      "depends_on names whole objects, not their attributes.",
+      traversal.range,
+    );
+  }
+  return found;
+}
+
+const refersTo =
+  (node: GraphNode) =>
+  (reference: Reference): boolean =>
+    reference.kind !== "context" && reference.node === node;
+const notTo =
+  (node: GraphNode) =>
+  (reference: Reference): boolean =>
+    !refersTo(node)(reference);
+
+function refuseSelfReference(
+  problems: Problems,
+  node: GraphNode,
+  found: readonly Reference[],
+  summary: string,
+): Reference[] {
+  for (const { traversal } of found.filter(refersTo(node))) {
+    problems.error(summary, `Configuration for ${node.id} may not refer to itself.`, traversal.range);
+  }
+  return found.filter(notTo(node));
+}
+
+function resourceReferences(problems: Problems, node: ResourceNode): Reference[] {
+  const { declared, owner } = node;
+  const within = (parts: readonly Part[], self?: boolean): Reference[] =>
+    referencesIn(problems, owner, parts, { ...declared, self });
+  const own = [
+    ...referencesIn(problems, owner, [declared.count, declared.forEach]),
+    ...within([declared.body, ...ruleParts(declared.preconditions)]),
+    ...within(ruleParts(declared.postconditions), true),
+  ];
+  // These may name the block itself without depending on it.
+  const lenient = [
+    ...dependsOn(problems, owner, declared.dependsOn),
+    ...within(declared.triggers.map(({ expression }) => expression)),
+    ...within(
+      declared.provisioners.flatMap(({ body, connections }) => [body, ...connections]),
+      true,
+    ),
+  ];
+  return [...refuseSelfReference(problems, node, own, "Self-referential block"), ...lenient.filter(notTo(node))];
+}
+
+function checkArguments(problems: Problems, { declared, child }: CallNode): void {
+  for (const { name, nameRange, expression } of declared.arguments.values()) {
+    const variable = child.variables.get(name)?.declared;
+    if (!variable) {
+      const detail = `An argument named "${name}" is not expected here.${didYouMean(name, child.variables.keys())}`;
+      problems.error("Unsupported argument", detail, nameRange);
+    } else if (
+      variable.deprecated !== undefined &&
+      !(expression.kind === "literal" && expression.value.kind === "null")
+    ) {
+      problems.warn(
+        "Deprecated variable got a value",
+        variable.deprecated,
+        variable.sensitive ? variable.range : expression.range,
+      );
+    }
+  }
+  for (const { name, default: fallback } of child.tree.module.variables.values()) {
+    if (fallback || declared.arguments.has(name)) continue;
+    problems.error(
+      "Missing required argument",
+      `The argument "${name}" is required, but no definition was found.`,
+      declared.range,
+    );
+  }
+}
+
+function variableReferences(problems: Problems, node: VariableNode): Reference[] {
+  const { call } = node.owner;
+  const argument = call?.declared.arguments.get(node.declared.name)?.expression;
+  if (call)
+    for (const reference of referencesIn(problems, call.owner, [argument], call.declared)) node.given.push(reference);
+  return referencesIn(problems, node.owner, ruleParts(node.declared.validations)).filter(notTo(node));
+}
+
+function ownReferences(problems: Problems, node: GraphNode): Reference[] {
+  const within = (parts: readonly Part[], setting?: Setting): Reference[] =>
+    referencesIn(problems, node.owner, parts, setting);
+  switch (node.kind) {
+    case "variable":
+      return variableReferences(problems, node);
+    case "local":
+      return refuseSelfReference(problems, node, within([node.declared.value]), "Self-referencing local value");
+    case "output": {
+      const { value, preconditions, dependsOn: entries } = node.declared;
+      return [...within([value, ...ruleParts(preconditions)]), ...dependsOn(problems, node.owner, entries)];
+    }
+    case "check":
+      return within(ruleParts(node.declared.assertions), { check: node.declared.name });
+    case "resource":
+      return resourceReferences(problems, node);
+    case "provider":
+      return within([node.declared.body]);
+    case "import": {
+      const { forEach, value, to } = node.declared;
+      return [...within([forEach]), ...within([value, ...keyParts(to)], { forEach })];
+    }
+    case "call":
+      checkArguments(problems, node);
+      return [
+        ...within([node.declared.count, node.declared.forEach]),
+        ...dependsOn(problems, node.owner, node.declared.dependsOn),
+      ];
+    case "whole":
+      return [];
+  }
+}
+
+function warnOfDeprecation(problems: Problems, node: GraphNode, output: GraphNode, range: SourceRange): void {
+  if (output.kind !== "output" || !output.declared.deprecated) return;
+  if (node.kind === "output" && node.declared.deprecated) return;
+  for (let { call } = output.owner; call; call = call.owner.call) if (call.declared.ignoresDeprecations) return;
+  problems.warn("Deprecated value used", `${output.id} is deprecated: ${output.declared.deprecated.message}`, range);
+}
+
+export function link(problems: Problems, node: GraphNode): void {
+  for (const reference of ownReferences(problems, node)) node.references.push(reference);
+  for (const reference of node.kind === "variable" ? [...node.given, ...node.references] : node.references) {
+    if (reference.kind === "context") continue;
+    node.needs.add(reference.node);
+    warnOfDeprecation(problems, node, reference.node, reference.traversal.range);
+  }
+  if (node.owner.call) node.needs.add(node.owner.call);
+  if (node.kind !== "whole") return;
+  node.needs.add(node.call);
+  for (const inner of node.call.child.nodes) {
+    const isCheck = inner.kind === "check" || (inner.kind === "resource" && inner.declared.check !== undefined);
+    if (!isCheck && inner.kind !== "provider") node.needs.add(inner);
+  }
+}

@@ -1,0 +1,145 @@
+/** What the engine may know about a configuration before anything is evaluated. */
+import { blockId, formatModule, formatPattern, formatProvider } from "../../base/address.ts";
+import type { ProviderAddress } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type {
+  Block,
+  ImportBlock,
+  ModuleCall,
+  Outline,
+  ProvisionerBlock,
+  Removal,
+  Repetition,
+} from "../../engine/program.ts";
+import type { Configuration, ModuleTree, Provisioner, Repeatable } from "../load/model.ts";
+import { importProvider, providerRequirements, resolveProvider, sourceOf } from "../load/providers.ts";
+import type { Problems } from "../problems.ts";
+import { buildGraph } from "./build.ts";
+import type { ConfigGraph } from "./build.ts";
+import { Dependencies } from "./dependencies.ts";
+import type { ImportNode, ModuleGraph, ProviderNode, ResourceNode } from "./nodes.ts";
+
+/** The outline, and the way back from each thing in it to its node. */
+export interface Outlined extends ConfigGraph {
+  readonly outline: Outline;
+  /** By formatted address. */
+  readonly providers: ReadonlyMap<string, ProviderNode>;
+  readonly imports: ReadonlyMap<ImportBlock, ImportNode>;
+  readonly provisioners: ReadonlyMap<ProvisionerBlock, { readonly declared: Provisioner; readonly owner: ModuleGraph }>;
+}
+
+function repetitionOf({ count, forEach }: Repeatable): Repetition {
+  return count ? "count" : forEach ? "for_each" : "single";
+}
+
+function addressOf({ owner: { tree }, declared }: ProviderNode): ProviderAddress {
+  return { module: tree.path, source: sourceOf(tree.module, declared.name), alias: declared.alias };
+}
+
+function blockOf(node: ResourceNode, provider: ProviderAddress, dependencies: Dependencies): Block {
+  const { id, declared, owner } = node;
+  const { mode, type, name, range, createBeforeDestroy, preventDestroy, ignoreChanges, provisioners, check } = declared;
+  let readAfter: string[] | undefined;
+  return {
+    id,
+    module: owner.tree.path,
+    mode,
+    type,
+    name,
+    range,
+    provider,
+    repetition: repetitionOf(declared),
+    dependencies: dependencies.of(node),
+    get readAfter(): string[] {
+      return (readAfter ??= dependencies.readAfter(node));
+    },
+    createBeforeDestroy,
+    preventDestroy,
+    ignoreChanges,
+    hasConditions: declared.preconditions.length + declared.postconditions.length > 0,
+    hasTriggers: declared.triggers.length > 0,
+    provisioners,
+    check,
+  };
+}
+
+function importOf(node: ImportNode, blocks: Outline["blocks"], dependencies: Dependencies): ImportBlock {
+  const { target, provider: written, range } = node.declared;
+  const { mode, type, name } = target.resource;
+  const to = { module: target.module, mode, type, name };
+  const own = resolveProvider(node.owner.tree, importProvider(node.declared));
+  const provider = blocks.get(blockId(to))?.provider ?? own;
+  if (written && formatProvider(provider) !== formatProvider(own)) {
+    const detail = `${blockId(to)} uses another provider configuration. Set "provider" in its resource block instead.`;
+    fail("Invalid import provider argument", detail, written.range);
+  }
+  return { to, provider, dependencies: dependencies.of(node), range };
+}
+
+function removalsOf(
+  problems: Problems,
+  { path, module }: ModuleTree,
+  present: Pick<Outline, "blocks" | "modules">,
+): Removal[] {
+  return problems.each(module.removed, (removed) => {
+    const from = { ...removed.from, module: [...path, ...removed.from.module] };
+    const text = formatPattern(from);
+    if ((from.resource ? present.blocks : present.modules).has(text)) {
+      const detail = `This block says that ${text} was removed, but it is still declared in the configuration.`;
+      fail(`Removed ${from.resource ? "resource" : "module"} still exists`, detail, removed.range);
+    }
+    return { ...removed, from };
+  });
+}
+
+function provisionersOf({ root, nodes }: ConfigGraph): Outlined["provisioners"] {
+  const graphs = [root, ...nodes.flatMap((node) => (node.kind === "call" ? node.child : []))];
+  return new Map(
+    graphs.flatMap((owner) => {
+      const { resources, removed } = owner.tree.module;
+      return [...resources.values(), ...removed].flatMap(({ provisioners }) =>
+        provisioners.map((declared) => [declared, { declared, owner }] as const),
+      );
+    }),
+  );
+}
+
+/** Throws every error that can be found without evaluating. Warnings stay in `problems`. */
+export function outlineOf(problems: Problems, configuration: Configuration): Outlined {
+  const graph = buildGraph(problems, configuration);
+  const providerNodes = graph.nodes.filter((node) => node.kind === "provider");
+  const providers = new Map(providerNodes.map((node) => [formatProvider(addressOf(node)), node]));
+  const addresses = new Map(
+    problems.each(
+      graph.resources.values(),
+      (node) => [node, resolveProvider(node.owner.tree, node.declared.provider)] as const,
+    ),
+  );
+  problems.throwIfFailed();
+
+  const dependencies = new Dependencies(graph, (node) => providers.get(formatProvider(addresses.get(node)!)));
+  const blocks = new Map(Array.from(addresses, ([node, provider]) => [node.id, blockOf(node, provider, dependencies)]));
+  const modules = new Map<string, ModuleCall>();
+  for (const { path, caller } of configuration.modules) {
+    if (caller) modules.set(formatModule(path), { repetition: repetitionOf(caller.call), range: caller.call.range });
+  }
+  const importNodes = graph.root.nodes.filter((node) => node.kind === "import");
+  const imports = new Map(problems.each(importNodes, (node) => [importOf(node, blocks, dependencies), node] as const));
+  const outline: Outline = {
+    blocks,
+    providers: providerNodes.map((node) => ({
+      address: addressOf(node),
+      range: node.declared.range,
+      dependencies: dependencies.of(node),
+    })),
+    sources: providerRequirements(configuration).map(({ source }) => source),
+    modules,
+    moves: configuration.modules.flatMap(({ path, module }) =>
+      module.moved.map((moved) => ({ ...moved, module: path })),
+    ),
+    removals: configuration.modules.flatMap((tree) => removalsOf(problems, tree, { blocks, modules })),
+    imports: [...imports.keys()],
+  };
+  problems.throwIfFailed();
+  return { ...graph, outline, providers, imports, provisioners: provisionersOf(graph) };
+}

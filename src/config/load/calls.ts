@@ -1,0 +1,104 @@
+/** `module` and `provider` blocks. */
+import { fail } from "../../base/diagnostics.ts";
+import type { Attribute, Block, BodySchema } from "../../hcl/body.ts";
+import { isIdentifier } from "../../hcl/parse.ts";
+import { requireMap } from "../../hcl/static.ts";
+import { parseConstraints } from "../../install/versions.ts";
+import type { Problems } from "../problems.ts";
+import {
+  checkProviderName,
+  constantString,
+  NAME_RULE,
+  OPENTOFU_ONLY,
+  readBool,
+  readDependsOn,
+  readName,
+  readProviderReference,
+  readRepetition,
+  readString,
+  refuse,
+  withEscaped,
+} from "./arguments.ts";
+import { providerKey } from "./model.ts";
+import type { Call, ProviderConfig } from "./model.ts";
+
+const RESERVED_BLOCKS = { _: [], lifecycle: [], locals: [] };
+
+const CALL: BodySchema = {
+  attributes: ["source", "version", "count", "for_each", "depends_on", "providers", "ignore_nested_deprecations"],
+  required: ["source"],
+  blocks: { ...RESERVED_BLOCKS, provider: ["type"] },
+};
+
+const RESERVED_IN_PROVIDER = ["count", "for_each", "depends_on", "source"];
+const PROVIDER: BodySchema = { attributes: ["alias", "version", ...RESERVED_IN_PROVIDER], blocks: RESERVED_BLOCKS };
+
+function refuseReserved(problems: Problems, blocks: readonly Block[], owner: string): void {
+  for (const { type, typeRange } of blocks) {
+    if (type === "_") continue;
+    problems.error(
+      `Reserved block type name in ${owner} block`,
+      `The block type name "${type}" is reserved.`,
+      typeRange,
+    );
+  }
+}
+
+function readPassedProviders(problems: Problems, attribute: Attribute | undefined): Call["providers"] {
+  const items = attribute && problems.attempt(() => requireMap(attribute.expression));
+  const seen = new Set<string>();
+  return problems.each(items ?? [], ({ key, value }) => {
+    const inChild = readProviderReference(problems, key);
+    const name = providerKey(inChild);
+    if (seen.has(name)) fail("Duplicate provider address", `A configuration was already passed as ${name}.`, key.range);
+    seen.add(name);
+    return { inChild, inParent: readProviderReference(problems, value) };
+  });
+}
+
+export function readCall(problems: Problems, block: Block): Call | undefined {
+  const name = readName(problems, block, "module instance");
+  const content = problems.take(block.body.partialContent(CALL));
+  const { attributes } = content;
+  refuseReserved(problems, content.blocks, "module");
+  const source = attributes.get("source");
+  return (
+    source && {
+      name,
+      range: block.range,
+      source: source.expression,
+      version: attributes.get("version")?.expression,
+      arguments: problems.take(withEscaped(problems, content, content.remainder).justAttributes()).attributes,
+      providers: readPassedProviders(problems, attributes.get("providers")),
+      ...readRepetition(problems, content),
+      dependsOn: readDependsOn(problems, content),
+      ignoresDeprecations: readBool(problems, attributes.get("ignore_nested_deprecations")) ?? false,
+    }
+  );
+}
+
+export function readProviderConfig(problems: Problems, block: Block): ProviderConfig {
+  const name = block.labels[0]!;
+  checkProviderName(name, block.range);
+  const content = problems.take(block.body.partialContent(PROVIDER));
+  const { attributes } = content;
+  refuseReserved(problems, content.blocks, "provider");
+  problems.each(attributes.values(), ({ name: argument, nameRange }) => {
+    if (argument === "for_each") refuse('"for_each" in a provider block', OPENTOFU_ONLY, nameRange);
+    if (!RESERVED_IN_PROVIDER.includes(argument)) return;
+    fail("Reserved argument name in provider block", `The argument name "${argument}" is reserved.`, nameRange);
+  });
+  const alias = readString(problems, attributes.get("alias"));
+  if (alias !== undefined && !isIdentifier(alias)) {
+    problems.error("Invalid provider configuration alias", NAME_RULE, attributes.get("alias")?.expression.range);
+  }
+  const version = attributes.get("version")?.expression;
+  if (version) {
+    const summary = "Version constraints inside provider configuration blocks are deprecated";
+    problems.warn(summary, "Move the constraint into the required_providers block.", version.range);
+  }
+  const constraints =
+    version && problems.attempt(() => parseConstraints(constantString(version), "provider", version.range));
+  const body = withEscaped(problems, content, content.remainder);
+  return { name, alias, range: block.range, body, constraints: constraints ?? [] };
+}

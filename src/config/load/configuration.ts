@@ -1,0 +1,146 @@
+/** Loads the root module and every module that it calls. */
+import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
+import type { ModuleManifest } from "../../install/module-manifest.ts";
+import { redactSource } from "../../install/module-source.ts";
+import { parseVersion, satisfies } from "../../install/versions.ts";
+import { Problems } from "../problems.ts";
+import { filesInMemory, joinPath } from "./files.ts";
+import type { ConfigFiles } from "./files.ts";
+import type { Configuration, Module, ModuleRequest, ModuleTree } from "./model.ts";
+import { loadModule } from "./module.ts";
+import type { LoadedModule } from "./module.ts";
+import { checkProviders } from "./providers.ts";
+import { requestFor } from "./sources.ts";
+import type { ConstantInputs } from "./sources.ts";
+
+const MAX_MODULE_DEPTH = 64;
+const MAX_MODULE_CALLS = 100_000;
+
+/**
+ * Gives the directory of a call whose source is not local, relative to the working directory. Calls come one at a
+ * time, parents first, so this may install the module. Throws `DiagnosticError` if it cannot.
+ */
+export type ResolveModule = (request: ModuleRequest) => string | Promise<string>;
+
+export interface LoadOptions extends ConstantInputs {
+  /** The root module, relative to the working directory. By default, that directory itself. */
+  readonly dir?: string;
+  readonly files: ConfigFiles;
+  readonly resolveModule: ResolveModule;
+}
+
+interface GrowingTree extends ModuleTree {
+  readonly children: Map<string, ModuleTree>;
+}
+
+/** Resolves calls to what `init` installed. */
+export function installedModules(manifest: ModuleManifest): ResolveModule {
+  return ({ key, source, version, call }) => {
+    const advice = 'Run "tandem init" to install all modules required by this configuration.';
+    const record =
+      manifest.get(key) ?? fail("Module not installed", `This module is not yet installed. ${advice}`, call.range);
+    if (record.source !== source.text) {
+      const detail = `This module was installed from ${redactSource(record.source)}. ${advice}`;
+      fail("Module source has changed", detail, call.source.range);
+    }
+    const installed = parseVersion(record.version ?? "");
+    if (version && !(installed && satisfies(installed, version.constraints))) {
+      const detail = `The installed version (${record.version ?? "none"}) is not one that "${version.text}" allows. ${advice}`;
+      fail("Module version requirements have changed", detail, call.version?.range);
+    }
+    return record.dir;
+  };
+}
+
+function checkPlacement(problems: Problems, { module, caller }: ModuleTree): void {
+  if (!caller) return;
+  if (module.backend) {
+    problems.warn(
+      "Backend configuration ignored",
+      "Only the root module's backend block counts.",
+      module.backend.range,
+    );
+  }
+  for (const { range } of module.imports) {
+    problems.error("Invalid import configuration", "Import blocks are only allowed in the root module.", range);
+  }
+}
+
+/** Throws only if the root directory cannot be read. Every other mistake is in the result's `diagnostics`. */
+export async function loadConfiguration(options: LoadOptions): Promise<Configuration> {
+  const problems = new Problems();
+  const texts = new Map<string, string>();
+  const files: ConfigFiles = {
+    list: (dir) => options.files.list(dir),
+    read: (file) => texts.set(file, options.files.read(file)).get(file)!,
+  };
+  const loaded = new Map<string, LoadedModule>();
+  const modules: ModuleTree[] = [];
+
+  function moduleIn(dir: string, request?: ModuleRequest): Module {
+    if (!loaded.has(dir)) loaded.set(dir, problems.take(loadModule(dir, files, request?.call.range)));
+    return loaded.get(dir)!.module;
+  }
+
+  async function childOf(parent: ModuleTree, request: ModuleRequest): Promise<GrowingTree> {
+    const { source, call } = request;
+    const dir =
+      source.kind === "local"
+        ? joinPath(parent.module.dir, source.text)
+        : joinPath(await options.resolveModule(request));
+    for (let above: ModuleTree | undefined = parent; above; above = above.caller?.parent) {
+      if (above.module.dir === dir)
+        fail("Module calls itself", `The module in ${dir} would contain itself without end.`, call.range);
+    }
+    const path = [...parent.path, { name: call.name }];
+    return { path, module: moduleIn(dir, request), caller: { ...request, parent }, children: new Map() };
+  }
+
+  /** False once a limit is reached: going on would only reach it again. */
+  async function grow(tree: GrowingTree): Promise<boolean> {
+    modules.push(tree);
+    checkPlacement(problems, tree);
+    checkProviders(problems, tree);
+    for (const call of tree.module.calls.values()) {
+      if (tree.path.length >= MAX_MODULE_DEPTH || modules.length > MAX_MODULE_CALLS) {
+        const detail = `Modules may be nested ${MAX_MODULE_DEPTH} deep, with ${MAX_MODULE_CALLS} calls in all.`;
+        problems.error("Too many nested modules", detail, call.range);
+        return false;
+      }
+      try {
+        const child = await childOf(tree, requestFor(tree, call, options));
+        tree.children.set(call.name, child);
+        if (!(await grow(child))) return false;
+      } catch (thrown) {
+        problems.add(diagnosticsOf(thrown));
+      }
+    }
+    return true;
+  }
+
+  const root: GrowingTree = { path: [], module: moduleIn(joinPath(options.dir ?? ".")), children: new Map() };
+  await grow(root);
+  return { root, modules, files: texts, diagnostics: problems.diagnostics };
+}
+
+/** All that is needed to load a configuration again, as plain data for a saved plan. */
+export interface ConfigSnapshot {
+  readonly files: readonly (readonly [path: string, text: string])[];
+  /** The root module has the empty key. */
+  readonly dirs: readonly (readonly [key: string, dir: string])[];
+}
+
+export function snapshotOf({ files, modules }: Configuration): ConfigSnapshot {
+  return { files: [...files], dirs: modules.map(({ caller, module }) => [caller?.key ?? "", module.dir]) };
+}
+
+export function loadSnapshot(snapshot: ConfigSnapshot, inputs: ConstantInputs = {}): Promise<Configuration> {
+  const dirs = new Map(snapshot.dirs);
+  return loadConfiguration({
+    ...inputs,
+    dir: dirs.get(""),
+    files: filesInMemory(new Map(snapshot.files), [...dirs.values()]),
+    resolveModule: ({ key, call }) =>
+      dirs.get(key) ?? fail("Module not installed", "The saved plan lacks this module.", call.range),
+  });
+}

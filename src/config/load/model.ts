@@ -1,0 +1,219 @@
+/** A configuration as loaded: every declaration decoded, and every expression still unevaluated. */
+import type { AddressPattern, ModulePath, ProviderSource, ResourceMode } from "../../base/address.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { SourceRange } from "../../base/source.ts";
+import type { ProvisionerBlock } from "../../engine/program.ts";
+import type { Expression, Traversal } from "../../hcl/ast.ts";
+import type { Attribute, Body } from "../../hcl/body.ts";
+import type { TypeConstraint } from "../../hcl/type-constraint.ts";
+import type { ModuleSource } from "../../install/module-source.ts";
+import type { Constraint } from "../../install/versions.ts";
+import type { Path } from "../../values/path.ts";
+import type { Value } from "../../values/value.ts";
+
+export interface Declaration {
+  readonly name: string;
+  /** The block's header. */
+  readonly range: SourceRange;
+}
+
+/** A `validation`, `precondition`, `postcondition` or `assert` block. */
+export interface Rule {
+  readonly condition: Expression;
+  readonly message: Expression;
+  readonly range: SourceRange;
+}
+
+export interface Variable extends Declaration {
+  readonly constraint: TypeConstraint;
+  /** Whether text from `-var` or the environment is taken as it stands, and not as an expression. */
+  readonly takesText: boolean;
+  /** Already converted. */
+  readonly default?: Value;
+  readonly description?: string;
+  readonly nullable: boolean;
+  readonly sensitive: boolean;
+  readonly ephemeral: boolean;
+  /** May be used in a module call's `source` and `version`. */
+  readonly constant: boolean;
+  readonly deprecated?: string;
+  readonly validations: readonly Rule[];
+}
+
+export interface Local extends Declaration {
+  readonly value: Expression;
+}
+
+export interface Output extends Declaration {
+  readonly value: Expression;
+  readonly constraint?: TypeConstraint;
+  readonly description?: string;
+  readonly sensitive: boolean;
+  readonly ephemeral: boolean;
+  readonly deprecated?: { readonly message: string; readonly range: SourceRange };
+  readonly dependsOn: readonly Traversal[];
+  readonly preconditions: readonly Rule[];
+}
+
+export interface Check extends Declaration {
+  readonly assertions: readonly Rule[];
+}
+
+/** `aws.west`, by the local name that its module uses. */
+export interface ProviderReference extends Declaration {
+  readonly alias?: string;
+}
+
+export interface ProviderConfig extends ProviderReference {
+  readonly body: Body;
+  /** The older place for a version constraint. */
+  readonly constraints: readonly Constraint[];
+}
+
+export interface RequiredProvider extends Declaration {
+  readonly source: ProviderSource;
+  readonly sourceWritten: boolean;
+  readonly hostWritten: boolean;
+  readonly constraints: readonly Constraint[];
+  readonly aliases: readonly ProviderReference[];
+}
+
+export interface Repeatable {
+  readonly count?: Expression;
+  readonly forEach?: Expression;
+}
+
+export interface Provisioner extends ProvisionerBlock {
+  readonly body: Body;
+  /** Its own `connection` block and its resource's. They only add dependencies: nothing here connects anywhere. */
+  readonly connections: readonly Body[];
+}
+
+/** A reference whose instance keys may be expressions: each step is a name or a key. */
+export interface KeyedReference {
+  readonly steps: readonly (string | Expression)[];
+  /** The reference as one expression. */
+  readonly expression: Expression;
+  readonly range: SourceRange;
+}
+
+export interface Resource extends Declaration, Repeatable {
+  readonly mode: ResourceMode;
+  readonly type: string;
+  /** Without the meta-arguments. */
+  readonly body: Body;
+  readonly provider: ProviderReference;
+  readonly providerWritten: boolean;
+  readonly dependsOn: readonly Traversal[];
+  readonly createBeforeDestroy: boolean;
+  readonly preventDestroy: boolean;
+  readonly ignoreChanges: "all" | readonly Path[];
+  readonly triggers: readonly KeyedReference[];
+  readonly preconditions: readonly Rule[];
+  readonly postconditions: readonly Rule[];
+  readonly provisioners: readonly Provisioner[];
+  /** The name of the `check` block that holds it. */
+  readonly check?: string;
+}
+
+export interface Call extends Declaration, Repeatable {
+  readonly source: Expression;
+  readonly version?: Expression;
+  readonly arguments: ReadonlyMap<string, Attribute>;
+  readonly providers: readonly { readonly inChild: ProviderReference; readonly inParent: ProviderReference }[];
+  readonly dependsOn: readonly Traversal[];
+  readonly ignoresDeprecations: boolean;
+}
+
+export interface Moved {
+  readonly from: AddressPattern;
+  readonly to: AddressPattern;
+  readonly range: SourceRange;
+}
+
+export interface Removed {
+  readonly from: AddressPattern;
+  readonly destroy: boolean;
+  readonly provisioners: readonly Provisioner[];
+  readonly range: SourceRange;
+}
+
+export interface Import {
+  readonly to: KeyedReference;
+  /** `to` without its keys. */
+  readonly target: Required<AddressPattern>;
+  readonly by: "id" | "identity";
+  readonly value: Expression;
+  readonly forEach?: Expression;
+  readonly provider?: ProviderReference;
+  readonly range: SourceRange;
+}
+
+export interface BackendBlock {
+  readonly type: string;
+  readonly body: Body;
+  readonly range: SourceRange;
+}
+
+/** What the `terraform` blocks of a module say. */
+export interface ModuleSettings {
+  readonly backend?: BackendBlock;
+  readonly requiredProviders: ReadonlyMap<string, RequiredProvider>;
+  /** By the provider's local name. */
+  readonly providerMeta: ReadonlyMap<string, Body>;
+}
+
+/** The files of one directory, with the override files merged in. */
+export interface Module extends ModuleSettings {
+  /** Relative to the working directory: the value of `path.module`. */
+  readonly dir: string;
+  readonly fileNames: readonly string[];
+  readonly variables: ReadonlyMap<string, Variable>;
+  readonly locals: ReadonlyMap<string, Local>;
+  readonly outputs: ReadonlyMap<string, Output>;
+  /** By `TYPE.NAME`, `data.TYPE.NAME` or `ephemeral.TYPE.NAME`. */
+  readonly resources: ReadonlyMap<string, Resource>;
+  readonly calls: ReadonlyMap<string, Call>;
+  readonly providers: readonly ProviderConfig[];
+  readonly checks: ReadonlyMap<string, Check>;
+  readonly moved: readonly Moved[];
+  readonly removed: readonly Removed[];
+  readonly imports: readonly Import[];
+}
+
+/** A call, with its source and version worked out. */
+export interface ModuleRequest {
+  /** The names of the calls that lead to it, joined by dots, as in the module manifest. */
+  readonly key: string;
+  readonly source: ModuleSource;
+  readonly writtenSource: string;
+  readonly version?: { readonly text: string; readonly constraints: readonly Constraint[] };
+  readonly call: Call;
+}
+
+/** A module in its place among the calls. One directory may be in several places. */
+export interface ModuleTree {
+  readonly path: ModulePath;
+  readonly module: Module;
+  /** Absent in the root. */
+  readonly caller?: ModuleRequest & { readonly parent: ModuleTree };
+  readonly children: ReadonlyMap<string, ModuleTree>;
+}
+
+export interface Configuration {
+  readonly root: ModuleTree;
+  /** Every module that could be loaded, each before its children. */
+  readonly modules: readonly ModuleTree[];
+  /** The text of every file that was read, by its path. */
+  readonly files: ReadonlyMap<string, string>;
+  /** If there are errors, the rest is incomplete. */
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export function resourceKey({ mode, type, name }: Pick<Resource, "mode" | "type" | "name">): string {
+  return mode === "managed" ? `${type}.${name}` : `${mode}.${type}.${name}`;
+}
+
+export function providerKey({ name, alias }: Pick<ProviderReference, "name" | "alias">): string {
+  return alias ? `${name}.${alias}` : name;
+}

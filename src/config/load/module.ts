@@ -1,0 +1,218 @@
+/** Loads the files of one directory as a module. */
+import { fail } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import { formatRange } from "../../base/source.ts";
+import type { SourceRange } from "../../base/source.ts";
+import { compareStrings } from "../../base/text.ts";
+import type { Block, BodySchema } from "../../hcl/body.ts";
+import { parseAnyFile } from "../../hcl/parse.ts";
+import { Problems } from "../problems.ts";
+import { OPENTOFU_ONLY, readString, refuse } from "./arguments.ts";
+import { readCall, readProviderConfig } from "./calls.ts";
+import { joinPath } from "./files.ts";
+import type { ConfigFiles } from "./files.ts";
+import { providerKey, resourceKey } from "./model.ts";
+import type { Declaration, Local, Module, Resource } from "./model.ts";
+import { readOutput, readVariable } from "./named-values.ts";
+import { mergeBodies } from "./override.ts";
+import { readImport, readMoved, readRemoved } from "./refactoring.ts";
+import { readCheck, readResource } from "./resources.ts";
+import { checkRequiredVersion, readSettings } from "./terraform-block.ts";
+
+const TYPED = ["type", "name"];
+const NAMED = ["name"];
+const FILE: BodySchema = {
+  blocks: {
+    terraform: [],
+    locals: [],
+    moved: [],
+    removed: [],
+    import: [],
+    provider: NAMED,
+    variable: NAMED,
+    output: NAMED,
+    module: NAMED,
+    check: NAMED,
+    resource: TYPED,
+    data: TYPED,
+    ephemeral: TYPED,
+    action: TYPED,
+  },
+};
+
+/** How each block that has a name completes "Duplicate ...". */
+const NOUNS: Readonly<Record<string, string>> = {
+  provider: "provider configuration",
+  variable: "variable declaration",
+  output: "output definition",
+  module: "module call",
+};
+
+const RULE_BLOCKS = { validation: [], precondition: [], postcondition: [] };
+
+export interface LoadedModule {
+  readonly module: Module;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Hidden files and the leavings of editors are not configuration. */
+const isConfigFile = (name: string): boolean => /^[^.].*\.(tf|tofu)(\.json)?$/s.test(name);
+const isOverrideFile = (name: string): boolean => /(^|_)override\.tf(\.json)?$/.test(name);
+
+function readBlocks(problems: Problems, files: ConfigFiles, file: string): readonly Block[] {
+  const { body, diagnostics } = problems.take(parseAnyFile({ name: file, text: files.read(file) }));
+  // What is left of a file with a syntax error would only give errors that follow from it.
+  return diagnostics.some(({ severity }) => severity === "error") ? [] : problems.take(body.content(FILE)).blocks;
+}
+
+function duplicate(problems: Problems, noun: string, what: string, first: SourceRange, again: SourceRange): void {
+  const detail = `${what} was already declared at ${formatRange(first)}. Names must be unique within a module.`;
+  problems.error(`Duplicate ${noun}`, detail, again);
+}
+
+/** `resource "a" "b"`, or `provider "aws.west"`: what makes two blocks the same one. */
+function identify({ type, labels, body }: Block): string {
+  if (type !== "provider") return [type, ...labels.map((label) => `"${label}"`)].join(" ");
+  const alias = readString(new Problems(), body.partialContent({ attributes: ["alias"] }).attributes.get("alias"));
+  return `provider "${providerKey({ name: labels[0]!, alias })}"`;
+}
+
+function checkOverridable(problems: Problems, { type, body, range }: Block): void {
+  if (["moved", "removed", "import", "check"].includes(type)) {
+    fail(`Cannot override '${type}' blocks`, `A ${type} block cannot be in an override file.`, range);
+  }
+  if (["terraform", "locals", "provider"].includes(type)) return;
+  const { attributes, blocks } = body.partialContent({ attributes: ["depends_on"], blocks: { lifecycle: [] } });
+  const dependsOn = attributes.get("depends_on");
+  if (dependsOn)
+    problems.error("Unsupported override", "The depends_on argument may not be overridden.", dependsOn.range);
+  const holders = type === "variable" || type === "output" ? [body] : blocks.map((lifecycle) => lifecycle.body);
+  for (const rule of holders.flatMap((holder) => holder.partialContent({ blocks: RULE_BLOCKS }).blocks)) {
+    problems.error(
+      `Can't override ${rule.type} blocks`,
+      `Override files cannot hold "${rule.type}" blocks.`,
+      rule.range,
+    );
+  }
+}
+
+/** The blocks that have labels, each once, with its overrides merged in. */
+function mergeNamed(problems: Problems, primary: readonly Block[], overrides: readonly Block[]): Block[] {
+  const merged = new Map<string, Block>();
+  for (const block of primary.filter(({ labels }) => labels.length > 0)) {
+    const id = identify(block);
+    const first = merged.get(id);
+    const noun = NOUNS[block.type] ?? `${block.type} "${block.labels[0]}" configuration`;
+    if (first) duplicate(problems, noun, `The ${id}`, first.range, block.range);
+    else merged.set(id, block);
+  }
+  problems.each(overrides, (block) => {
+    checkOverridable(problems, block);
+    if (block.labels.length === 0) return;
+    const id = identify(block);
+    const base = merged.get(id);
+    // A provider's default configuration exists without being written.
+    if (!base && id !== `provider "${block.labels[0]}"`) {
+      const noun = NOUNS[block.type];
+      const summary = noun
+        ? `Missing base ${noun} to override`
+        : `Missing ${block.type === "resource" ? "" : `${block.type} `}resource to override`;
+      fail(summary, `There is no ${id} in this module's other files.`, block.range);
+    }
+    merged.set(id, base ? { ...base, body: mergeBodies(base.body, block.body) } : block);
+  });
+  return [...merged.values()];
+}
+
+function readLocals(problems: Problems, primary: readonly Block[], overrides: readonly Block[]): Map<string, Local> {
+  const written = (blocks: readonly Block[]): Local[] =>
+    ofType(blocks, "locals")
+      .flatMap(({ body }) => [...problems.take(body.justAttributes()).attributes.values()])
+      .map(({ name, expression, range }) => ({ name, value: expression, range }));
+  const locals = new Map<string, Local>();
+  for (const local of written(primary)) {
+    const first = locals.get(local.name);
+    if (first)
+      duplicate(problems, "local value definition", `The local value "${local.name}"`, first.range, local.range);
+    else locals.set(local.name, local);
+  }
+  for (const local of written(overrides)) {
+    const detail = `There is no local value named "${local.name}" in this module's other files.`;
+    if (locals.has(local.name)) locals.set(local.name, local);
+    else problems.error("Missing base local value definition to override", detail, local.range);
+  }
+  return locals;
+}
+
+function ofType(blocks: readonly Block[], ...types: string[]): Block[] {
+  return blocks.filter(({ type }) => types.includes(type));
+}
+
+function byName<T extends Declaration>(declarations: readonly T[]): Map<string, T> {
+  return new Map(declarations.map((declaration) => [declaration.name, declaration]));
+}
+
+function readDeclarations(
+  problems: Problems,
+  primary: readonly Block[],
+  overrides: readonly Block[],
+): Omit<Module, "dir" | "fileNames"> {
+  const named = mergeNamed(problems, primary, overrides);
+  const read = <T>(blocks: readonly Block[], decode: (into: Problems, block: Block) => T | undefined): T[] =>
+    problems.each(blocks, (block) => decode(problems, block));
+  problems.each(ofType(named, "action"), ({ range }) =>
+    refuse("actions", "Remove the action block, or use a provisioner.", range),
+  );
+
+  const checks = read(ofType(named, "check"), readCheck);
+  const resources = new Map<string, Resource>();
+  const unscoped = read(ofType(named, "resource", "data", "ephemeral"), readResource);
+  for (const resource of [...unscoped, ...checks.flatMap(({ data }) => data ?? [])]) {
+    const key = resourceKey(resource);
+    const first = resources.get(key);
+    if (first) duplicate(problems, `data "${resource.type}" configuration`, key, first.range, resource.range);
+    else resources.set(key, resource);
+  }
+  return {
+    ...readSettings(problems, ofType(primary, "terraform"), ofType(overrides, "terraform")),
+    variables: byName(read(ofType(named, "variable"), readVariable)),
+    locals: readLocals(problems, primary, overrides),
+    outputs: byName(read(ofType(named, "output"), readOutput)),
+    resources,
+    calls: byName(read(ofType(named, "module"), readCall)),
+    providers: read(ofType(named, "provider"), readProviderConfig),
+    checks: byName(checks),
+    moved: read(ofType(primary, "moved"), readMoved),
+    removed: read(ofType(primary, "removed"), readRemoved),
+    imports: read(ofType(primary, "import"), readImport),
+  };
+}
+
+/** A `.tofu` file with a `.tf` twin is for OpenTofu alone. Skipping one without a twin would drop its resources. */
+function refuseOpenTofuFiles(problems: Problems, dir: string, names: readonly string[]): string[] {
+  const ours = names.filter((name) => /\.tf(\.json)?$/.test(name));
+  for (const name of names) {
+    if (ours.includes(name.replace(/\.tofu(\.json)?$/, ".tf$1"))) continue;
+    const detail = `Tandem does not read ${joinPath(dir, name)}. ${OPENTOFU_ONLY} Rename the file to end in .tf.`;
+    problems.error("Unsupported feature: .tofu files", detail);
+  }
+  return ours;
+}
+
+/** Throws only if the directory cannot be read; `subject` is then the call that named it. */
+export function loadModule(dir: string, files: ConfigFiles, subject?: SourceRange): LoadedModule {
+  const listed =
+    files.list(dir) ?? fail("Unreadable module directory", `The directory ${dir} does not exist.`, subject);
+  const problems = new Problems();
+  const fileNames = refuseOpenTofuFiles(problems, dir, listed.filter(isConfigFile).sort(compareStrings));
+  const blocksIn = (names: readonly string[]): Block[] =>
+    problems.each(names, (name) => readBlocks(problems, files, joinPath(dir, name))).flat();
+  const primary = blocksIn(fileNames.filter((name) => !isOverrideFile(name)));
+  const overrides = blocksIn(fileNames.filter(isOverrideFile));
+  const module = { dir, fileNames, ...readDeclarations(problems, primary, overrides) };
+
+  // A module written for another version may use syntax that this one lacks, so the mismatch is all that matters.
+  const version = new Problems();
+  checkRequiredVersion(version, ofType(primary, "terraform"), ofType(overrides, "terraform"));
+  return { module, diagnostics: (version.failed ? version : problems).diagnostics };
+}

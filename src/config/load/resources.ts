@@ -1,0 +1,145 @@
+/** `resource`, `data`, `ephemeral` and `check` blocks. */
+import type { ResourceMode } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type { Expression } from "../../hcl/ast.ts";
+import type { Attribute, Block, BodyContent, BodySchema } from "../../hcl/body.ts";
+import { emptyBody } from "../../hcl/parse.ts";
+import { references } from "../../hcl/references.ts";
+import { asKeyword, formatTraversal, requireTraversal } from "../../hcl/static.ts";
+import type { Path } from "../../values/path.ts";
+import { keyOf } from "../conform.ts";
+import type { Problems } from "../problems.ts";
+import {
+  asKeyedReference,
+  blocksOf,
+  OPENTOFU_ONLY,
+  readBool,
+  readDependsOn,
+  readList,
+  readName,
+  readProviderReference,
+  readRepetition,
+  readRules,
+  refuse,
+  singleBlock,
+  unquoted,
+  withEscaped,
+} from "./arguments.ts";
+import type { Check, KeyedReference, Resource } from "./model.ts";
+import { PROVISIONING_BLOCKS, readProvisioners } from "./provisioners.ts";
+
+const META_ARGUMENTS = ["count", "for_each", "provider", "depends_on"];
+const UNMANAGED: BodySchema = { attributes: META_ARGUMENTS, blocks: { lifecycle: [], locals: [], _: [] } };
+const MANAGED: BodySchema = { attributes: META_ARGUMENTS, blocks: { ...UNMANAGED.blocks, ...PROVISIONING_BLOCKS } };
+
+const OPENTOFU_LIFECYCLE = ["enabled", "destroy"];
+const LIFECYCLE: BodySchema = {
+  attributes: [
+    "create_before_destroy",
+    "prevent_destroy",
+    "ignore_changes",
+    "replace_triggered_by",
+    ...OPENTOFU_LIFECYCLE,
+  ],
+  blocks: { precondition: [], postcondition: [], action_trigger: [] },
+};
+
+const NOT_RESOURCES = ["var", "local", "module", "data", "ephemeral", "path", "terraform", "count", "each", "self"];
+
+function readIgnoredPath(problems: Problems, item: Expression): Path {
+  const text = item.kind === "json-string" ? item.text : item.kind === "literal" ? keyOf(item.value) : undefined;
+  if (text === "*") fail("Invalid ignore_changes wildcard", 'Write "ignore_changes = all" instead.', item.range);
+  const { root, steps } = requireTraversal(unquoted(problems, item, "references"));
+  const badKey = (): never => fail("Invalid index", "A key here must be a string or a whole number.", item.range);
+  return [root, ...steps.map((step) => (step.kind === "attribute" ? step.name : (keyOf(step.key) ?? badKey())))];
+}
+
+function readIgnoreChanges(problems: Problems, attribute: Attribute | undefined): Resource["ignoreChanges"] {
+  if (attribute && asKeyword(attribute.expression) === "all") return "all";
+  return readList(problems, attribute, (item) => readIgnoredPath(problems, item));
+}
+
+function readTrigger(item: Expression): KeyedReference {
+  const invalid = (detail: string): never => fail("Invalid replace_triggered_by expression", detail, item.range);
+  const reference = asKeyedReference(item);
+  const [type, name] = reference?.steps ?? [];
+  if (!reference || typeof type !== "string" || typeof name !== "string" || NOT_RESOURCES.includes(type)) {
+    return invalid("Each entry must name a managed resource, one of its instances, or an attribute of an instance.");
+  }
+  const inKeys = reference.steps.flatMap((step) => (typeof step === "string" ? [] : references(step)));
+  if (inKeys.some((traversal) => !["count.index", "each.key"].includes(formatTraversal(traversal)))) {
+    invalid("Only count.index and each.key may be used in a key here.");
+  }
+  return type === "resource" ? { ...reference, steps: reference.steps.slice(1) } : reference;
+}
+
+function readLifecycle(problems: Problems, owner: BodyContent, block: Block, mode: ResourceMode): BodyContent {
+  const body = singleBlock(problems, owner, "lifecycle")?.body ?? emptyBody(block.range);
+  const content = problems.take(body.content(LIFECYCLE));
+  problems.each(blocksOf(content, "action_trigger"), ({ range }) =>
+    refuse("actions", "Remove the action_trigger block, or use a provisioner.", range),
+  );
+  problems.each(content.attributes.values(), ({ name, nameRange }) => {
+    if (OPENTOFU_LIFECYCLE.includes(name)) refuse(`the lifecycle argument "${name}"`, OPENTOFU_ONLY, nameRange);
+    if (mode === "managed") return;
+    fail(`Invalid ${mode} resource lifecycle argument`, `"${name}" applies only to "resource" blocks.`, nameRange);
+  });
+  return content;
+}
+
+export function readResource(problems: Problems, block: Block): Resource {
+  const mode = block.type === "resource" ? "managed" : block.type === "data" ? "data" : "ephemeral";
+  const noun = { managed: "resource", data: "data source", ephemeral: "ephemeral resource" }[mode];
+  const type = readName(problems, block, mode === "data" ? noun : `${noun} type`);
+  const name = readName(problems, block, mode === "data" ? "data resource" : noun, 1);
+  const content = problems.take(block.body.partialContent(mode === "managed" ? MANAGED : UNMANAGED));
+  for (const { typeRange } of blocksOf(content, "locals")) {
+    problems.error(
+      `Reserved block type name in ${block.type} block`,
+      'The block type name "locals" is reserved.',
+      typeRange,
+    );
+  }
+  const provider = content.attributes.get("provider");
+  const written = provider && problems.attempt(() => readProviderReference(problems, provider.expression));
+  const lifecycle = readLifecycle(problems, content, block, mode);
+  return {
+    mode,
+    type,
+    name,
+    range: block.range,
+    body: withEscaped(problems, content, content.remainder),
+    provider: written ?? { name: impliedProviderName(type), range: block.range },
+    providerWritten: written !== undefined,
+    ...readRepetition(problems, content),
+    dependsOn: readDependsOn(problems, content),
+    createBeforeDestroy: readBool(problems, lifecycle.attributes.get("create_before_destroy")) ?? false,
+    preventDestroy: readBool(problems, lifecycle.attributes.get("prevent_destroy")) ?? false,
+    ignoreChanges: readIgnoreChanges(problems, lifecycle.attributes.get("ignore_changes")),
+    triggers: readList(problems, lifecycle.attributes.get("replace_triggered_by"), readTrigger),
+    preconditions: readRules(problems, lifecycle, "precondition"),
+    postconditions: readRules(problems, lifecycle, "postcondition"),
+    provisioners: readProvisioners(problems, content),
+  };
+}
+
+export function impliedProviderName(resourceType: string): string {
+  return resourceType.split("_", 1)[0]!;
+}
+
+export function readCheck(problems: Problems, block: Block): Check & { readonly data?: Resource } {
+  const name = readName(problems, block, "check block");
+  const content = problems.take(block.body.content({ blocks: { data: ["type", "name"], assert: [] } }));
+  if (blocksOf(content, "assert").length === 0) {
+    problems.error("Zero assert blocks", "A check block needs at least one assert block.", block.range);
+  }
+  const [nested, extra] = blocksOf(content, "data");
+  if (extra) problems.error("Multiple data resource blocks", "A check block may hold one data block.", extra.range);
+  const data = nested && { ...readResource(problems, nested), check: name };
+  const repetition = data?.count ?? data?.forEach;
+  if (repetition) {
+    const summary = `Invalid "${data?.count ? "count" : "for_each"}" attribute`;
+    problems.error(summary, "A data block inside a check block cannot be repeated.", repetition.range);
+  }
+  return { name, range: block.range, assertions: readRules(problems, content, "assert"), data };
+}

@@ -1,0 +1,143 @@
+/** The `terraform` blocks of a module. */
+import { fail } from "../../base/diagnostics.ts";
+import { TERRAFORM_VERSION } from "../../base/package.ts";
+import { formatRange } from "../../base/source.ts";
+import type { Expression } from "../../hcl/ast.ts";
+import type { Attribute, Block, Body, BodyContent, BodySchema } from "../../hcl/body.ts";
+import { evaluateConstant } from "../../hcl/evaluate.ts";
+import { asKeyword, asMap, requireList } from "../../hcl/static.ts";
+import { impliedSource, parseProviderSource } from "../../install/provider-source.ts";
+import { parseConstraints, parseVersion, satisfies } from "../../install/versions.ts";
+import type { Problems } from "../problems.ts";
+import {
+  blocksOf,
+  checkProviderName,
+  constantString,
+  OPENTOFU_ONLY,
+  readProviderReference,
+  refuse,
+} from "./arguments.ts";
+import type { BackendBlock, ModuleSettings, ProviderReference, RequiredProvider } from "./model.ts";
+
+const TERRAFORM: BodySchema = {
+  attributes: ["required_version", "experiments", "language"],
+  blocks: { backend: ["type"], cloud: [], required_providers: [], provider_meta: ["provider"], encryption: [] },
+};
+
+/** Gives the errors of the `required_version` constraints that this version does not meet. */
+export function checkRequiredVersion(problems: Problems, primary: readonly Block[], overrides: readonly Block[]): void {
+  const written = (blocks: readonly Block[]): Attribute[] =>
+    blocks.flatMap(({ body }) => body.partialContent(TERRAFORM).attributes.get("required_version") ?? []);
+  const overriding = written(overrides).slice(-1);
+  problems.each(overriding.length > 0 ? overriding : written(primary), ({ expression }) => {
+    const text = constantString(expression);
+    if (satisfies(parseVersion(TERRAFORM_VERSION)!, parseConstraints(text, "module", expression.range))) return;
+    fail(
+      "Unsupported Terraform Core version",
+      `This configuration asks for Terraform ${text}, and Tandem implements Terraform ${TERRAFORM_VERSION}. ` +
+        "Find out why the constraint is there before you change it.",
+      expression.range,
+    );
+  });
+}
+
+function readAliases(problems: Problems, name: string, expression: Expression): ProviderReference[] {
+  return problems.each(requireList(expression), (item) => {
+    const reference = readProviderReference(problems, item);
+    if (reference.name === name) return reference;
+    return fail(
+      "Invalid configuration_aliases value",
+      `Each alias must start with the provider's name, "${name}".`,
+      item.range,
+    );
+  });
+}
+
+function readRequiredProvider(problems: Problems, { name, expression, range }: Attribute): RequiredProvider {
+  checkProviderName(name, range);
+  const items = asMap(expression);
+  // Before Terraform 0.13 an entry was only a version constraint.
+  const fields = new Map<string, Expression>(items ? [] : [["version", expression]]);
+  if (!items && !["string", "number"].includes(evaluateConstant(expression).kind)) {
+    fail(
+      "Invalid required_providers object",
+      "Each entry must be an object, or a version constraint.",
+      expression.range,
+    );
+  }
+  for (const { key, value } of items ?? []) {
+    const field = asKeyword(key) ?? constantString(key);
+    if (!["source", "version", "configuration_aliases"].includes(field)) {
+      const detail =
+        'An entry may have only "source", "version" and "configuration_aliases". Settings go in a provider block.';
+      fail("Invalid required_providers object", detail, key.range);
+    }
+    fields.set(field, value);
+  }
+  const [source, version, aliases] = ["source", "version", "configuration_aliases"].map((field) => fields.get(field));
+  return {
+    name,
+    range,
+    ...(source
+      ? parseProviderSource(constantString(source), source.range)
+      : { source: impliedSource(name), hostWritten: false }),
+    sourceWritten: source !== undefined,
+    constraints: version ? parseConstraints(constantString(version), "provider", version.range) : [],
+    aliases: aliases ? readAliases(problems, name, aliases) : [],
+  };
+}
+
+function readContent(problems: Problems, { body }: Block): BodyContent {
+  const content = problems.take(body.content(TERRAFORM));
+  problems.each(content.blocks, ({ type, range }) => {
+    if (type === "cloud") refuse('the "cloud" block', "Keep the state in a backend such as s3, gcs or azurerm.", range);
+    if (type === "encryption") refuse("state encryption", OPENTOFU_ONLY, range);
+  });
+  problems.each(content.attributes.values(), ({ name, expression }) => {
+    if (name === "experiments" && requireList(expression).length > 0) {
+      refuse("language experiments", "Only alpha releases of Terraform have them.", expression.range);
+    }
+    if (name === "language" && asKeyword(expression) !== "TF2021") {
+      fail("Unsupported language edition", "The only language edition is TF2021.", expression.range);
+    }
+  });
+  return content;
+}
+
+export function readSettings(
+  problems: Problems,
+  primary: readonly Block[],
+  overrides: readonly Block[],
+): ModuleSettings {
+  const [base, overriding] = [primary, overrides].map((blocks) => blocks.map((block) => readContent(problems, block)));
+  const named = (contents: readonly BodyContent[] | undefined, type: string): Block[] =>
+    (contents ?? []).flatMap((content) => blocksOf(content, type));
+  /** A module has one such block, and each override file may bring another. */
+  const inOrder = (type: string, noun: string): Block[] => {
+    const [first, ...repeats] = named(base, type);
+    for (const { range } of repeats) {
+      const detail = `A module may have only one ${type} block. The first is at ${formatRange(first!.range)}.`;
+      problems.error(`Duplicate ${noun} configuration`, detail, range);
+    }
+    return [...(first ? [first] : []), ...named(overriding, type)];
+  };
+
+  const requiredProviders = new Map<string, RequiredProvider>();
+  for (const { body } of inOrder("required_providers", "required providers")) {
+    const { attributes } = problems.take(body.justAttributes());
+    const entries = problems.each(attributes.values(), (attribute) => readRequiredProvider(problems, attribute));
+    for (const entry of entries) requiredProviders.set(entry.name, entry);
+  }
+
+  const providerMeta = new Map<string, Body>();
+  for (const { labels, body, range } of named(base, "provider_meta")) {
+    const name = labels[0]!;
+    if (providerMeta.has(name))
+      problems.error("Duplicate provider_meta block", `There is already one for "${name}".`, range);
+    providerMeta.set(name, body);
+  }
+
+  const block = inOrder("backend", "'backend'").at(-1);
+  const backend: BackendBlock | undefined = block && { type: block.labels[0]!, body: block.body, range: block.range };
+  return { backend, requiredProviders, providerMeta };
+}
