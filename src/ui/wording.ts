@@ -57,3 +57,7 @@ export function describeCrash(provider: string, cause: string): string {
 export function idSuffix(objectId: string | undefined): string {
   return objectId ? ` [id=${objectId}]` : "";
 }
+
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}

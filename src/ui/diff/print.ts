@@ -182,17 +182,13 @@ export class DiffPrinter {
     const inContext = kind === "list" && !nested;
     const changed = (i: number): boolean => (items[i]?.op ?? "none") !== "none";
     let [body, hidden] = ["", 0];
-    items.forEach((item, i) => {
-      if (!at.showUnchanged && !changed(i) && !(inContext && (changed(i - 1) || changed(i + 1)))) return void hidden++;
-      if (inContext) [body, hidden] = [body + this.#hidden(depth, hidden, "element"), 0];
-      const showUnchanged = at.showUnchanged || !changed(i);
-      body += this.#entry(
-        item,
-        { depth, showUnchanged, noNull: true, forces: onItems && forces ? true : undefined },
-        "",
-        ",",
-      );
-    });
+    const place = { depth, noNull: true, forces: onItems && forces ? true : undefined };
+    for (const [i, item] of items.entries()) {
+      if (at.showUnchanged || changed(i) || (inContext && (changed(i - 1) || changed(i + 1)))) {
+        if (inContext) [body, hidden] = [body + this.#hidden(depth, hidden, "element"), 0];
+        body += this.#entry(item, { ...place, showUnchanged: at.showUnchanged || !changed(i) }, "", ",");
+      } else hidden++;
+    }
     return this.#enclose(`[${onItems ? "" : forces}`, body + this.#hidden(depth, hidden, "element"), "]", diff, at);
   }
 
