@@ -30,3 +30,8 @@ export function emulatedHttp(cloud: Emulator): Http {
     return reply;
   };
 }
+
+/** Every attempt to write a bucket's policy, refused or not. */
+export function policyWrites(cloud: Emulator) {
+  return cloud.requests.filter(({ method, path }) => method === "PUT" && path.endsWith("/iam"));
+}

@@ -1,5 +1,5 @@
 /** Turns a Google identity into access tokens. Nothing is read or requested until the first token is needed. */
-import fs from "node:fs/promises";
+import fs from "node:fs";
 import path from "node:path";
 import type { Clock } from "../../base/clock.ts";
 import { fail, messageOf, systemCode } from "../../base/diagnostics.ts";
@@ -92,19 +92,19 @@ async function ownToken(
   signal: AbortSignal | undefined,
 ): Promise<Token> {
   if (identity.accessToken) {
-    return { value: (await pathOrContents(identity.accessToken, context)).trim(), lifetimeMs: Infinity };
+    return { value: pathOrContents(identity.accessToken, context).trim(), lifetimeMs: Infinity };
   }
-  const json = identity.credentials ? await pathOrContents(identity.credentials, context) : await defaultFile(context);
+  const json = identity.credentials ? pathOrContents(identity.credentials, context) : defaultFile(context);
   if (json === undefined) return metadataToken(scopes, context, signal);
   const { tokenFromJson } = await import("./credential-file.ts");
   return tokenFromJson(json, scopes, (request) => tokenRequest(context.http, { ...request, signal }), context.clock);
 }
 
 /** Like the plugin, takes whatever names no file to be the secret itself. */
-async function pathOrContents(setting: string, { environment, directory = "" }: CredentialContext): Promise<string> {
+function pathOrContents(setting: string, { environment, directory = "" }: CredentialContext): string {
   const file = path.resolve(directory, setting.replace(/^~(?=[/\\])/, environment.HOME ?? "~"));
   try {
-    return await fs.readFile(file, "utf8");
+    return fs.readFileSync(file, "utf8");
   } catch (thrown) {
     const code = systemCode(thrown);
     if (code === "EACCES" || code === "EISDIR") fail("Cannot read Google credentials", `Reading ${file}: ${code}.`);
@@ -112,22 +112,19 @@ async function pathOrContents(setting: string, { environment, directory = "" }: 
   }
 }
 
-async function defaultFile({ environment, directory = "" }: CredentialContext): Promise<string | undefined> {
+function defaultFile({ environment, directory = "" }: CredentialContext): string | undefined {
   const named = environment.GOOGLE_APPLICATION_CREDENTIALS;
-  if (named) {
-    return fs
-      .readFile(path.resolve(directory, named), "utf8")
-      .catch((thrown: unknown) =>
-        fail(
-          "Cannot read Google credentials",
-          `The file that GOOGLE_APPLICATION_CREDENTIALS names cannot be read: ${systemCode(thrown)}.`,
-        ),
-      );
-  }
   const settings = environment.APPDATA ?? (environment.HOME && path.join(environment.HOME, ".config"));
-  if (!settings) return undefined;
-  const file = path.join(settings, "gcloud", "application_default_credentials.json");
-  return fs.readFile(file, "utf8").catch(() => undefined);
+  const file = named || (settings && path.join(settings, "gcloud", "application_default_credentials.json"));
+  if (!file) return undefined;
+  try {
+    return fs.readFileSync(path.resolve(directory, file), "utf8");
+  } catch (thrown) {
+    if (!named && systemCode(thrown) === "ENOENT") return undefined;
+    // The variable is not quoted, since people put the key itself there by mistake.
+    const which = named ? "The file that GOOGLE_APPLICATION_CREDENTIALS names" : file;
+    return fail("Cannot read Google credentials", `${which} cannot be read: ${systemCode(thrown)}.`);
+  }
 }
 
 async function metadataToken(

@@ -6,14 +6,16 @@
 import type { ProviderSource, ResourceMode } from "../../base/address.ts";
 import { type Diagnostic, diagnosticsOf, error, warning } from "../../base/diagnostics.ts";
 import type { Environment } from "../../base/package.ts";
+import { googleHttp } from "../../cloud/google/credentials.ts";
 import type { Http } from "../../cloud/http.ts";
 import { stringAttribute, type Value } from "../../values/value.ts";
 import { ForwardingProvider } from "../forwarding.ts";
 import type { ApplyCall, ApplyRequest, Call, Outcome, PlanReply, PlanRequest } from "../provider.ts";
 import type { ProviderFactory, RecoverRequest, RemoteObject } from "../provider.ts";
+import { PolicyApi } from "./api.ts";
 import { Arrivals } from "./arrivals.ts";
 import type { Timing } from "./pauses.ts";
-import type { Policies } from "./policies.ts";
+import { Policies } from "./policies.ts";
 import { appliedValue, createTimeoutMs, grantOf, isFamiliarSchema, MEMBER_FIELDS, refreshedValue } from "./resource.ts";
 import { type StorageSettings, understand } from "./settings.ts";
 
@@ -50,8 +52,8 @@ class BucketIamProvider extends ForwardingProvider {
   readonly #arrivals: Arrivals;
   /** Before version 4. */
   readonly #old: boolean;
-  #settings: StorageSettings | undefined;
-  #policies: Promise<Policies> | undefined;
+  /** Undefined for as long as the work is the plugin's. */
+  #policies: Policies | undefined;
   /** Given once, and only if a grant is actually left to the plugin. */
   #notice: Diagnostic | undefined;
 
@@ -70,7 +72,7 @@ class BucketIamProvider extends ForwardingProvider {
     const understanding = strange
       ? ({ kind: "unfamiliar", why: `This plugin's ${strange} differs from those that Tandem knows.` } as const)
       : understand(config, this.#options.environment, this.#old);
-    if (understanding.kind === "understood") this.#settings = understanding.settings;
+    if (understanding.kind === "understood") this.#policies = this.#connect(understanding.settings);
     if (understanding.kind === "unfamiliar") this.#notice = leftToPlugin(understanding.why);
   }
 
@@ -92,7 +94,7 @@ class BucketIamProvider extends ForwardingProvider {
       this.#explain(type, call);
       return super.read(type, object, call);
     }
-    const policy = await (await this.#connect()).read(grant.bucket, call);
+    const policy = await this.#policies!.read(grant.bucket, call);
     const value = policy && refreshedValue(object.value, grant, policy);
     return value && { ...object, value };
   }
@@ -103,10 +105,9 @@ class BucketIamProvider extends ForwardingProvider {
     const grant = this.#writes(type) && grantOf(remove ? prior : planned.value);
     if (!grant) return this.#applyByPlugin(request, call);
 
-    const policies = await this.#connect();
     const ownTimeoutMs = prior.kind === "null" ? createTimeoutMs(planned.value) : undefined;
     this.#arrivals.arrived(grant);
-    const result = await policies.edit(
+    const result = await this.#policies!.edit(
       { grant, remove },
       call,
       ownTimeoutMs ?? this.#options.deadlineMs ?? DEFAULT_DEADLINE_MS,
@@ -126,7 +127,7 @@ class BucketIamProvider extends ForwardingProvider {
     const grant = this.#writes(request.type) && request.action === "create" && grantOf(request.planned);
     if (!grant) return super.recover(request, call);
     try {
-      const policy = await (await this.#connect()).read(grant.bucket, call);
+      const policy = await this.#policies!.read(grant.bucket, call);
       if (!policy || policy.edited([{ grant, remove: false }])) return { kind: "refused", diagnostics: [] };
       return { kind: "done", object: { value: appliedValue(request.planned, grant, policy, this.#old) }, legacy: true };
     } catch (thrown) {
@@ -137,16 +138,15 @@ class BucketIamProvider extends ForwardingProvider {
   async #applyByPlugin(request: ApplyRequest, call: ApplyCall): Promise<Outcome> {
     this.#explain(request.type, call);
     const outcome = await super.apply(request, call);
-    if (!this.#settings) return outcome;
-    if (request.type.startsWith("google_storage_bucket")) (await this.#policies)?.forgetReads();
+    if (request.type.startsWith("google_storage_bucket")) this.#policies?.forgetReads();
     const created = request.type === "google_service_account" && outcome.kind === "done" && outcome.object;
     const email = created && stringAttribute(created.value, "email");
-    if (email) (await this.#connect()).accountCreated(email);
+    if (email) this.#policies?.accountCreated(email);
     return outcome;
   }
 
   #writes(type: string): boolean {
-    return this.#settings !== undefined && MEMBER_FIELDS.has(type);
+    return this.#policies !== undefined && MEMBER_FIELDS.has(type);
   }
 
   #announcing<T>(type: string, config: Value, step: Promise<T>): Promise<T> {
@@ -160,11 +160,20 @@ class BucketIamProvider extends ForwardingProvider {
     this.#notice = undefined;
   }
 
-  /** The network code loads only for a configuration that needs it. */
-  #connect(): Promise<Policies> {
-    const [settings, options, arrivals] = [this.#settings!, this.#options, this.#arrivals];
-    return (this.#policies ??= import("./connect.ts").then(({ connect }) => connect(settings, options, arrivals)));
+  #connect(settings: StorageSettings): Policies {
+    const { clock, random, environment, directory, http = lazyHttp(environment) } = this.#options;
+    const api = new PolicyApi(googleHttp(settings.identity, { http, clock, environment, directory }), settings, clock);
+    return new Policies({ api, arrivals: this.#arrivals, clock, random });
   }
+}
+
+/** Most configurations grant nothing on a bucket, and need not load the network code. */
+function lazyHttp(environment: Environment): Http {
+  let loading: Promise<Http> | undefined;
+  return async (request) => {
+    loading ??= import("../../cloud/node-http.ts").then(({ nodeHttp }) => nodeHttp({ environment }));
+    return (await loading)(request);
+  };
 }
 
 function leftToPlugin(why: string): Diagnostic {

@@ -48,7 +48,7 @@ export class PolicyWriter {
   readonly #bucket: string;
   readonly #parts: WriterParts;
   readonly #unsettled = new Map<Change, Settlers>();
-  readonly #watched = new Set<AbortSignal>();
+  readonly #listeners = new Map<AbortSignal, () => void>();
   readonly #end = new AbortController();
   readonly #waiting: Change[] = [];
   #writing = new Set<Change>();
@@ -66,7 +66,7 @@ export class PolicyWriter {
   submit(change: Change): Promise<Verdict> {
     const { signal } = change.call;
     if (signal.aborted) return Promise.resolve(INTERRUPTED);
-    if (!this.#watched.has(signal)) this.#watch(signal);
+    if (!this.#listeners.has(signal)) this.#watch(signal);
     return new Promise((resolve, reject) => {
       this.#unsettled.set(change, { resolve, reject });
       this.#waiting.push(change);
@@ -78,12 +78,11 @@ export class PolicyWriter {
   #inBackground(work: Promise<void>): void {
     work.catch((thrown: unknown) => {
       for (const { reject } of this.#unsettled.values()) reject(thrown);
-      this.#end.abort();
+      this.#finish();
     });
   }
 
   #watch(signal: AbortSignal): void {
-    this.#watched.add(signal);
     const interrupt = async (): Promise<void> => {
       const affected = [...this.#unsettled.keys()].filter(({ call }) => call.signal === signal);
       this.#settle(
@@ -95,7 +94,13 @@ export class PolicyWriter {
     };
     const listener = (): void => this.#inBackground(interrupt());
     signal.addEventListener("abort", listener);
-    this.#end.signal.addEventListener("abort", () => signal.removeEventListener("abort", listener));
+    this.#listeners.set(signal, listener);
+  }
+
+  #finish(): void {
+    for (const [signal, listener] of this.#listeners) signal.removeEventListener("abort", listener);
+    this.#listeners.clear();
+    this.#end.abort();
   }
 
   #settle(changes: readonly Change[], verdict: Verdict): void {
@@ -103,7 +108,7 @@ export class PolicyWriter {
       this.#unsettled.get(change)?.resolve(verdict);
       this.#unsettled.delete(change);
     }
-    if (this.#unsettled.size === 0) this.#end.abort();
+    if (this.#unsettled.size === 0) this.#finish();
   }
 
   async #drain(): Promise<void> {
