@@ -5,7 +5,7 @@ import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
 import { gzip } from "./gzip/gzip.ts";
 
-const iconv = lazyLibrary<typeof import("iconv-lite").default>("iconv-lite");
+const iconv = lazyLibrary<typeof import("iconv-lite")>("iconv-lite");
 
 /** The IANA names that Terraform supports. The library also knows informal ones, which Terraform refuses. */
 const IANA_NAME = new RegExp(
