@@ -76,7 +76,7 @@ export function compileObject(node: ObjectConstructor): Compiled {
         report(frame, item.keyNode, "Duplicate object attribute", detail);
       }
     }
-    if (!known) return mark(ANYTHING, marks);
+    if (!known) return ANYTHING;
     const object = objectValue(entries, likely);
     likely = object.type;
     return mark(object, marks);

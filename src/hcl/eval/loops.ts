@@ -21,7 +21,8 @@ function compileFilter(node: Expression): Compiled {
   const run = compile(node);
   return (frame) => {
     const given = run(frame);
-    if (given.kind === "null") return report(frame, node, "Invalid 'for' condition", "The 'if' clause is null.");
+    if (given.kind === "null")
+      return report(frame, node, "Condition is null", "The 'if' clause must be true or false.");
     const result = converted(given, BOOL);
     if (typeof result !== "string") return result;
     return report(frame, node, "Invalid 'for' condition", `The 'if' clause value is invalid: ${result}.`);
@@ -84,7 +85,7 @@ export function compileFor(node: ForExpression): Compiled {
     const faults = frame.faults.length;
     // A filter that is wrong for every element is an error even when there are none.
     filter?.(enter(frame, ANYTHING, ANYTHING));
-    if (frame.faults.length > faults || collection.kind === "unknown") return mark(ANYTHING, marks);
+    if (frame.faults.length > faults || collection.kind === "unknown") return ANYTHING;
 
     const result = loop(collection, frame);
     if (marks !== 0 && !frame.redacting && frame.faults.length > faults) {

@@ -68,7 +68,8 @@ export function getIndex(collection: Value, given: Value): Value | Refusal {
   const step = key.kind === "string" ? key.value : (toSafeInteger(key.value) ?? -1);
   const found =
     typeof step === "number" && step < 0 && collection.kind !== "unknown" ? undefined : member(collection, step);
-  if (found) return mark(found, marks | key.marks);
+  // Terraform lets a sensitive key mark an element of a map, but not an attribute of an object.
+  if (found) return mark(found, type.kind === "object" ? marks : marks | key.marks);
   return [INVALID_INDEX, `${NO_SUCH_KEY}${key.kind === "number" ? whyNoElement(collection, key.value) : ""}.`];
 }
 

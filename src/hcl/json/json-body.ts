@@ -74,7 +74,7 @@ class JsonBody implements Body {
     return { attributes, blocks, diagnostics: [...diagnostics, ...unexpected] };
   }
 
-  partialContent(schema: BodySchema): PartialContent & { readonly remainder: JsonBody } {
+  partialContent(schema: BodySchema): Omit<PartialContent, "remainder"> & { readonly remainder: JsonBody } {
     const attributes = new Map<string, Attribute>();
     const blocks: Block[] = [];
     const rest: Attribute[] = [];
