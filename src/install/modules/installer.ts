@@ -70,7 +70,8 @@ export class ModuleInstaller {
   /** Writes the manifest. Given the calls that still exist, it forgets the others. */
   save(keys?: ReadonlySet<string>): void {
     const kept = [...this.#records].filter(([key]) => keys?.has(key) ?? true);
-    if (this.#records.size > 0) writeModuleManifest(this.#fetcher.site.dataDir, new Map(kept));
+    const hasCalls = [...this.#records.keys()].some((key) => key !== "");
+    if (hasCalls) writeModuleManifest(this.#fetcher.site.dataDir, new Map(kept));
   }
 
   /** For `init -from-module`. */

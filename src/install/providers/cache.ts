@@ -16,9 +16,11 @@ import type { Receipts } from "./receipts.ts";
 const POLL_MS = 50;
 const MAX_WAIT_MS = 10 * 60_000;
 
-/** OpenTofu locks the same file. */
+/** OpenTofu locks the same file. On a system without file locks, `work` just runs. */
 export async function withCacheLock<T>(site: Site, entry: string, work: () => Promise<T>): Promise<T> {
-  const { tryLock } = await import("fs-native-extensions");
+  const native = await import("fs-native-extensions").catch(() => undefined);
+  if (!native) return work();
+  const { tryLock } = native;
   const { clock, signal } = site;
   let descriptor: number;
   try {

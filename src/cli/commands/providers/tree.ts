@@ -1,0 +1,36 @@
+import { throwIfErrors } from "../../../base/diagnostics.ts";
+import { compareStrings } from "../../../base/text.ts";
+import type { ModuleTree } from "../../../config/load/model.ts";
+import { providerRequirements } from "../../../config/load/providers.ts";
+import { formatConstraints } from "../../../install/versions.ts";
+import { type Command, VARIABLE_FLAGS } from "../../command.ts";
+import { readConfiguration, variableInputs } from "../../configuration.ts";
+import { readCurrentState } from "../../state-access.ts";
+
+function branches(tree: ModuleTree): string[] {
+  const providers = providerRequirements({ modules: [tree] })
+    .sort((a, b) => compareStrings(a.source, b.source))
+    .map(({ source, constraints }) => [`provider[${source}] ${formatConstraints(constraints)}`.trim()]);
+  const children = [...tree.children]
+    .sort(([a], [b]) => compareStrings(a, b))
+    .map(([name, child]) => [`module.${name}`, ...branches(child)]);
+  return [...providers, ...children].flatMap((lines, at, all) => {
+    const [first, rest] = at === all.length - 1 ? ["└── ", "    "] : ["├── ", "│   "];
+    return lines.map((line, i) => (i === 0 ? first : rest) + line);
+  });
+}
+
+export const command: Command = {
+  description: "Shows the providers that each module requires, and those that the state does.",
+  flags: { ...VARIABLE_FLAGS, "test-directory": { value: "DIR" } },
+  async run(context, args) {
+    const { root, diagnostics } = await readConfiguration(context, variableInputs(context, args));
+    throwIfErrors(diagnostics);
+    const { instances } = await readCurrentState(context, args);
+    context.print(["\nProviders required by configuration:", ".", ...branches(root), ""].join("\n"));
+    const stored = [...new Set(Array.from(instances.values(), ({ provider }) => provider.source))].sort();
+    if (stored.length > 0) context.print("Providers required by state:\n");
+    for (const source of stored) context.print(`    provider[${source}]\n`);
+    return 0;
+  },
+};

@@ -1,0 +1,35 @@
+/** Which providers a configuration and a state need, and where each is installed. */
+import type { ProviderSource, ResourceAddress } from "../base/address.ts";
+import type { Configuration } from "../config/load/model.ts";
+import { providerRequirements, sourceOf } from "../config/load/providers.ts";
+import { type InstalledProviders, installedProviders } from "../install/providers/installed.ts";
+import type { ProviderNeed } from "../install/providers/needs.ts";
+import type { StateContents } from "../state/state.ts";
+import type { Workplace } from "./context.ts";
+
+/** The resource types of the built-in Nomad provider. While there are none, the plugin is always used. */
+export const NOMAD_TYPES: readonly string[] = [];
+
+export function providerNeeds(configuration: Configuration | undefined, state?: StateContents): ProviderNeed[] {
+  const used = new Map<ProviderSource, Set<string>>();
+  function use(source: ProviderSource, { mode, type }: Pick<ResourceAddress, "mode" | "type">): void {
+    used.set(source, (used.get(source) ?? new Set<string>()).add(mode === "managed" ? type : `${mode}.${type}`));
+  }
+  for (const { provider, address } of state?.instances.values() ?? []) use(provider.source, address);
+  for (const { module } of configuration?.modules ?? []) {
+    for (const resource of module.resources.values()) use(sourceOf(module, resource.provider.name), resource);
+  }
+  const required = configuration ? providerRequirements(configuration) : [];
+  return [
+    ...required.map((requirement) => ({ ...requirement, types: requirement.resourceTypes })),
+    ...Array.from(used, ([source, types]) => ({ source, types: [...types] })),
+  ];
+}
+
+export function providersFor(
+  workplace: Workplace,
+  configuration: Configuration | undefined,
+  state?: StateContents,
+): Promise<InstalledProviders> {
+  return installedProviders(workplace, providerNeeds(configuration, state), NOMAD_TYPES);
+}
