@@ -16,7 +16,7 @@ import { isWhollyKnown, unmarkDeep } from "../values/value.ts";
 import type { Value } from "../values/value.ts";
 import { providerKey, resourceKey } from "./load/model.ts";
 import type { Configuration, ModuleTree, ProviderReference, Repeatable, Resource } from "./load/model.ts";
-import { findProvider, ownProviders, sourceOf } from "./load/providers.ts";
+import { findProvider, isEmpty, ownProviders, sourceOf } from "./load/providers.ts";
 import { Problems } from "./problems.ts";
 
 export type Schemas = Pick<Host, "schema" | "provisionerSchema">;
@@ -100,7 +100,7 @@ function namedProviders({ module }: ModuleTree): Named[] {
 function providerConfigKey(tree: ModuleTree, reference: Named): string {
   const { caller, module } = tree;
   const key = providerKey(reference);
-  if (!caller || ownProviders(tree).some((config) => providerKey(config) === key && config.body.items().length > 0))
+  if (!caller || ownProviders(tree).some((config) => providerKey(config) === key && !isEmpty(config)))
     return keyIn(tree, reference);
   const passed = caller.call.providers.find(({ inChild }) => providerKey(inChild) === key);
   if (passed) return providerConfigKey(caller.parent, passed.inParent);

@@ -3,7 +3,7 @@ import { diagnosticsOf, fail, warning } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import { compareStrings } from "../../base/text.ts";
 import type { CheckResult, CheckStatus } from "../../engine/program.ts";
-import { evaluate } from "../../hcl/evaluate.ts";
+import { describeReferences, evaluate } from "../../hcl/evaluate.ts";
 import type { Scope } from "../../hcl/scope.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { BOOL, STRING } from "../../values/type.ts";
@@ -20,6 +20,8 @@ export interface Verdict {
   readonly status: CheckStatus;
   /** The user's message, when it fails. */
   readonly message?: string;
+  /** What the condition's references held, when it fails. */
+  readonly values?: Diagnostic["values"];
   /** What went wrong in evaluating it. */
   readonly diagnostics: readonly Diagnostic[];
 }
@@ -50,7 +52,13 @@ export function judge(rule: Rule, scope: Scope): Verdict {
     const message = messageOf(rule, scope, diagnostics);
     if (result.kind !== "bool") return { rule, status: "unknown", diagnostics: [] };
     if (result.value) return { rule, status: "pass", diagnostics: [] };
-    return { rule, status: "fail", message: message ?? NO_MESSAGE, diagnostics };
+    return {
+      rule,
+      status: "fail",
+      message: message ?? NO_MESSAGE,
+      values: describeReferences(rule.condition, scope),
+      diagnostics,
+    };
   } catch (thrown) {
     return { rule, status: "error", diagnostics: diagnosticsOf(thrown) };
   }

@@ -18,7 +18,7 @@ import type {
 import type { Expression } from "../../hcl/ast.ts";
 import type { Body } from "../../hcl/body.ts";
 import { decodeBody, rangeAt } from "../../hcl/decode/index.ts";
-import { evaluate, variableScope } from "../../hcl/evaluate.ts";
+import { evaluate } from "../../hcl/evaluate.ts";
 import { emptyBody } from "../../hcl/parse.ts";
 import { displaySource } from "../../install/provider-source.ts";
 import { nullWriteOnly } from "../../values/block.ts";
@@ -120,7 +120,7 @@ export class HclEvaluation implements Evaluation {
         `${block.id} is in a module with a provider_meta block for it.`,
         body.range,
       );
-    return decodeBody(body, schema, variableScope(new Map()));
+    return decodeBody(body, schema, undefined);
   }
 
   checkConditions(address: InstanceAddress, when: "precondition" | "postcondition"): Promise<void> {
@@ -214,7 +214,7 @@ export class HclEvaluation implements Evaluation {
 
   #emptyProviderConfig({ source }: ProviderAddress, schema: BlockSchema): Value {
     const problems = new Problems();
-    const config = problems.attempt(() => decodeBody(NO_PROVIDER_BLOCK, schema, variableScope(new Map())));
+    const config = problems.attempt(() => decodeBody(NO_PROVIDER_BLOCK, schema, undefined));
     const causes = problems.diagnostics.map(({ detail }) => detail).join(" ");
     return (
       config ??

@@ -13,7 +13,7 @@ import type { Value } from "../../values/value.ts";
 import type { CallNode, GraphNode, ModuleGraph, Reference, WholeNode } from "../graph/nodes.ts";
 import type { Outlined } from "../graph/outline.ts";
 import { CheckLog } from "./checks.ts";
-import { FunctionCalls, functionContext } from "./functions.ts";
+import { FunctionCalls, functionHost } from "./functions.ts";
 import type { Surroundings } from "./functions.ts";
 import { bindingFor, ModuleInstance } from "./instance.ts";
 import type { Binding } from "./instance.ts";
@@ -57,7 +57,7 @@ export class Evaluator implements World {
     this.validating = host.phase === "validate";
     this.root = new ModuleInstance(graph.root, []);
     const planned = this.validating ? undefined : Date.parse(host.planTimestamp);
-    this.#calls = new FunctionCalls(host, functionContext(options, host.phase !== "apply", planned));
+    this.#calls = new FunctionCalls(host, functionHost(options, host.phase !== "apply", planned));
   }
 
   /** `work` may run more than once, so it must have no effects. */

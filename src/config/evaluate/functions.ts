@@ -4,11 +4,12 @@ import type { Clock } from "../../base/clock.ts";
 import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
 import { didYouMean } from "../../base/text.ts";
 import type { Host } from "../../engine/program.ts";
-import { evaluate, variableScope } from "../../hcl/evaluate.ts";
+import { functionContext } from "../../hcl/eval/render.ts";
+import { variableScope } from "../../hcl/evaluate.ts";
 import { callFunction, FunctionError, functionFromSchema, localFiles } from "../../hcl/functions/index.ts";
-import type { FileReader, FunctionContext } from "../../hcl/functions/index.ts";
+import type { FileReader } from "../../hcl/functions/index.ts";
 import { revealing } from "../../hcl/functions/function.ts";
-import { parseTemplate } from "../../hcl/parse.ts";
+import type { FunctionHost } from "../../hcl/scope.ts";
 import { typeToJson } from "../../values/json-codec.ts";
 import { identityKey } from "../../values/set.ts";
 import { unknownValue } from "../../values/value.ts";
@@ -24,28 +25,14 @@ export interface Surroundings {
   readonly files?: FileReader;
 }
 
-export function functionContext(
-  surroundings: Surroundings,
-  impureUnknown: boolean,
-  planTimestamp?: number,
-): FunctionContext {
+export function functionHost(surroundings: Surroundings, impureUnknown: boolean, planTimestamp?: number): FunctionHost {
   const { cwd, home, clock, files = localFiles } = surroundings;
-  const context: FunctionContext = {
-    baseDir: cwd,
-    home,
-    clock,
-    files,
-    impureUnknown,
-    planTimestamp,
-    renderTemplate: (text, name, variables) =>
-      evaluate(parseTemplate({ name, text }), variableScope(variables, context)),
-  };
-  return context;
+  return { baseDir: cwd, home, clock, files, impureUnknown, planTimestamp };
 }
 
 /** What one pass over an expression may call. */
 export interface Callable {
-  readonly functions: FunctionContext;
+  readonly functions: FunctionHost;
   callProvider(source: ProviderSource, name: string, args: readonly Value[]): Value;
 }
 
@@ -57,10 +44,10 @@ type Answer = { readonly value: Value } | { readonly failure: string };
  */
 export class FunctionCalls {
   readonly #host: Host;
-  readonly #context: FunctionContext;
+  readonly #context: FunctionHost;
   readonly #answers = new Map<string, Answer | Promise<void>>();
 
-  constructor(host: Host, context: FunctionContext) {
+  constructor(host: Host, context: FunctionHost) {
     this.#host = host;
     this.#context = context;
   }
@@ -108,7 +95,7 @@ export class FunctionCalls {
       waiting.push(answer);
       return unknownValue(schema.returns);
     });
-    return callFunction(fn, given, this.#context);
+    return callFunction(fn, given, functionContext(variableScope(new Map(), this.#context)));
   }
 
   async #ask(key: string, source: ProviderSource, name: string, args: readonly Value[]): Promise<void> {

@@ -35,7 +35,7 @@ export async function enforce(evaluator: Evaluator, trial: Trial): Promise<reado
   const binds = !evaluator.validating || node.kind === "variable";
   const found = verdicts.flatMap((verdict) => {
     if (verdict.status !== "fail") return verdict.diagnostics;
-    return binds ? [...verdict.diagnostics, failure(verdict)] : [];
+    return binds ? [...verdict.diagnostics, { ...failure(verdict), values: verdict.values }] : [];
   });
   throwIfErrors(found);
   for (const diagnostic of found) evaluator.host.warn(diagnostic);

@@ -12,7 +12,7 @@ import type {
   Repetition,
 } from "../../engine/program.ts";
 import type { Configuration, ModuleTree, Provisioner, Repeatable } from "../load/model.ts";
-import { importProvider, providerRequirements, resolveProvider, sourceOf } from "../load/providers.ts";
+import { importProvider, isEmpty, providerRequirements, resolveProvider, sourceOf } from "../load/providers.ts";
 import type { Problems } from "../problems.ts";
 import { buildGraph } from "./build.ts";
 import type { ConfigGraph } from "./build.ts";
@@ -130,6 +130,7 @@ export function outlineOf(problems: Problems, configuration: Configuration): Out
     providers: providerNodes.map((node) => ({
       address: addressOf(node),
       range: node.declared.range,
+      empty: isEmpty(node.declared),
       dependencies: dependencies.of(node),
     })),
     sources: providerRequirements(configuration).map(({ source }) => source),

@@ -45,7 +45,7 @@ function passedAs(tree: ModuleTree, source: ProviderSource, alias?: string): Cal
   return tree.caller?.call.providers.find(({ inChild }) => matches(inChild));
 }
 
-const isEmpty = (config: ProviderConfig): boolean => config.body.items().length === 0;
+export const isEmpty = (config: ProviderConfig): boolean => config.body.items().length === 0;
 
 /** Leaves out the empty blocks that older modules use to stand for what their caller passes. */
 export function ownProviders(tree: ModuleTree): ProviderConfig[] {
@@ -125,7 +125,7 @@ export function checkProviders(problems: Problems, tree: ModuleTree): void {
   if (!tree.caller) return;
   checkPassed(problems, tree, tree.caller.parent, tree.caller.call);
   if (tree.module.providers.every(isEmpty)) return;
-  for (let { caller }: Pick<ModuleTree, "caller"> = tree; caller; caller = caller.parent.caller) {
+  for (let caller: ModuleTree["caller"] = tree.caller; caller; caller = caller.parent.caller) {
     const range = (caller.call.count ?? caller.call.forEach ?? caller.call.dependsOn[0])?.range;
     if (!range) continue;
     const detail =

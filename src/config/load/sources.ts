@@ -10,7 +10,7 @@ import { parseConstraints } from "../../install/versions.ts";
 import { DYNAMIC, STRING } from "../../values/type.ts";
 import { stringValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { functionContext } from "../evaluate/functions.ts";
+import { functionHost } from "../evaluate/functions.ts";
 import { admitVariable, missingVariable } from "../variables/admit.ts";
 import type { Call, Local, ModuleRequest, ModuleTree, Variable } from "./model.ts";
 
@@ -34,7 +34,7 @@ class ConstantScope implements Scope {
   constructor(tree: ModuleTree, inputs: ConstantInputs) {
     this.#tree = tree;
     this.#inputs = inputs;
-    this.functions = functionContext({ cwd: inputs.cwd ?? ".", clock: systemClock }, true);
+    this.functions = functionHost({ cwd: inputs.cwd ?? ".", clock: systemClock }, true);
   }
 
   resolve({ root, steps: [step], range }: Traversal): { value: Value; consumed: number } {
