@@ -86,6 +86,8 @@ export interface ProvisionerBlock {
 
 export interface ProviderBlock {
   readonly address: ProviderAddress;
+  /** It sets no argument, so `validate` leaves it alone. */
+  readonly empty?: boolean;
   readonly range: SourceRange;
   readonly dependencies: readonly Dependency[];
 }

@@ -1,0 +1,163 @@
+import { setMaxListeners } from "node:events";
+import { warning } from "../../base/diagnostics.ts";
+import type { Recorder } from "../../state/recorder.ts";
+import type { StoredOutput } from "../../state/state.ts";
+import { runGraph } from "../graph.ts";
+import type { Plan } from "../plan.ts";
+import { withOutputs } from "../planning/outputs.ts";
+import type { Block } from "../program.ts";
+import { conclude, storedChecks } from "../run/conclusion.ts";
+import { attemptData } from "../run/data.ts";
+import { Ephemerals } from "../run/ephemerals.ts";
+import { Phase } from "../run/phase.ts";
+import { prepareProviders } from "../run/prepare-providers.ts";
+import type { Problems } from "../run/problems.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { Ledger } from "./ledger.ts";
+import { buildSteps } from "./steps.ts";
+import type { Steps, Work } from "./steps.ts";
+import { runTask } from "./task.ts";
+import type { Applying } from "./task.ts";
+
+export interface ApplyOptions {
+  readonly retryInDoubt?: boolean;
+}
+
+const INCOMPLETE = warning(
+  "Applied changes may be incomplete",
+  "The plan was made with -target, so other changes may be waiting and some outputs may be out of date. Run tandem plan to see.",
+);
+
+export async function applyPlan(
+  runtime: Runtime,
+  plan: Plan,
+  recorder: Recorder,
+  options: ApplyOptions,
+  problems: Problems,
+): Promise<void> {
+  const ledger = new Ledger(recorder);
+  ledger.refuseStale(plan);
+  const doubts = plan.doubts.filter(({ intent }) => recorder.openIntents.get(intent)?.action === "create");
+  const planned = new Set(options.retryInDoubt ? plan.changes.map(({ address }) => address.text) : []);
+  const overruled = doubts.filter(({ address }) => planned.has(address.text));
+  const settled = [...plan.settledIntents, ...overruled.map(({ intent }) => intent)];
+  if (plan.mode === "refresh-only") {
+    await ledger.adopt(plan, settled);
+    await recorder.conclude({ outputs: remainingOutputs(plan), checkResults: plan.prior.checkResults });
+    return;
+  }
+
+  const signal = AbortSignal.any([runtime.signal, recorder.lost]);
+  setMaxListeners(0, signal);
+  const { timestamp, targets } = plan;
+  const destroying = plan.mode === "destroy";
+  const phase = new Phase(runtime, {
+    phase: "apply",
+    state: plan.prior.instances,
+    timestamp,
+    targets,
+    destroying,
+    signal,
+    problems,
+  });
+  if (!destroying) {
+    for (const { address, action, deposed, after } of plan.changes) {
+      if (deposed === undefined && action !== "delete" && action !== "forget") phase.values.set(address, after);
+    }
+  }
+  const inDoubt = new Set(options.retryInDoubt ? [] : doubts.map(({ address }) => address.text));
+  const ephemerals = new Ephemerals(phase);
+  const steps = buildSteps(runtime, plan, workFor({ phase, ledger, inDoubt }, ephemerals));
+  problems.add(steps.warnings);
+
+  signal.throwIfAborted();
+  await ledger.adopt(plan, settled);
+  announce(runtime, plan, steps);
+  try {
+    if (destroying)
+      await prepareProviders(
+        phase,
+        ephemerals,
+        plan.changes.map(({ provider }) => provider),
+      );
+    if (!problems.failed) await runGraph(steps.nodes);
+    await (destroying ? concludeDestroy(plan, recorder, problems) : concludeApply(plan, phase, recorder));
+  } finally {
+    await ephemerals.close();
+  }
+  if (targets.length > 0) problems.add([INCOMPLETE]);
+}
+
+function workFor(applying: Applying, ephemerals: Ephemerals): Work {
+  const { phase } = applying;
+  const { problems, evaluation, runtime } = phase;
+  const { structure } = runtime;
+  const { blocks, providers } = structure.outline;
+  const used = new Set(
+    [...blocks.values(), ...providers].flatMap(({ dependencies }) => structure.blocksOf(dependencies)),
+  );
+  const isNeeded = (block: Block): boolean => block.mode === "ephemeral" && (used.has(block) || block.hasConditions);
+  return {
+    async begin(block) {
+      if (block.mode === "ephemeral" && !isNeeded(block)) return false;
+      let opened = true;
+      const expanded = await problems.attempt(async () => {
+        if (block.mode === "ephemeral") opened = await ephemerals.open(block);
+        else await phase.expand(block);
+      });
+      return expanded && opened;
+    },
+    settle: (block) => void phase.settled.add(block.id),
+    run: (task) => {
+      const run = (): Promise<void> => runTask(applying, task);
+      return task.block ? attemptData(phase, task.block, run) : problems.attempt(run);
+    },
+    skip: ({ step }) => runtime.emit({ type: "step-finished", step, result: "skipped" }),
+    recheck: ({ address }) =>
+      problems.attempt(async () => {
+        await evaluation.checkConditions(address, "precondition");
+        await evaluation.checkConditions(address, "postcondition");
+      }),
+  };
+}
+
+function announce({ emit, nextId }: Runtime, plan: Plan, { nodes, steps }: Steps): void {
+  for (const node of nodes) {
+    const step = steps.get(node);
+    const after = node.after.map(({ id }) => id);
+    emit(step ? { type: "step-queued", step, after } : { type: "barrier", id: node.id, label: node.label, after });
+  }
+  // Imported objects arrived with the rest of what planning found.
+  for (const { address, importing } of plan.changes) {
+    if (!importing) continue;
+    const step = { id: nextId(), address, action: "import" } as const;
+    const objectId = "id" in importing ? importing.id : undefined;
+    emit({ type: "step-started", step, objectId });
+    emit({ type: "step-finished", step, result: "done", objectId });
+  }
+}
+
+function remainingOutputs({ prior, outputs }: Plan): Map<string, StoredOutput> {
+  const remaining = new Map(prior.outputs);
+  for (const { name, action } of outputs) if (action === "delete") remaining.delete(name);
+  return remaining;
+}
+
+async function concludeApply(plan: Plan, phase: Phase, recorder: Recorder): Promise<void> {
+  const { outputs, checks, diagnostics } = await conclude(phase);
+  phase.problems.add(diagnostics);
+  await recorder.conclude({
+    outputs: withOutputs(remainingOutputs(plan), outputs),
+    checkResults: storedChecks(checks),
+  });
+}
+
+async function concludeDestroy(plan: Plan, recorder: Recorder, problems: Problems): Promise<void> {
+  const { instances, checkResults } = recorder.state;
+  const stored = problems.failed ? [] : plan.discardedData.flatMap(({ text }) => instances.get(text) ?? []);
+  if (stored.length > 0) await recorder.commit(stored.map(({ address, provider }) => ({ address, provider })));
+  await recorder.conclude({
+    outputs: remainingOutputs(plan),
+    checkResults: plan.targets.length > 0 ? checkResults : null,
+  });
+}

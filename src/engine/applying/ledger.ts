@@ -1,0 +1,64 @@
+/** The applier's view of the state. */
+import { canonicalSource } from "../../base/address.ts";
+import type { InstanceAddress, ProviderAddress, ProviderSource } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type { Recorder } from "../../state/recorder.ts";
+import type { InstanceState } from "../../state/state.ts";
+import { sameInstance, withObject } from "../objects/stored.ts";
+import type { Plan } from "../plan.ts";
+
+export class Ledger {
+  readonly recorder: Recorder;
+  /** The state may spell a provider with the other default registry's host, and keeps that spelling. */
+  readonly #spellings = new Map<ProviderSource, ProviderSource>();
+
+  constructor(recorder: Recorder) {
+    this.recorder = recorder;
+    const sources = new Set(Array.from(recorder.state.instances.values(), ({ provider }) => provider.source));
+    for (const source of sources) this.#spellings.set(canonicalSource(source), source);
+  }
+
+  spell(provider: ProviderAddress): ProviderAddress {
+    const source = this.#spellings.get(canonicalSource(provider.source)) ?? provider.source;
+    return source === provider.source ? provider : { ...provider, source };
+  }
+
+  /** What the state has at this address now, which may be nothing, under the given provider. */
+  instance(address: InstanceAddress, provider: ProviderAddress): InstanceState {
+    return { ...this.recorder.state.instances.get(address.text), address, provider: this.spell(provider) };
+  }
+
+  refuseStale({ base, settledIntents, doubts }: Plan): void {
+    const { state, openIntents } = this.recorder;
+    if (base.lineage !== "" && state.lineage !== "" && base.lineage !== state.lineage) {
+      fail(
+        "Saved plan does not match the given state",
+        "The plan was made from a state with another lineage. Plan again.",
+      );
+    }
+    const known = new Set([...settledIntents, ...doubts.map(({ intent }) => intent)]);
+    if (
+      base.serial !== state.serial ||
+      base.lineage !== state.lineage ||
+      [...openIntents.keys()].some((id) => !known.has(id))
+    ) {
+      fail("Saved plan is stale", "Another operation has changed the state since this plan was made. Plan again.");
+    }
+  }
+
+  /** Stores what planning found (moves, refreshed and imported objects), and drops what is to be forgotten. */
+  async adopt(plan: Plan, closes: readonly string[]): Promise<void> {
+    const { instances } = this.recorder.state;
+    const wanted = new Map(plan.prior.instances);
+    for (const { action, address, deposed } of plan.changes) {
+      if (action === "forget") wanted.set(address.text, withObject(wanted.get(address.text)!, undefined, deposed));
+    }
+    const changed = [...wanted.values()]
+      .filter((instance) => !sameInstance(instance, instances.get(instance.address.text)))
+      .map((instance) => ({ ...instance, provider: this.spell(instance.provider) }));
+    for (const { address, provider } of instances.values())
+      if (!wanted.has(address.text)) changed.push({ address, provider });
+    const open = closes.filter((id) => this.recorder.openIntents.has(id));
+    if (changed.length > 0 || open.length > 0) await this.recorder.commit(changed, open);
+  }
+}

@@ -1,0 +1,107 @@
+/** Sends one change to its provider, each time behind an intent in the journal. */
+import type { Json } from "../../base/json.ts";
+import type { ApplyCall, ApplyRequest, Call, Outcome } from "../../providers/provider.ts";
+import type { Intent } from "../../state/recorder.ts";
+import type { InstanceState } from "../../state/state.ts";
+import { unknownAsNull } from "../../values/transform.ts";
+import { retryRuleFor } from "../rules/rulebook.ts";
+import { TryAgain } from "../run/subject.ts";
+import type { Subject } from "../run/subject.ts";
+import type { Ledger } from "./ledger.ts";
+
+export type Failure = Exclude<Outcome, { kind: "done" }>;
+
+export class Sender {
+  hasSent = false;
+  readonly #subject: Subject;
+  readonly #ledger: Ledger;
+  /** Earlier tries whose end was not seen. They stay open until one succeeds. */
+  readonly #unseen: string[] = [];
+  #latest: string | undefined;
+
+  constructor(subject: Subject, ledger: Ledger) {
+    this.#subject = subject;
+    this.#ledger = ledger;
+  }
+
+  /** Whether the latest try left its provider enough to pick it up in a later run. */
+  get canRecover(): boolean {
+    return this.#ledger.recorder.openIntents.get(this.#latest ?? "")?.progress !== undefined;
+  }
+
+  instance(): InstanceState {
+    return this.#ledger.instance(this.#subject.instance, this.#subject.providerAddress);
+  }
+
+  /** `more` says that the caller has work to do after the provider's, and so keeps its worker slot. */
+  async send(
+    what: Omit<Intent, "address" | "provider">,
+    request: ApplyRequest,
+    call: Call,
+    more: boolean,
+  ): Promise<Outcome> {
+    const { recorder } = this.#ledger;
+    const { provider, instance: address, providerAddress, rules, phase } = this.#subject;
+    const begun = recorder.begin({ ...what, address, provider: this.#ledger.spell(providerAddress) });
+    this.hasSent = true;
+    // The journal gates changes to the cloud. One that touches only the state need not wait for it.
+    if (rules.repeatableCreate === "state-only") begun.catch(() => {});
+    else await begun;
+    if (phase.signal.aborted) {
+      await recorder.commit([], [await begun]);
+      phase.signal.throwIfAborted();
+    }
+
+    let progress: Json | undefined;
+    const applyCall: ApplyCall = {
+      ...call,
+      checkpoint: async (reached) => recorder.checkpoint(await begun, (progress = reached)),
+    };
+    let outcome = await provider.apply(request, applyCall);
+    if (outcome.kind === "unknown" && outcome.retry && provider.recover) {
+      const planned = unknownAsNull(request.planned.value);
+      outcome =
+        (await provider.recover({ type: request.type, action: what.action, progress, planned }, applyCall)) ?? outcome;
+      if (outcome.kind === "refused") {
+        await recorder.commit([], [await begun]);
+        throw new TryAgain("crash", outcome.diagnostics);
+      }
+    }
+    if (!more) call.releaseSlot("batch");
+    // If the journal has failed, the result must still reach the state that is kept for the user.
+    this.#latest = await begun.catch(() => undefined);
+    return outcome;
+  }
+
+  /** Stores a result and leaves the intent open. */
+  async record(instance: InstanceState): Promise<void> {
+    await this.#ledger.recorder.commit([instance]);
+  }
+
+  /** The change is done. */
+  async succeed(instance: InstanceState): Promise<void> {
+    await this.#ledger.recorder.commit([instance], [...this.#unseen.splice(0), ...this.#latestIfOpen()]);
+  }
+
+  /** The latest try ended, and left `instance` if it left anything new. */
+  async close(instance?: InstanceState): Promise<void> {
+    await this.#ledger.recorder.commit(instance ? [instance] : [], this.#latestIfOpen());
+  }
+
+  /** Ends a try at something that is safe to repeat, by asking for another or failing for good. */
+  async retryOrFail(outcome: Failure, left?: InstanceState): Promise<never> {
+    const { diagnostics } = outcome;
+    if (outcome.kind === "unknown") {
+      this.#unseen.push(...this.#latestIfOpen());
+      throw outcome.retry ? new TryAgain("crash", diagnostics) : this.#subject.fail(...diagnostics);
+    }
+    await this.close(left);
+    const rule = retryRuleFor(this.#subject.rules, diagnostics);
+    throw rule ? new TryAgain(rule.kind, diagnostics) : this.#subject.fail(...diagnostics);
+  }
+
+  #latestIfOpen(): string[] {
+    const id = this.#latest;
+    return id !== undefined && this.#ledger.recorder.openIntents.has(id) ? [id] : [];
+  }
+}

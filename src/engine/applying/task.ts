@@ -1,0 +1,80 @@
+/** Runs one step of an apply, and tells how it went. */
+import { DiagnosticError, error } from "../../base/diagnostics.ts";
+import type { Call } from "../../providers/provider.ts";
+import { isWhollyKnown } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { createInDoubt, INTERRUPTED_EARLIER } from "../in-doubt.ts";
+import { propose } from "../objects/proposal.ts";
+import { readData } from "../run/data.ts";
+import type { Phase } from "../run/phase.ts";
+import { displayId, Subject } from "../run/subject.ts";
+import { deleteObject } from "./delete.ts";
+import type { Ledger } from "./ledger.ts";
+import { Sender } from "./sender.ts";
+import type { Task } from "./steps.ts";
+import { create, update } from "./write.ts";
+
+export interface Applying {
+  readonly phase: Phase;
+  readonly ledger: Ledger;
+  /** The addresses whose creates must not be sent. */
+  readonly inDoubt: ReadonlySet<string>;
+}
+
+export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task): Promise<void> {
+  const { step, change, block } = task;
+  const { address } = change;
+  const { emit } = phase.runtime;
+  let started = false;
+  let finished = false;
+
+  function perform<T>(subject: Subject, changing: readonly Value[], work: (call: Call) => Promise<T>): Promise<T> {
+    return subject.perform({ step, changing }, (call) => {
+      const objectId = step.action === "create" ? undefined : displayId(change.before);
+      emit(started ? { type: "step-resumed", step } : { type: "step-started", step, objectId });
+      started = true;
+      return work(call);
+    });
+  }
+
+  try {
+    const subject = await Subject.open(phase, address, change.provider, block);
+    const sender = new Sender(subject, ledger);
+    if (step.action === "delete") {
+      await perform(subject, [subject.guard(change.before)], (call) => deleteObject(subject, sender, task, call));
+      emit({ type: "step-finished", step, result: "done" });
+      return;
+    }
+
+    if (step.action === "create" && inDoubt.has(address.text))
+      subject.fail(createInDoubt("error", address, INTERRUPTED_EARLIER));
+    if (block!.hasConditions) await phase.evaluation.checkConditions(address, "precondition");
+    const config = await subject.desired();
+    if (!isWhollyKnown(config)) {
+      subject.fail(
+        error("Configuration contains unknown value", "It refers to something that this apply does not make."),
+      );
+    }
+    if (step.action === "read") {
+      const { stored } = await readData(subject, config, step);
+      finished = true;
+      await ledger.recorder.commit([{ ...stored, provider: ledger.spell(stored.provider) }]);
+    } else {
+      const write = step.action === "create" ? create : update;
+      // The configuration has the values that were unknown when planning, and the plan has the provider's defaults.
+      const expected = subject.rules.keys.length > 0 ? propose(subject.schema.block, change.after, config) : config;
+      const changing = step.action === "create" ? [expected] : [subject.guard(change.before), expected];
+      const value = await perform(subject, changing, (call) => write({ subject, sender, task, config }, call));
+      phase.values.set(address, value);
+      finished = true;
+      emit({ type: "step-finished", step, result: "done", objectId: displayId(value) });
+    }
+    if (block!.hasConditions) await phase.evaluation.checkConditions(address, "postcondition");
+  } catch (thrown) {
+    const doubted =
+      thrown instanceof DiagnosticError && thrown.diagnostics.some(({ code }) => code === "create-in-doubt");
+    const result = doubted ? "in-doubt" : !started && thrown === phase.signal.reason ? "skipped" : "failed";
+    if (!finished) emit({ type: "step-finished", step, result });
+    throw thrown;
+  }
+}

@@ -1,0 +1,173 @@
+/** Creates or updates one object. */
+import { error, warning } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { Call, Outcome, RemoteObject } from "../../providers/provider.ts";
+import type { InstanceState } from "../../state/state.ts";
+import { identical } from "../../values/equality.ts";
+import { unknownAsNull } from "../../values/transform.ts";
+import { isWhollyKnown, unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { createInDoubt } from "../in-doubt.ts";
+import { departures } from "../objects/consistency.ts";
+import { absentObject, diffObject, withoutMarks } from "../objects/diff.ts";
+import { refreshObject } from "../objects/load.ts";
+import { store, withObject } from "../objects/stored.ts";
+import type { Bookkeeping } from "../objects/stored.ts";
+import { retryRuleFor } from "../rules/rulebook.ts";
+import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
+import type { Subject } from "../run/subject.ts";
+import { checkFinalPlan, checkRetriedPlan } from "./approval.ts";
+import { runProvisioners } from "./provisioners.ts";
+import type { Failure, Sender } from "./sender.ts";
+import type { Task } from "./steps.ts";
+
+export interface Writing {
+  readonly subject: Subject;
+  readonly sender: Sender;
+  readonly task: Task;
+  /** With marks, and wholly known. */
+  readonly config: Value;
+}
+
+function bookkeepingFor({ phase, block }: Subject): Bookkeeping {
+  const { structure } = phase.runtime;
+  return { dependencies: structure.ancestors(block!), createBeforeDestroy: structure.createsBeforeDestroying(block!) };
+}
+
+function sendWrite(
+  { subject, sender, task, config }: Writing,
+  prior: RemoteObject,
+  planned: RemoteObject,
+  call: Call,
+  more: boolean,
+): Promise<Outcome> {
+  const expected = store({ value: unknownAsNull(planned.value) }, subject.schema, bookkeepingFor(subject));
+  return sender.send(
+    { action: task.step.action === "create" ? "create" : "update", deposed: task.deposes, planned: expected },
+    {
+      type: subject.instance.type,
+      prior: unmarkDeep(prior.value),
+      planned: withoutMarks(planned),
+      config: unmarkDeep(config),
+    },
+    call,
+    more,
+  );
+}
+
+/** One try. Gives the new object's value. */
+export async function create(writing: Writing, call: Call): Promise<Value> {
+  const { subject, sender, task, config } = writing;
+  const provisioners = subject.block!.provisioners.filter(({ when }) => when === "create");
+  const diff = await diffObject(subject, undefined, config, call);
+  checkFinalPlan(subject, task.change, diff);
+  const outcome = await sendWrite(writing, absentObject(subject), diff.planned, call, provisioners.length > 0);
+  if (outcome.kind === "refused" || outcome.kind === "unknown" || (outcome.kind === "failed" && !outcome.object)) {
+    return createFailed(writing, outcome);
+  }
+  if (!outcome.object) {
+    await sender.close();
+    return subject.fail(inconsistentResult(subject, ["It made no object, and gave no error."]));
+  }
+
+  const object = storable(subject, outcome.object, diff.planned.value);
+  const problems =
+    outcome.kind === "failed"
+      ? outcome.diagnostics
+      : resultProblems(subject, diff.planned, outcome.object, outcome.legacy);
+  const before = sender.instance();
+  const deposedKey = task.deposes ?? (before.current ? newDeposedKey(before, subject.phase.runtime.random) : "");
+  const holding = (tainted: boolean): InstanceState =>
+    withCreated(before, store(object, subject.schema, { ...bookkeepingFor(subject), tainted }), deposedKey);
+  if (problems.length > 0) {
+    await sender.close(holding(true));
+    subject.fail(...problems);
+  }
+  if (provisioners.length > 0) {
+    // Tainted until they finish, so that a kill leaves it to be made again.
+    await sender.record(holding(true));
+    subject.phase.values.set(subject.instance, object.value);
+    try {
+      await runProvisioners(subject, task.step, provisioners, object.value);
+    } catch (thrown) {
+      await sender.close();
+      throw thrown;
+    }
+    call.releaseSlot("batch");
+  }
+  await sender.succeed(holding(false));
+  return object.value;
+}
+
+/** A create that gave no object is sent again only when that cannot make a second one. */
+async function createFailed({ subject, sender }: Writing, outcome: Failure): Promise<never> {
+  const { diagnostics } = outcome;
+  const rule = retryRuleFor(subject.rules, diagnostics);
+  const ordinaryError = outcome.kind === "failed" && !rule && !subject.phase.signal.aborted;
+  const refused = outcome.kind === "refused" || (outcome.kind === "failed" && rule?.refusesCreate === true);
+  if (ordinaryError || refused || subject.rules.repeatableCreate) return sender.retryOrFail(outcome);
+  if (outcome.kind === "unknown" && !outcome.retry && sender.canRecover) {
+    const note = warning(
+      `The create of ${subject.address} is unfinished`,
+      "The next run picks it up where it stopped.",
+    );
+    return subject.fail(...diagnostics, { ...note, code: "create-pending" });
+  }
+  const cause =
+    outcome.kind === "unknown"
+      ? "Its create was sent, and no answer came back."
+      : "Its create ended in an error that does not say whether the object was made.";
+  return subject.fail(...diagnostics, createInDoubt("error", subject.instance, cause));
+}
+
+/** One try. Gives the object's new value. */
+export async function update(writing: Writing, call: Call): Promise<Value> {
+  const { subject, sender, task, config } = writing;
+  const { change } = task;
+  const stored = sender.instance().current!;
+  const approved = { value: subject.guard(change.before), private: stored.private, identity: change.beforeIdentity };
+  const prior = sender.hasSent ? await refreshObject(subject, approved, call) : approved;
+  if (!prior) {
+    await sender.succeed(withObject(sender.instance(), undefined));
+    return subject.fail(
+      error("The object was deleted while its update was being retried", "Plan again to make a new one."),
+    );
+  }
+  const diff = await diffObject(subject, prior, config, call);
+  if (sender.hasSent) checkRetriedPlan(subject, change, prior.value, diff);
+  else checkFinalPlan(subject, change, diff);
+
+  const holding = (object: RemoteObject, bookkeeping: Bookkeeping): InstanceState =>
+    withObject(sender.instance(), store(object, subject.schema, bookkeeping));
+  // When only its sensitivity changes, or an earlier try got through, there is nothing to send.
+  if (identical(prior.value, diff.planned.value)) {
+    call.releaseSlot("batch");
+    await sender.succeed(holding({ ...prior, value: diff.planned.value }, bookkeepingFor(subject)));
+    return diff.planned.value;
+  }
+
+  const outcome = await sendWrite(writing, prior, diff.planned, call, false);
+  const answer = outcome.kind === "done" || outcome.kind === "failed" ? outcome.object : null;
+  const object = answer && storable(subject, answer, diff.planned.value);
+  // A failed update may still use what it depended on before.
+  if (outcome.kind !== "done") return sender.retryOrFail(outcome, object ? holding(object, stored) : undefined);
+  if (!answer || !object) {
+    await sender.close();
+    return subject.fail(inconsistentResult(subject, ["It gave no object, and no error. The state keeps the old one."]));
+  }
+  await sender.succeed(holding(object, bookkeepingFor(subject)));
+  const problems = resultProblems(subject, diff.planned, answer, outcome.legacy);
+  return problems.length > 0 ? subject.fail(...problems) : object.value;
+}
+
+function resultProblems(subject: Subject, planned: RemoteObject, result: RemoteObject, legacy?: boolean): Diagnostic[] {
+  if (!isWhollyKnown(result.value))
+    return [inconsistentResult(subject, ["It left values unknown, which are stored as null."])];
+  const problems = legacy ? [] : departures(planned.value, storable(subject, result, planned.value).value);
+  return problems.length > 0 ? [inconsistentResult(subject, problems)] : [];
+}
+
+function inconsistentResult({ providerAddress }: Subject, problems: readonly string[]): Diagnostic {
+  const detail = `This is a bug in the provider ${providerAddress.source}.\n\n${problems.join("\n")}`;
+  return error("Provider produced inconsistent result after apply", detail);
+}

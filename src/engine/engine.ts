@@ -1,0 +1,134 @@
+/** Validates, plans and applies one program. Its providers live until `close`. */
+import type { ProviderSource } from "../base/address.ts";
+import type { Clock, Random } from "../base/clock.ts";
+import { fail } from "../base/diagnostics.ts";
+import type { Diagnostic } from "../base/diagnostics.ts";
+import type { Emit } from "../base/events.ts";
+import type { ProviderLookup } from "../providers/provider.ts";
+import type { Provisioner } from "../providers/provisioner.ts";
+import type { Recorder } from "../state/recorder.ts";
+import type { StateContents } from "../state/state.ts";
+import type { ProviderSchema } from "../values/schema.ts";
+import { applyPlan } from "./applying/applier.ts";
+import type { ApplyOptions } from "./applying/applier.ts";
+import type { Plan } from "./plan.ts";
+import type { PlanOptions, StateSource } from "./planning/draft.ts";
+import { makePlan } from "./planning/planner.ts";
+import type { Host, Program } from "./program.ts";
+import { DEFAULT_RETRY } from "./rules/rule.ts";
+import type { EngineSettings } from "./rules/rule.ts";
+import { Rulebook } from "./rules/rulebook.ts";
+import { Phase } from "./run/phase.ts";
+import { Problems } from "./run/problems.ts";
+import { ProviderPool } from "./run/provider-pool.ts";
+import type { Runtime } from "./run/runtime.ts";
+import { Structure } from "./run/structure.ts";
+import type { Coordinator } from "./scheduling/coordinator.ts";
+import { Scheduler } from "./scheduling/scheduler.ts";
+import { validate } from "./validate.ts";
+
+export interface EngineOptions {
+  readonly program: Program;
+  readonly providers: ProviderLookup;
+  readonly provisioners: ReadonlyMap<string, Provisioner>;
+  readonly settings: EngineSettings;
+  readonly coordinator?: Coordinator;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly emit: Emit;
+  /** Once it aborts, nothing new starts and providers are asked to stop. What is in flight is still recorded. */
+  readonly signal: AbortSignal;
+}
+
+export interface Planned {
+  /** Absent when planning could not begin. */
+  readonly plan?: Plan;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export class Engine {
+  readonly #runtime: Runtime;
+  readonly #coordinator: Coordinator | undefined;
+  readonly #stop = (): void => void this.#runtime.providers.stop();
+
+  constructor({ program, providers, provisioners, settings, coordinator, clock, random, emit, signal }: EngineOptions) {
+    let lastId = 0;
+    this.#coordinator = coordinator;
+    this.#runtime = {
+      program,
+      structure: new Structure(program.outline),
+      providers: new ProviderPool(providers),
+      provisioners,
+      scheduler: new Scheduler({ parallelism: settings.parallelism, coordinator, clock }),
+      rules: new Rulebook(settings),
+      retry: { ...DEFAULT_RETRY, ...settings.retry },
+      clock,
+      random,
+      emit,
+      signal,
+      nextId: () => ++lastId,
+    };
+    signal.addEventListener("abort", this.#stop);
+  }
+
+  /** For a provider of the program, or of a state that has been planned from or loaded. */
+  readonly schema = (source: ProviderSource): ProviderSchema => this.#runtime.providers.schema(source);
+
+  /** Loads the schemas of the program's providers and the state's. */
+  async load(...states: readonly StateContents[]): Promise<void> {
+    const stored = states.flatMap(({ instances }) => Array.from(instances.values(), ({ provider }) => provider.source));
+    await this.#runtime.providers.load(new Set([...this.#runtime.program.outline.sources, ...stored]));
+  }
+
+  async validate(): Promise<readonly Diagnostic[]> {
+    const problems = new Problems();
+    await problems.attempt(() => this.#validate(problems));
+    return problems.list;
+  }
+
+  async plan(source: StateSource, options: PlanOptions = {}): Promise<Planned> {
+    const runtime = this.#runtime;
+    const problems = new Problems();
+    let plan: Plan | undefined;
+    await problems.attempt(async () => {
+      runtime.emit({ type: "phase", phase: "plan" });
+      await this.load(source.state);
+      await runtime.providers.load(Array.from(source.openIntents.values(), ({ provider }) => provider.source));
+      await this.#validate(problems);
+      if (!problems.failed) plan = await makePlan(runtime, source, options, problems);
+    });
+    return { plan, diagnostics: problems.list };
+  }
+
+  async apply(plan: Plan, recorder: Recorder, options: ApplyOptions = {}): Promise<readonly Diagnostic[]> {
+    const problems = new Problems();
+    await problems.attempt(async () => {
+      if (plan.errored)
+        fail("Cannot apply incomplete plan", "Planning ended in an error, so this plan can only be shown.");
+      this.#runtime.emit({ type: "phase", phase: "apply" });
+      await this.load(plan.prior);
+      await applyPlan(this.#runtime, plan, recorder, options, problems);
+    });
+    return problems.list;
+  }
+
+  /** A host whose values are those in the state, for evaluating expressions outside any run. */
+  async stateHost(state: StateContents): Promise<Host> {
+    await this.load(state);
+    const timestamp = new Date(this.#runtime.clock.now()).toISOString();
+    const phase = new Phase(this.#runtime, { phase: "apply", state: state.instances, timestamp });
+    for (const id of this.#runtime.program.outline.blocks.keys()) phase.settled.add(id);
+    return phase.host;
+  }
+
+  async close(): Promise<void> {
+    this.#runtime.signal.removeEventListener("abort", this.#stop);
+    await Promise.all([this.#runtime.providers.close(), this.#coordinator?.close()]);
+  }
+
+  async #validate(problems: Problems): Promise<void> {
+    this.#runtime.structure.refuseCycles();
+    await this.load();
+    await validate(this.#runtime, problems);
+  }
+}

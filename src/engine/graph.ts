@@ -1,0 +1,127 @@
+/** Work that is ordered by "runs after" edges. Nothing here recurses, so a chain may be any length. */
+
+export interface GraphNode {
+  readonly id: number;
+  readonly label: string;
+  /** Resolves to false if it failed. A node without work is a barrier. */
+  readonly work?: () => Promise<boolean>;
+  /** Called instead of `work` when something before it failed. */
+  readonly skip?: () => void;
+  after: GraphNode[];
+}
+
+/** The groups of nodes that wait for each other in a ring (Tarjan's algorithm). */
+export function findCycles<T>(nodes: Iterable<T>, edgesOf: (node: T) => readonly T[]): T[][] {
+  interface Visit {
+    readonly node: T;
+    readonly index: number;
+    readonly edges: readonly T[];
+    next: number;
+    low: number;
+    open: boolean;
+  }
+  const visits = new Map<T, Visit>();
+  const unassigned: Visit[] = [];
+  const path: Visit[] = [];
+  const cycles: T[][] = [];
+
+  function enter(node: T): void {
+    const visit = { node, index: visits.size, edges: edgesOf(node), next: 0, low: visits.size, open: true };
+    visits.set(node, visit);
+    unassigned.push(visit);
+    path.push(visit);
+  }
+
+  function leave(visit: Visit): void {
+    path.pop();
+    const parent = path.at(-1);
+    if (parent) parent.low = Math.min(parent.low, visit.low);
+    if (visit.low !== visit.index) return;
+    const group = unassigned.splice(unassigned.lastIndexOf(visit));
+    for (const member of group) member.open = false;
+    if (group.length > 1 || visit.edges.includes(visit.node)) cycles.push(group.map((member) => member.node));
+  }
+
+  for (const root of nodes) {
+    if (!visits.has(root)) enter(root);
+    for (let visit = path.at(-1); visit; visit = path.at(-1)) {
+      if (visit.next === visit.edges.length) {
+        leave(visit);
+        continue;
+      }
+      const target = visit.edges[visit.next++]!;
+      const seen = visits.get(target);
+      if (!seen) enter(target);
+      else if (seen.open) visit.low = Math.min(visit.low, seen.index);
+    }
+  }
+  return cycles;
+}
+
+/** Runs each node of an acyclic graph once all before it have succeeded. A bug is thrown when the rest have ended. */
+export async function runGraph(nodes: readonly GraphNode[]): Promise<void> {
+  interface Progress {
+    readonly node: GraphNode;
+    readonly followers: Progress[];
+    waitingFor: number;
+    blocked: boolean;
+  }
+  const progress = new Map<GraphNode, Progress>();
+  for (const node of nodes) progress.set(node, { node, followers: [], waitingFor: node.after.length, blocked: false });
+  for (const entry of progress.values()) {
+    for (const before of entry.node.after) progress.get(before)!.followers.push(entry);
+  }
+
+  const bugs: unknown[] = [];
+  await new Promise<void>((resolve) => {
+    let ready = [...progress.values()].filter((entry) => entry.waitingFor === 0);
+    let running = 0;
+
+    function finish(entry: Progress, ok: boolean): void {
+      for (const follower of entry.followers) {
+        follower.blocked ||= !ok;
+        if (--follower.waitingFor === 0) ready.push(follower);
+      }
+    }
+
+    function settle(entry: Progress, ok: boolean): void {
+      running--;
+      finish(entry, ok);
+      advance();
+    }
+
+    function advance(): void {
+      // Barriers finish at once and add to the list that is being walked.
+      for (const entry of ready) {
+        if (entry.blocked) entry.node.skip?.();
+        if (entry.blocked || !entry.node.work) {
+          finish(entry, !entry.blocked);
+          continue;
+        }
+        running++;
+        entry.node.work().then(
+          (ok) => settle(entry, ok),
+          (thrown: unknown) => {
+            bugs.push(thrown);
+            settle(entry, false);
+          },
+        );
+      }
+      ready = [];
+      if (running === 0) resolve();
+    }
+
+    advance();
+  });
+  if (bugs.length > 0) throw bugs[0];
+}
+
+/** Like `Promise.all` over checks, but never leaves work running behind a rejection. */
+export async function allSucceed(work: readonly Promise<boolean>[]): Promise<boolean> {
+  let ok = true;
+  for (const result of await Promise.allSettled(work)) {
+    if (result.status === "rejected") throw result.reason;
+    ok &&= result.value;
+  }
+  return ok;
+}

@@ -1,0 +1,107 @@
+/** Asks the provider what it would do to one object, and decides what kind of change that is. */
+import { error } from "../../base/diagnostics.ts";
+import type { Call, PlanReply, RemoteObject } from "../../providers/provider.ts";
+import { impliedType, nullWriteOnly, writeOnlyPaths } from "../../values/block.ts";
+import { identical } from "../../values/equality.ts";
+import { formatPath, markedPaths, valueAt } from "../../values/path.ts";
+import type { Path } from "../../values/path.ts";
+import { deepMarks, isWhollyKnown, nullValue, SENSITIVE, unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import type { Subject } from "../run/subject.ts";
+import { planProblems } from "./consistency.ts";
+import { ignoreChanges, ignorePlannedChanges } from "./ignore-changes.ts";
+import { normalizeBlocks } from "./legacy.ts";
+import { propose } from "./proposal.ts";
+import { withMarksOf } from "./stored.ts";
+
+export interface Diff {
+  readonly action: "no-op" | "create" | "update" | "replace";
+  /** Its value has marks. */
+  readonly planned: RemoteObject;
+  readonly replacePaths: readonly Path[];
+}
+
+export function absentObject(subject: Subject): RemoteObject {
+  return { value: nullValue(impliedType(subject.schema.block)) };
+}
+
+export function withoutMarks(object: RemoteObject): RemoteObject {
+  return deepMarks(object.value) === 0 ? object : { ...object, value: unmarkDeep(object.value) };
+}
+
+/** `prior` and `config` have their marks. With no prior object, the result is a create. */
+export async function diffObject(
+  subject: Subject,
+  prior: RemoteObject | undefined,
+  config: Value,
+  call: Call,
+  forceReplace = false,
+): Promise<Diff> {
+  await subject.validate(config, call);
+  if (!prior) {
+    const { planned } = await askProvider(subject, absentObject(subject), config, call);
+    return { action: "create", planned, replacePaths: [] };
+  }
+
+  const effective = ignoreChanges(subject.block!.ignoreChanges, subject.schema.block, prior.value, config);
+  const { planned, requiresReplace } = await askProvider(subject, prior, effective, call);
+  const replacePaths = requiresReplace.filter((path) => reallyChanges(subject, path, prior.value, planned.value));
+  if (forceReplace || replacePaths.length > 0) {
+    const fresh = await askProvider(subject, { ...absentObject(subject), private: planned.private }, config, call);
+    return { action: "replace", planned: fresh.planned, replacePaths };
+  }
+  const unchanged = identical(prior.value, planned.value) && sameSensitivity(prior.value, planned.value);
+  return { action: unchanged ? "no-op" : "update", planned, replacePaths };
+}
+
+/** Gives the private data to delete with. */
+export async function planDelete(subject: Subject, prior: RemoteObject, call: Call): Promise<Uint8Array | undefined> {
+  const { value: nothing } = absentObject(subject);
+  const request = { type: subject.instance.type, prior: withoutMarks(prior), proposed: nothing, config: nothing };
+  const { planned } = await subject.provider.plan(request, call);
+  if (planned.value.kind !== "null") invalidPlan(subject, ["It planned an object where a delete was asked for."]);
+  return planned.private;
+}
+
+async function askProvider(
+  subject: Subject,
+  marked: RemoteObject,
+  markedConfig: Value,
+  call: Call,
+): Promise<PlanReply> {
+  const { block } = subject.schema;
+  const prior = withoutMarks(marked);
+  const config = unmarkDeep(markedConfig);
+  const proposed = nullWriteOnly(block, propose(block, prior.value, config));
+  const reply = await subject.provider.plan({ type: subject.instance.type, prior, proposed, config }, call);
+
+  let { value } = reply.planned;
+  if (value.kind !== "object") invalidPlan(subject, ["It planned no object where one is configured."]);
+  if (reply.legacy) {
+    value = ignorePlannedChanges(subject.block!.ignoreChanges, prior.value, normalizeBlocks(block, value));
+  } else {
+    const problems = planProblems(block, prior.value, config, value);
+    if (problems.length > 0) invalidPlan(subject, problems);
+  }
+  value = subject.guard(withMarksOf(nullWriteOnly(block, value), markedConfig));
+  return { ...reply, planned: { ...reply.planned, value } };
+}
+
+/** A provider lists the attributes that would force replacement if they changed, whether or not they do. */
+function reallyChanges(subject: Subject, path: Path, prior: Value, planned: Value): boolean {
+  const before = valueAt(prior, path);
+  const after = valueAt(planned, path);
+  if (!before || !after) return (before ?? after ?? nullValue(prior.type)).kind !== "null";
+  if (!isWhollyKnown(after) || !identical(before, after)) return before.kind !== "null" || after.kind !== "null";
+  return writeOnlyPaths(subject.schema.block, planned).some((other) => formatPath(other) === formatPath(path));
+}
+
+function sameSensitivity(a: Value, b: Value): boolean {
+  if (deepMarks(a) === 0 && deepMarks(b) === 0) return true;
+  return JSON.stringify(markedPaths(a, SENSITIVE)) === JSON.stringify(markedPaths(b, SENSITIVE));
+}
+
+function invalidPlan(subject: Subject, problems: readonly string[]): never {
+  const detail = `This is a bug in the provider ${subject.providerAddress.source}.\n\n${problems.join("\n")}`;
+  return subject.fail(error("Provider produced invalid plan", detail));
+}

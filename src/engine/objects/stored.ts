@@ -1,0 +1,96 @@
+/** Between the objects that providers handle and the form that state keeps them in. */
+import { sameItems } from "../../base/collections.ts";
+import { stringifyJson } from "../../base/json.ts";
+import type { Json } from "../../base/json.ts";
+import type { RemoteObject, StoredForm } from "../../providers/provider.ts";
+import { storedSensitivePaths, storeObject } from "../../state/objects.ts";
+import type { InstanceState, StoredObject } from "../../state/state.ts";
+import { impliedType, markSensitiveAttributes } from "../../values/block.ts";
+import { ConversionError } from "../../values/convert.ts";
+import { valueFromJson } from "../../values/json-codec.ts";
+import { markedPaths, markPaths } from "../../values/path.ts";
+import type { BlockSchema, ResourceSchema } from "../../values/schema.ts";
+import { deepMarks, SENSITIVE } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { providerKey } from "../run/provider-pool.ts";
+
+export type Bookkeeping = Pick<StoredObject, "dependencies" | "createBeforeDestroy" | "tainted">;
+
+export function store(object: RemoteObject, schema: ResourceSchema, bookkeeping: Bookkeeping): StoredObject {
+  const { dependencies, createBeforeDestroy, tainted } = bookkeeping;
+  const extras = { private: object.private, identity: object.identity, dependencies, createBeforeDestroy, tainted };
+  return storeObject(object.value, schema, extras);
+}
+
+/** Marks in `value` the places that are sensitive in `model`. */
+export function withMarksOf(value: Value, model: Value): Value {
+  return deepMarks(model) === 0 ? value : markPaths(value, markedPaths(model, SENSITIVE), SENSITIVE);
+}
+
+export function withStoredMarks(value: Value, stored: StoredObject): Value {
+  return markPaths(value, storedSensitivePaths(stored), SENSITIVE);
+}
+
+export function storedForm({ schemaVersion, attributes, flatAttributes }: StoredObject): StoredForm {
+  return { version: schemaVersion, attributes, flat: flatAttributes };
+}
+
+export function storedIdentity({ identity, identitySchemaVersion }: StoredObject): StoredForm | undefined {
+  return identity === undefined || identity === null
+    ? undefined
+    : { version: identitySchemaVersion ?? 0, attributes: identity };
+}
+
+/** Undefined when it does not fit the schema, and only its provider could upgrade it. */
+export function decodeAs(json: Json, block: BlockSchema): Value | undefined {
+  try {
+    return json === null ? undefined : valueFromJson(json, impliedType(block));
+  } catch (thrown) {
+    if (thrown instanceof ConversionError) return undefined;
+    throw thrown;
+  }
+}
+
+/** With its marks, without asking the provider. */
+export function decodeStored(stored: StoredObject, { block }: ResourceSchema): Value | undefined {
+  const value = decodeAs(stored.attributes, block);
+  return value && markSensitiveAttributes(block, withStoredMarks(value, stored));
+}
+
+function sameJson(a: Json | undefined, b: Json | undefined): boolean {
+  return a === b || stringifyJson(a ?? null) === stringifyJson(b ?? null);
+}
+
+export function sameStored(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
+  if (a === b || !a || !b) return a === b;
+  return (
+    a.schemaVersion === b.schemaVersion &&
+    !a.tainted === !b.tainted &&
+    !a.createBeforeDestroy === !b.createBeforeDestroy &&
+    (a.identitySchemaVersion ?? 0) === (b.identitySchemaVersion ?? 0) &&
+    sameItems(a.dependencies, b.dependencies) &&
+    Buffer.compare(a.private ?? new Uint8Array(), b.private ?? new Uint8Array()) === 0 &&
+    sameJson(a.attributes, b.attributes) &&
+    sameJson(a.sensitiveAttributes, b.sensitiveAttributes) &&
+    sameJson(a.identity, b.identity)
+  );
+}
+
+export function sameInstance(a: InstanceState, b: InstanceState | undefined): boolean {
+  if (a === b || !b) return a === b;
+  return (
+    sameStored(a.current, b.current) &&
+    (a.provider === b.provider || providerKey(a.provider) === providerKey(b.provider)) &&
+    (a.deposed?.size ?? 0) === (b.deposed?.size ?? 0) &&
+    [...(a.deposed ?? [])].every(([key, object]) => sameStored(object, b.deposed?.get(key)))
+  );
+}
+
+/** The instance with its current object, or the deposed one under `deposed`, replaced or removed. */
+export function withObject(instance: InstanceState, object: StoredObject | undefined, deposed?: string): InstanceState {
+  if (deposed === undefined) return { ...instance, current: object };
+  const objects = new Map(instance.deposed);
+  if (object) objects.set(deposed, object);
+  else objects.delete(deposed);
+  return { ...instance, deposed: objects };
+}

@@ -1,0 +1,81 @@
+/** Addresses as paths of named, keyed steps, so that every kind of move is one thing: rewriting a prefix. */
+import { instanceAddress } from "../../base/address.ts";
+import type { AddressPattern, InstanceAddress, InstanceKey, ModuleStep, ResourceMode } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
+
+/** Matches every key, and keeps it. */
+export const ANY = Symbol("any key");
+
+export interface TreeStep {
+  /** `module NAME`, or `MODE TYPE NAME` for the resource that ends a path. */
+  readonly name: string;
+  readonly key: InstanceKey | typeof ANY;
+}
+
+export function isModuleStep({ name }: TreeStep): boolean {
+  return name.startsWith("module ");
+}
+
+export function stepsOf({ module, resource }: AddressPattern): TreeStep[] {
+  const steps: TreeStep[] = module.map(({ name, key }) => ({ name: `module ${name}`, key }));
+  return resource
+    ? [...steps, { name: `${resource.mode} ${resource.type} ${resource.name}`, key: resource.key }]
+    : steps;
+}
+
+export function patternOf(steps: readonly TreeStep[]): AddressPattern {
+  const module: ModuleStep[] = [];
+  for (const step of steps) {
+    const key = step.key === ANY ? undefined : step.key;
+    const [kind, first, second] = step.name.split(" ") as [string, string, string];
+    if (kind !== "module") return { module, resource: { mode: kind as ResourceMode, type: first, name: second, key } };
+    module.push({ name: first, key });
+  }
+  return { module };
+}
+
+export class AddressTree<T> {
+  readonly branches = new Map<string, Map<InstanceKey, AddressTree<T>>>();
+  leaf: T | undefined;
+
+  keysOf(name: string): Map<InstanceKey, AddressTree<T>> {
+    return ensure(this.branches, name, () => new Map<InstanceKey, AddressTree<T>>());
+  }
+
+  /** The node at these steps, none of which may be `ANY`, made if it is not there. */
+  grow(steps: readonly TreeStep[]): AddressTree<T> {
+    return steps.reduce<AddressTree<T>>(
+      (node, { name, key }) => ensure(node.keysOf(name), key as InstanceKey, () => new AddressTree<T>()),
+      this,
+    );
+  }
+
+  find(steps: readonly TreeStep[]): { readonly path: TreeStep[]; readonly node: AddressTree<T> }[] {
+    let found = [{ path: [] as TreeStep[], node: this as AddressTree<T> }];
+    for (const { name, key } of steps) {
+      found = found.flatMap(({ path, node }) => {
+        const children = node.branches.get(name);
+        const keys = key === ANY ? [...(children?.keys() ?? [])] : children?.has(key) ? [key] : [];
+        return keys.map((one) => ({ path: [...path, { name, key: one }], node: children!.get(one)! }));
+      });
+    }
+    return found;
+  }
+
+  isEmpty(): boolean {
+    if (this.leaf !== undefined) return false;
+    for (const children of this.branches.values())
+      for (const child of children.values()) if (!child.isEmpty()) return false;
+    return true;
+  }
+
+  forEachLeaf(visit: (address: InstanceAddress, leaf: T) => void, path: readonly TreeStep[] = []): void {
+    if (this.leaf !== undefined) {
+      const { module, resource } = patternOf(path);
+      visit(instanceAddress({ ...resource!, module }, resource!.key), this.leaf);
+    }
+    for (const [name, children] of this.branches) {
+      for (const [key, child] of children) child.forEachLeaf(visit, [...path, { name, key }]);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+/** A data source is read while planning, unless its answer may depend on something that is yet to happen. */
+import { formatModule, withoutKeys } from "../../base/address.ts";
+import { isWhollyKnown, unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { absentObject } from "../objects/diff.ts";
+import { awaitingRead } from "../objects/proposal.ts";
+import { withMarksOf } from "../objects/stored.ts";
+import type { Reason } from "../plan.ts";
+import { readData } from "../run/data.ts";
+import type { Subject } from "../run/subject.ts";
+import { checkConditions } from "./conditions.ts";
+import type { Draft } from "./draft.ts";
+
+export async function planData(draft: Draft, subject: Subject): Promise<void> {
+  const { phase, instance: address } = subject;
+  const mode = draft.options.mode ?? "normal";
+  const readAtApply = (reason: Reason, after: Value): void => {
+    const before = absentObject(subject).value;
+    if (mode === "normal")
+      draft.add({ address, provider: subject.providerAddress, action: "read", reason, before, after });
+  };
+
+  await checkConditions(draft, subject, "precondition");
+  const config = await subject.desired();
+  const known = isWhollyKnown(config);
+  if (known && !awaitsChanges(draft, subject)) {
+    const { value, stored } = await readData(subject, config, subject.step("read"));
+    draft.keep(subject, stored.current);
+    if (subject.block!.check !== undefined) readAtApply("read_because_check_nested", value);
+  } else {
+    await subject.perform({}, (call) => subject.validate(config, call));
+    const after = subject.guard(withMarksOf(awaitingRead(subject.schema.block, unmarkDeep(config)), config));
+    phase.values.set(address, after);
+    readAtApply(known ? "read_because_dependency_pending" : "read_because_config_unknown", after);
+    // A destroy never reads it, and may need the last answer to configure a provider.
+    if (mode !== "destroy") draft.keep(subject, undefined);
+  }
+  await checkConditions(draft, subject, "postcondition");
+}
+
+function awaitsChanges(draft: Draft, { phase, block, instance }: Subject): boolean {
+  const { structure } = phase.runtime;
+  // A condition may look at anything that the source's arguments came from, however indirectly.
+  const ids = block!.hasConditions ? structure.ancestors(block!) : block!.readAfter;
+  const ownModule = formatModule(withoutKeys(instance.module));
+  return ids.some((id) => {
+    const pending = draft.pendingIn(id);
+    if (!pending) return false;
+    const isNeighbour = formatModule(structure.outline.blocks.get(id)!.module) === ownModule;
+    return !isNeighbour || pending.has(formatModule(instance.module));
+  });
+}

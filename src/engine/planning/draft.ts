@@ -1,0 +1,101 @@
+/** A plan while it is being made. */
+import { blockId, formatModule, formatResource } from "../../base/address.ts";
+import type { AddressPattern, InstanceAddress } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
+import type { RemoteObject } from "../../providers/provider.ts";
+import type { OpenIntent, Recorder } from "../../state/recorder.ts";
+import { putInstance } from "../../state/state.ts";
+import type { InstanceState, StoredObject } from "../../state/state.ts";
+import type { Origin } from "../objects/load.ts";
+import { sameStored, withObject } from "../objects/stored.ts";
+import { isReplacement } from "../plan.ts";
+import type { Change, Plan, PlanMode } from "../plan.ts";
+import type { ImportRequest } from "../program.ts";
+import type { Subject } from "../run/subject.ts";
+
+export interface PlanOptions {
+  readonly mode?: PlanMode;
+  readonly refresh?: boolean;
+  readonly targets?: readonly AddressPattern[];
+  readonly replace?: readonly InstanceAddress[];
+  /** An import block may name a resource that the configuration lacks. */
+  readonly generateConfig?: boolean;
+  /** From the `import` command. The program's own import blocks are then left alone. */
+  readonly import?: Omit<ImportRequest, "range">;
+  /** The user has checked that the creates in doubt did not happen. */
+  readonly retryInDoubt?: boolean;
+}
+
+/** Planning reads the state, and writes only to note progress with an interrupted change. */
+export type StateSource = Pick<Recorder, "state" | "openIntents"> & Partial<Pick<Recorder, "checkpoint">>;
+
+export class Draft {
+  readonly options: PlanOptions;
+  readonly source: StateSource;
+  /** The state as planning has found it so far. May hold empty instances, which stand for interrupted creates. */
+  readonly instances: Map<string, InstanceState>;
+  readonly changes: Change[] = [];
+  readonly drift: Change[] = [];
+  readonly settledIntents: string[] = [];
+  readonly doubts: Plan["doubts"][number][] = [];
+  /** Open intents that planning has yet to look at, by their address after moves. */
+  readonly intents = new Map<string, OpenIntent[]>();
+  /** Spares a destroy from upgrading again what its refresh has just read. */
+  readonly loaded = new WeakMap<StoredObject, RemoteObject>();
+  readonly #origins: ReadonlyMap<string, Origin>;
+  readonly #current = new Map<string, Change>();
+  readonly #updatedResources = new Set<string>();
+  readonly #pendingModules = new Map<string, Set<string>>();
+
+  constructor(
+    options: PlanOptions,
+    source: StateSource,
+    instances: Map<string, InstanceState>,
+    origins: ReadonlyMap<string, Origin>,
+  ) {
+    this.options = options;
+    this.source = source;
+    this.instances = instances;
+    this.#origins = origins;
+  }
+
+  originOf(address: InstanceAddress): Origin | undefined {
+    return this.#origins.get(address.text);
+  }
+
+  /** Puts an object, or its absence, into the state that the plan starts from. */
+  keep(subject: Subject, object: StoredObject | undefined, deposed?: string): void {
+    const { instance: address, providerAddress: provider } = subject;
+    const instance = this.instances.get(address.text);
+    const old = deposed === undefined ? instance?.current : instance?.deposed?.get(deposed);
+    putInstance(
+      this.instances,
+      withObject({ ...instance, address, provider }, sameStored(old, object) ? old : object, deposed),
+    );
+  }
+
+  add(change: Omit<Change, "previousAddress">): void {
+    const { address, action } = change;
+    const complete = { ...change, previousAddress: this.originOf(address)?.address };
+    this.changes.push(complete);
+    if (change.deposed === undefined) this.#current.set(address.text, complete);
+    if (action === "update" || isReplacement(action)) this.#updatedResources.add(formatResource(address));
+    if (action !== "no-op" && address.mode === "managed") {
+      ensure(this.#pendingModules, blockId(address), () => new Set()).add(formatModule(address.module));
+    }
+  }
+
+  changeOf(address: InstanceAddress): Change | undefined {
+    return this.#current.get(address.text);
+  }
+
+  /** Whether any instance of the resource is to be updated or replaced. */
+  updates(resource: string): boolean {
+    return this.#updatedResources.has(resource);
+  }
+
+  /** The module instances in which a block has something to do. */
+  pendingIn(block: string): ReadonlySet<string> | undefined {
+    return this.#pendingModules.get(block);
+  }
+}

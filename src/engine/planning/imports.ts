@@ -1,0 +1,83 @@
+import { blockId } from "../../base/address.ts";
+import { error, fail } from "../../base/diagnostics.ts";
+import type { Call, RemoteObject } from "../../providers/provider.ts";
+import { refreshObject } from "../objects/load.ts";
+import type { ImportBlock, ImportRequest } from "../program.ts";
+import type { Phase } from "../run/phase.ts";
+import { displayId, Subject } from "../run/subject.ts";
+import type { Draft } from "./draft.ts";
+import { keepFound } from "./refresh.ts";
+
+/** The requests of some import blocks, by address. */
+export async function importRequests(
+  phase: Phase,
+  blocks: readonly ImportBlock[],
+): Promise<Map<string, ImportRequest>> {
+  const requests = new Map<string, ImportRequest>();
+  for (const block of blocks) {
+    for (const request of await phase.evaluation.imports(block)) {
+      const { text } = request.to;
+      if (requests.has(text)) {
+        fail(
+          `Duplicate import configuration for "${text}"`,
+          "Another import block has the same target.",
+          request.range,
+        );
+      }
+      requests.set(text, request);
+    }
+  }
+  return requests;
+}
+
+export function targetDoesNotExist({ to, range }: Pick<ImportRequest, "to"> & Partial<ImportRequest>): never {
+  fail(
+    "Configuration for import target does not exist",
+    `The configuration has no instance ${to.text} to import into. Add a resource block for ${blockId(to)} that ` +
+      "declares it, or have one written with: tandem plan -generate-config-out=generated.tf",
+    range,
+  );
+}
+
+export async function importObject(subject: Subject, by: ImportRequest["by"], call: Call): Promise<RemoteObject> {
+  const { provider, instance } = subject;
+  const id = "id" in by ? by.id : undefined;
+  const stub = await subject.announced(subject.step("import"), id, () => provider.import(instance.type, by, call));
+  const marked = { ...stub, value: subject.guard(stub.value) };
+  const found = await subject.announced(subject.step("refresh"), displayId(marked.value), () =>
+    refreshObject(subject, marked, call),
+  );
+  return (
+    found ??
+    subject.fail(
+      error(
+        "Cannot import non-existent remote object",
+        `The provider found no such object for ${instance.text}. Check the id, and the provider's region or endpoint.`,
+      ),
+    )
+  );
+}
+
+/** Imports objects that have no block yet, so that one can be written from what they hold. */
+export async function planGenerated(
+  draft: Draft,
+  phase: Phase,
+  block: ImportBlock,
+  request: ImportRequest,
+): Promise<void> {
+  const { to: address, by, range } = request;
+  if (!draft.options.generateConfig) targetDoesNotExist(request);
+  if (address.module.length > 0 || address.key !== undefined) {
+    fail(
+      "Cannot generate configuration",
+      "Only a resource in the root module, without count or for_each, can be generated.",
+      range,
+    );
+  }
+  const subject = await Subject.open(phase, address, block.provider);
+  const found = await subject.perform({}, (call) => importObject(subject, by, call));
+  keepFound(draft, subject, found, { dependencies: [] });
+  const { value, identity } = found;
+  const objects = { before: value, after: value, beforeIdentity: identity, afterIdentity: identity };
+  draft.add({ address, provider: block.provider, action: "no-op", ...objects, importing: by, generatesConfig: true });
+}

@@ -1,0 +1,108 @@
+/** Plans one instance that the configuration declares. */
+import { formatResource, instanceAddress } from "../../base/address.ts";
+import { error, fail } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { RemoteObject } from "../../providers/provider.ts";
+import { identical } from "../../values/equality.ts";
+import { valueAt } from "../../values/path.ts";
+import { absentObject, diffObject } from "../objects/diff.ts";
+import type { Diff } from "../objects/diff.ts";
+import { isReplacement } from "../plan.ts";
+import type { Action, Reason } from "../plan.ts";
+import type { ImportRequest, Trigger } from "../program.ts";
+import { mergeAll } from "../run/structure.ts";
+import type { Subject } from "../run/subject.ts";
+import { checkConditions } from "./conditions.ts";
+import type { Draft } from "./draft.ts";
+import { importObject } from "./imports.ts";
+import { recover } from "./recovery.ts";
+import { keepFound, noteDrift, refreshStored } from "./refresh.ts";
+import type { Refreshed } from "./refresh.ts";
+
+interface Findings {
+  readonly refreshed?: Refreshed;
+  readonly found?: RemoteObject;
+  /** Absent when only refreshing. */
+  readonly diff?: Diff;
+  readonly forced?: Reason;
+}
+
+export async function planManaged(draft: Draft, subject: Subject, request?: Pick<ImportRequest, "by">): Promise<void> {
+  const { phase, instance: address } = subject;
+  const block = subject.block!;
+  const { structure } = phase.runtime;
+  const interrupted = draft.intents.size > 0 && (await recover(draft, subject, request !== undefined));
+  const stored = draft.instances.get(address.text)?.current;
+  const importing = stored ? undefined : request?.by;
+
+  const { refreshed, found, diff, forced } = await subject.perform({}, async (call): Promise<Findings> => {
+    const read = draft.options.refresh !== false || interrupted;
+    const refreshed = stored && (await refreshStored(draft, subject, stored, call, { read }));
+    const found = importing ? await importObject(subject, importing, call) : refreshed?.found;
+    if (block.hasConditions) await checkConditions(draft, subject, "precondition");
+    if (draft.options.mode === "refresh-only") return { refreshed, found };
+    const forced = found && (stored?.tainted ? "replace_because_tainted" : await reasonToReplace(draft, subject));
+    const prior = stored?.tainted ? undefined : found;
+    return {
+      refreshed,
+      found,
+      forced,
+      diff: await diffObject(subject, prior, await subject.desired(), call, !!forced),
+    };
+  });
+
+  const createBeforeDestroy = structure.createsBeforeDestroying(block);
+  const replacement = createBeforeDestroy ? "create-delete" : "delete-create";
+  const action: Action | undefined = diff && (diff.action === "replace" || forced ? replacement : diff.action);
+  // Until a change is applied, the object may still use what it depended on before.
+  const remembered = action === "no-op" || !stored ? [] : stored.dependencies.toSorted();
+  const dependencies = mergeAll([remembered, structure.ancestors(block)]);
+  keepFound(draft, subject, found, { dependencies, createBeforeDestroy, tainted: stored?.tainted });
+  if (refreshed) noteDrift(draft, subject, refreshed);
+  phase.values.set(address, (diff?.planned ?? found)?.value);
+
+  if (diff && action) {
+    draft.add({
+      address,
+      provider: subject.providerAddress,
+      action,
+      reason: isReplacement(action) ? (forced ?? "replace_because_cannot_update") : undefined,
+      before: (found ?? absentObject(subject)).value,
+      after: diff.planned.value,
+      beforeIdentity: found?.identity,
+      afterIdentity: diff.planned.identity,
+      replacePaths: diff.replacePaths,
+      importing,
+    });
+    if (isReplacement(action) && block.preventDestroy && draft.options.mode !== "destroy") {
+      subject.fail(cannotBeDestroyed(subject));
+    }
+  }
+  if (block.hasConditions && (diff || found)) await checkConditions(draft, subject, "postcondition");
+}
+
+export function cannotBeDestroyed({ address }: Subject): Diagnostic {
+  return error(
+    "Instance cannot be destroyed",
+    `Resource ${address} has lifecycle.prevent_destroy set, but the plan calls for it to be destroyed. ` +
+      "Turn prevent_destroy off, or leave it out of the plan with -target.",
+  );
+}
+
+async function reasonToReplace(draft: Draft, { phase, block, instance }: Subject): Promise<Reason | undefined> {
+  const triggers = block!.hasTriggers ? await phase.evaluation.triggers(instance) : [];
+  if (triggers.some((trigger) => hasFired(draft, trigger))) return "replace_by_triggers";
+  return draft.options.replace?.some(({ text }) => text === instance.text) ? "replace_by_request" : undefined;
+}
+
+function hasFired(draft: Draft, { resource, instance, range }: Trigger): boolean {
+  if (!instance) return draft.updates(formatResource(resource));
+  const address = instanceAddress(resource, instance.key);
+  const change =
+    draft.changeOf(address) ?? fail(`no change found for ${address.text}`, "There is no such instance.", range);
+  if (change.action !== "update" && !isReplacement(change.action)) return false;
+  if (instance.path.length === 0) return true;
+  const before = valueAt(change.before, instance.path);
+  const after = valueAt(change.after, instance.path);
+  return before && after ? !identical(before, after) : before !== after;
+}

@@ -1,0 +1,137 @@
+/** `moved` blocks as prefix rewrites: the order they apply in, and the mistakes that can be made with them. */
+import { formatModule, formatPattern, withoutKeys } from "../../base/address.ts";
+import type { InstanceAddress } from "../../base/address.ts";
+import { groupBy } from "../../base/collections.ts";
+import { DiagnosticError, error } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import { formatRange } from "../../base/source.ts";
+import type { SourceRange } from "../../base/source.ts";
+import { findCycles } from "../graph.ts";
+import type { Move, Outline } from "../program.ts";
+import { AddressTree, ANY, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
+import type { TreeStep } from "./address-tree.ts";
+
+export interface Rewrite {
+  /** Both start with the same `depth` steps: any instance of the module that declares the move. */
+  readonly from: readonly TreeStep[];
+  readonly to: readonly TreeStep[];
+  readonly depth: number;
+  readonly range: SourceRange;
+}
+
+const show = (steps: readonly TreeStep[]): string => formatPattern(patternOf(steps));
+
+export function toRewrite({ module, from, to, range }: Move): Rewrite {
+  const within = stepsOf({ module }).map(({ name }): TreeStep => ({ name, key: ANY }));
+  const ends = [stepsOf(from), stepsOf(to)];
+  const whole = ends.every((steps) => steps.at(-1)!.key === undefined);
+  const [source, target] = ends.map((steps) => [
+    ...within,
+    ...(whole ? steps.with(-1, { ...steps.at(-1)!, key: ANY }) : steps),
+  ]);
+  return { from: source!, to: target!, depth: within.length, range };
+}
+
+/** Whether something at `inner` can lie at or below `outer`. */
+export function overlaps(outer: readonly TreeStep[], inner: readonly TreeStep[]): boolean {
+  return (
+    outer.length <= inner.length &&
+    outer.every(
+      ({ name, key }, i) => name === inner[i]!.name && (key === ANY || inner[i]!.key === ANY || key === inner[i]!.key),
+    )
+  );
+}
+
+function mustFollow(later: Rewrite, earlier: Rewrite): boolean {
+  const below = (outer: readonly TreeStep[], inner: readonly TreeStep[]): boolean =>
+    outer.length < inner.length && overlaps(outer, inner);
+  if (earlier.to.length === later.from.length && overlaps(earlier.to, later.from)) return true;
+  // What happens inside a module is written for its new name, so it waits for the module to arrive...
+  if (below(earlier.to, later.from) || below(earlier.to, later.to)) return true;
+  // ...and is over before the module leaves, unless the module only changes its key.
+  const insideSource = below(later.from, earlier.from) || below(later.from, earlier.to);
+  return insideSource && !below(later.to, earlier.from) && !below(later.to, earlier.to);
+}
+
+/** The rewrites in an order in which a chain of them carries an object all the way. */
+export function orderRewrites(rewrites: readonly Rewrite[]): Rewrite[] {
+  const diagnostics = [
+    ...redundant(rewrites),
+    ...ambiguous(rewrites, "from", "to"),
+    ...ambiguous(rewrites, "to", "from"),
+  ];
+  if (diagnostics.length > 0) throw new DiagnosticError(diagnostics);
+
+  const before = new Map(
+    rewrites.map((one) => [one, rewrites.filter((other) => other !== one && mustFollow(one, other))]),
+  );
+  const [cycle] = findCycles(rewrites, (rewrite) => before.get(rewrite)!);
+  if (cycle) {
+    const lines = cycle.map(({ from, to, range }) => `  - ${formatRange(range)}: ${show(from)} to ${show(to)}`);
+    const detail = `These moves form a ring, so no address is the final one:\n${lines.join("\n")}`;
+    throw new DiagnosticError([error("Cyclic dependency in move statements", detail, cycle[0]!.range)]);
+  }
+  const ordered = new Set<Rewrite>();
+  const pending = rewrites.toReversed();
+  for (let top = pending.at(-1); top; top = pending.at(-1)) {
+    const missing = before.get(top)!.find((other) => !ordered.has(other));
+    if (missing) pending.push(missing);
+    else ordered.add(pending.pop()!);
+  }
+  return [...ordered];
+}
+
+function redundant(rewrites: readonly Rewrite[]): Diagnostic[] {
+  return rewrites
+    .filter(({ from, to }) => show(from) === show(to))
+    .map(({ from, range }) =>
+      error("Redundant move statement", `This moves ${show(from)} to where it already is.`, range),
+    );
+}
+
+function ambiguous(rewrites: readonly Rewrite[], same: "from" | "to", other: "from" | "to"): Diagnostic[] {
+  const groups = groupBy(rewrites, (rewrite) => `${rewrite[same].at(-1)!.key === ANY} ${show(rewrite[same])}`);
+  return [...groups.values()].flatMap(([first, ...rest]) =>
+    rest
+      .filter((rewrite) => show(rewrite[other]) !== show(first![other]))
+      .map((rewrite) =>
+        error(
+          "Ambiguous move statements",
+          `The move at ${formatRange(first!.range)} also goes ${same} ${show(rewrite[same])}, but ${other} ` +
+            `${show(first![other])}. An object can have only one ${other === "to" ? "destination" : "origin"}.`,
+          rewrite.range,
+        ),
+      ),
+  );
+}
+
+/** Moves away from an address that the configuration still has. `declared` is every instance it has. */
+export function stillDeclared(
+  rewrites: readonly Rewrite[],
+  outline: Outline,
+  declared: Iterable<InstanceAddress>,
+): Diagnostic[] {
+  if (rewrites.length === 0) return [];
+  const tree = new AddressTree<never>();
+  for (const address of declared) tree.grow(stepsOf({ module: address.module, resource: address }));
+
+  function isDeclared(from: readonly TreeStep[]): boolean {
+    if (from.at(-1)!.key !== ANY) return tree.find(from).length > 0;
+    const parent = from.slice(0, -1);
+    const { module, resource } = patternOf(from);
+    const inConfiguration = isModuleStep(from.at(-1)!)
+      ? outline.modules.has(formatModule(withoutKeys(module)))
+      : outline.blocks.has(formatPattern({ module: withoutKeys(module), resource }));
+    return inConfiguration && tree.find(parent).length > 0;
+  }
+
+  return rewrites
+    .filter(({ from }) => isDeclared(from))
+    .map(({ from, to, range }) =>
+      error(
+        "Moved object still exists",
+        `This moves ${show(from)}, which the configuration still declares. Declare it as ${show(to)} instead.`,
+        range,
+      ),
+    );
+}

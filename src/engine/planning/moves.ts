@@ -1,0 +1,108 @@
+/** Applies `moved` blocks, and the moves that adding or removing `count` implies, to the state before planning. */
+import { blockId, formatPattern, formatResource } from "../../base/address.ts";
+import type { InstanceKey } from "../../base/address.ts";
+import { warning } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { InstanceState } from "../../state/state.ts";
+import type { Origin } from "../objects/load.ts";
+import type { Outline } from "../program.ts";
+import { AddressTree, ANY, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
+import type { TreeStep } from "./address-tree.ts";
+import { overlaps } from "./move-rules.ts";
+import type { Rewrite } from "./move-rules.ts";
+
+export interface Moved {
+  readonly instances: Map<string, InstanceState>;
+  /** By new address. */
+  readonly origins: Map<string, Origin>;
+  readonly warnings: readonly Diagnostic[];
+}
+
+export function applyMoves(
+  stored: ReadonlyMap<string, InstanceState>,
+  explicit: readonly Rewrite[],
+  outline: Outline,
+): Moved {
+  const rewrites = [...impliedRewrites(stored, explicit, outline), ...explicit];
+  if (rewrites.length === 0) return { instances: new Map(stored), origins: new Map(), warnings: [] };
+
+  const tree = new AddressTree<InstanceState>();
+  for (const instance of stored.values()) {
+    tree.grow(stepsOf({ module: instance.address.module, resource: instance.address })).leaf = instance;
+  }
+  const blocked = rewrites.flatMap((rewrite) => rewriteTree(tree, rewrite));
+
+  const instances = new Map<string, InstanceState>();
+  const origins = new Map<string, Origin>();
+  tree.forEachLeaf((address, instance) => {
+    const moved = address.text !== instance.address.text;
+    instances.set(address.text, moved ? { ...instance, address } : instance);
+    if (moved) origins.set(address.text, instance);
+  });
+  const detail =
+    `The state already has an object at each of these new addresses:\n${blocked.join("\n")}\n\n` +
+    'What could not move is planned for destruction. To keep it, sort the state out with "tandem state" first.';
+  return {
+    instances,
+    origins,
+    warnings: blocked.length > 0 ? [warning("Unresolved resource instance address changes", detail)] : [],
+  };
+}
+
+/** Gives a line for each move that found its destination taken. */
+function rewriteTree(tree: AddressTree<InstanceState>, { from, to, depth }: Rewrite): string[] {
+  const source = from.at(-1)!;
+  const target = to.at(-1)!;
+  const blocked: string[] = [];
+  for (const { path, node } of tree.find(from.slice(0, -1))) {
+    const leaving = node.branches.get(source.name);
+    const keys = source.key === ANY ? [...(leaving?.keys() ?? [])] : [source.key];
+    const moving = keys.flatMap((key) => {
+      const child = leaving?.get(key);
+      return child && !child.isEmpty() ? [{ key, child }] : [];
+    });
+    if (moving.length === 0) continue;
+
+    // The destination may lie inside what moves, as when a module is wrapped in another of the same name.
+    for (const { key } of moving) leaving!.delete(key);
+    const targetPath = [...path.slice(0, depth), ...to.slice(depth, -1)];
+    const arriving = tree.grow(targetPath).keysOf(target.name);
+    const resourceTaken = target.key === ANY && !isModuleStep(target) && arriving.size > 0;
+    for (const { key, child } of moving) {
+      const newKey = target.key === ANY ? key : target.key;
+      if (!resourceTaken && (arriving.get(newKey)?.isEmpty() ?? true)) {
+        arriving.set(newKey, child);
+        continue;
+      }
+      if (leaving!.get(key)?.isEmpty() === false) throw new Error(`Two objects met at ${describe(path, source, key)}`);
+      leaving!.set(key, child);
+      blocked.push(`  - ${describe(path, source, key)} could not move to ${describe(targetPath, target, newKey)}`);
+    }
+  }
+  return blocked;
+}
+
+function describe(parent: readonly TreeStep[], { name }: TreeStep, key: InstanceKey): string {
+  return formatPattern(patternOf([...parent, { name, key }]));
+}
+
+/** A block that gains `count` keeps its object as instance 0, and the reverse, unless a `moved` block names it. */
+function impliedRewrites(
+  stored: ReadonlyMap<string, InstanceState>,
+  explicit: readonly Rewrite[],
+  outline: Outline,
+): Rewrite[] {
+  const rewrites = new Map<string, Rewrite>();
+  for (const { address } of stored.values()) {
+    if (address.key !== undefined && address.key !== 0) continue;
+    const block = outline.blocks.get(blockId(address));
+    if (block?.repetition !== (address.key === 0 ? "single" : "count")) continue;
+    const from = stepsOf({ module: address.module, resource: address });
+    const resource = from.with(-1, { ...from.at(-1)!, key: ANY });
+    const names = (end: readonly TreeStep[]): boolean => end.length === resource.length && overlaps(end, resource);
+    if (explicit.some((rewrite) => names(rewrite.from) || names(rewrite.to))) continue;
+    const to = from.with(-1, { ...from.at(-1)!, key: address.key === 0 ? undefined : 0 });
+    rewrites.set(formatResource(address), { from, to, depth: 0, range: block.range });
+  }
+  return [...rewrites.values()];
+}

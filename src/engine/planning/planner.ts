@@ -1,0 +1,146 @@
+import { compareAddresses } from "../../base/address.ts";
+import type { InstanceAddress } from "../../base/address.ts";
+import { append } from "../../base/collections.ts";
+import { throwIfErrors } from "../../base/diagnostics.ts";
+import { compareStrings } from "../../base/text.ts";
+import type { Change, Plan } from "../plan.ts";
+import type { Conclusion } from "../program.ts";
+import { conclude, storedChecks } from "../run/conclusion.ts";
+import { Phase } from "../run/phase.ts";
+import type { PhaseOptions } from "../run/phase.ts";
+import { asWarnings } from "../run/problems.ts";
+import type { Problems } from "../run/problems.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { Scope } from "../run/scope.ts";
+import { forgotten, movesOutsideTargets, TARGETING_IN_EFFECT, unmatchedReplacements } from "./advice.ts";
+import { planDestroy } from "./destroy.ts";
+import { Draft } from "./draft.ts";
+import type { PlanOptions, StateSource } from "./draft.ts";
+import { orderRewrites, stillDeclared, toRewrite } from "./move-rules.ts";
+import type { Rewrite } from "./move-rules.ts";
+import { applyMoves } from "./moves.ts";
+import { outputChanges, withKnownOutputs } from "./outputs.ts";
+import { Walk } from "./walk.ts";
+
+const NOTHING_CONCLUDED: Conclusion = { outputs: new Map(), declaredOutputs: new Set(), checks: [], diagnostics: [] };
+
+export async function makePlan(
+  runtime: Runtime,
+  source: StateSource,
+  options: PlanOptions,
+  problems: Problems,
+): Promise<Plan> {
+  const { mode = "normal", targets = [] } = options;
+  const { outline } = runtime.structure;
+  const { state } = source;
+  const rewrites = options.import ? [] : orderRewrites(outline.moves.map(toRewrite));
+  const { draft, scope } = startDraft(runtime, source, options, rewrites, problems);
+  if (targets.length > 0 && !options.import) problems.add([TARGETING_IN_EFFECT]);
+  problems.add(unmatchedReplacements(options.replace ?? [], outline));
+
+  const timestamp = new Date(runtime.clock.now()).toISOString().replace(/\.\d+/, "");
+  const phaseOptions: PhaseOptions = { phase: "plan", state: draft.instances, timestamp, targets, problems };
+  let conclusion = NOTHING_CONCLUDED;
+  let discardedData: readonly InstanceAddress[] = [];
+  // A destroy walks the configuration too, to refresh the state and read its data sources.
+  if (mode !== "destroy" || (options.refresh !== false && draft.instances.size > 0)) {
+    conclusion = await walkConfiguration(draft, new Phase(runtime, phaseOptions), scope, rewrites);
+  }
+  if (mode === "destroy") {
+    draft.changes.length = draft.drift.length = 0;
+    const phase = new Phase(runtime, { ...phaseOptions, destroying: true });
+    if (!problems.failed) discardedData = await planDestroy(draft, phase, scope);
+  }
+  for (const [address, intents] of draft.intents) {
+    for (const { id } of intents) draft.doubts.push({ intent: id, address: draft.instances.get(address)!.address });
+  }
+
+  const changes = draft.changes.sort(compareChanges);
+  problems.add(forgotten(changes));
+  const outputs = withKnownOutputs(state.outputs, conclusion.outputs);
+  const removable =
+    targets.length > 0 || problems.failed ? [] : [...(mode === "destroy" ? outputs : state.outputs).keys()];
+  const removed = removable.filter((name) => mode === "destroy" || !conclusion.declaredOutputs.has(name));
+  return {
+    mode,
+    targets,
+    timestamp,
+    changes,
+    drift: draft.drift.sort(compareChanges),
+    outputs:
+      mode === "destroy"
+        ? outputChanges(outputs, new Map(), removed)
+        : outputChanges(state.outputs, conclusion.outputs, removed),
+    checks: conclusion.checks,
+    base: { lineage: state.lineage, serial: state.serial },
+    prior: {
+      instances: new Map([...draft.instances].filter(([, { current, deposed }]) => current || deposed?.size)),
+      outputs,
+      checkResults: mode === "refresh-only" && !options.import ? storedChecks(conclusion.checks) : state.checkResults,
+    },
+    settledIntents: draft.settledIntents,
+    doubts: draft.doubts,
+    discardedData,
+    errored: problems.failed,
+  };
+}
+
+function compareChanges(a: Change, b: Change): number {
+  return compareAddresses(a.address, b.address) || compareStrings(a.deposed ?? "", b.deposed ?? "");
+}
+
+function startDraft(
+  { structure }: Runtime,
+  source: StateSource,
+  options: PlanOptions,
+  rewrites: readonly Rewrite[],
+  problems: Problems,
+): { readonly draft: Draft; readonly scope: Scope } {
+  // An interrupted create holds its address in the state, so that it moves and is orphaned like any object.
+  const stored = new Map(source.state.instances);
+  for (const { address, provider } of source.openIntents.values()) {
+    if (!stored.has(address.text)) stored.set(address.text, { address, provider });
+  }
+  const { instances, origins, warnings } = options.import
+    ? { instances: stored, origins: new Map<never, never>(), warnings: [] }
+    : applyMoves(stored, rewrites, structure.outline);
+  problems.add(warnings);
+
+  const scope = new Scope(structure, options.targets ?? [], instances.values());
+  const moved = Array.from(origins, ([text, origin]) => [instances.get(text)!.address, origin] as const);
+  throwIfErrors(movesOutsideTargets(moved, scope));
+
+  const draft = new Draft(options, source, instances, origins);
+  const destinations = new Map(moved.map(([to, origin]) => [origin.address.text, to.text]));
+  for (const intent of source.openIntents.values()) {
+    append(draft.intents, destinations.get(intent.address.text) ?? intent.address.text, intent);
+  }
+  return { draft, scope };
+}
+
+async function walkConfiguration(
+  draft: Draft,
+  phase: Phase,
+  scope: Scope,
+  rewrites: readonly Rewrite[],
+): Promise<Conclusion> {
+  const walk = new Walk(draft, phase, scope);
+  const { problems, runtime } = phase;
+  try {
+    await walk.run();
+    problems.add(stillDeclared(rewrites, runtime.structure.outline, walk.declared));
+    if (phase.signal.aborted) {
+      await problems.attempt(async () => phase.signal.throwIfAborted());
+      return NOTHING_CONCLUDED;
+    }
+    const conclusion = await conclude(phase);
+    const lenient = (draft.options.mode ?? "normal") !== "normal";
+    const isOutputCondition = ({ summary }: { summary: string }): boolean => summary.endsWith("precondition failed");
+    problems.add(
+      conclusion.diagnostics.flatMap((one) => (lenient && isOutputCondition(one) ? asWarnings([one]) : one)),
+    );
+    return conclusion;
+  } finally {
+    await walk.ephemerals.close();
+  }
+}

@@ -1,0 +1,106 @@
+/**
+ * Accounts for the changes that an earlier run began and did not see end.
+ *
+ * An update or delete needs only a refresh, after which the plan shows what is left of it. A create is the hard
+ * case: nothing in the state names its object, so it is recovered by its provider, known to be safe to repeat, or
+ * left in doubt for the user.
+ */
+import { hasErrors, warning } from "../../base/diagnostics.ts";
+import type { Outcome } from "../../providers/provider.ts";
+import type { OpenIntent } from "../../state/recorder.ts";
+import { putInstance } from "../../state/state.ts";
+import { unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { createInDoubt, INTERRUPTED_EARLIER } from "../in-doubt.ts";
+import { absentObject } from "../objects/diff.ts";
+import { decodeStored, store } from "../objects/stored.ts";
+import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
+import { asWarnings } from "../run/problems.ts";
+import type { Subject } from "../run/subject.ts";
+import type { Draft } from "./draft.ts";
+
+/** Resolves to whether there was anything to account for, in which case the object must be refreshed. */
+export async function recover(draft: Draft, subject: Subject, importing: boolean): Promise<boolean> {
+  const intents = draft.intents.get(subject.address);
+  if (!intents) return false;
+  draft.intents.delete(subject.address);
+  for (const intent of intents) {
+    const finding = await investigate(draft, subject, intent, importing);
+    if (finding === undefined) {
+      draft.doubts.push({ intent: intent.id, address: subject.instance });
+      subject.warn(createInDoubt("warning", subject.instance, INTERRUPTED_EARLIER));
+    } else {
+      draft.settledIntents.push(intent.id);
+      const summary = `The ${intent.action} of ${subject.address} was interrupted in an earlier run`;
+      subject.warn({ ...warning(summary, finding), code: "interrupted-change" });
+    }
+  }
+  return true;
+}
+
+/** Says what became of the change, or gives undefined if nobody can tell. */
+async function investigate(
+  draft: Draft,
+  subject: Subject,
+  intent: OpenIntent,
+  importing: boolean,
+): Promise<string | undefined> {
+  const instance = draft.instances.get(subject.address);
+  const replacing = intent.deposed !== undefined && !instance?.deposed?.has(intent.deposed);
+  if (intent.action === "create" && instance?.current && !replacing) {
+    return instance.current.tainted
+      ? "The object was made, but its provisioners may not have finished, so it is tainted."
+      : "The state has an object at this address by now.";
+  }
+
+  const planned = (intent.planned && decodeStored(intent.planned, subject.schema)) ?? absentObject(subject).value;
+  const outcome = await askProvider(draft, subject, intent, subject.guard(planned));
+  if (outcome?.kind === "unknown") {
+    // The provider could tell later, as when an operation is still running. Only the user can overrule that.
+    if (!draft.options.retryInDoubt && !importing && hasErrors(outcome.diagnostics))
+      subject.fail(...outcome.diagnostics);
+  } else if (outcome?.kind === "failed") {
+    for (const diagnostic of asWarnings(outcome.diagnostics)) subject.warn(diagnostic);
+  }
+  if (intent.action !== "create") return "The object was read again, and the plan shows whatever is left to do.";
+
+  if (outcome && outcome.kind !== "unknown") {
+    if (outcome.kind === "refused" || !outcome.object) return "It left nothing behind.";
+    const tainted = outcome.kind === "failed" || subject.block?.provisioners.some(({ when }) => when === "create");
+    const bookkeeping = { dependencies: [], ...intent.planned, tainted };
+    const created = store(storable(subject, outcome.object, planned), subject.schema, bookkeeping);
+    const holder = instance ?? { address: subject.instance, provider: subject.providerAddress };
+    putInstance(draft.instances, withCreated(holder, created, newDeposedKey(instance, subject.phase.runtime.random)));
+    return tainted ? "The object was found unfinished, and is kept as tainted." : "The object was found, and is kept.";
+  }
+  if (importing) return "The object is being imported.";
+  if (subject.rules.repeatableCreate === "state-only") return "It left nothing behind, and is safe to repeat.";
+  if (subject.rules.repeatableCreate === "upsert")
+    return "It may have taken effect. Repeating it overwrites the same object.";
+  return draft.options.retryInDoubt ? "-retry-in-doubt says that it left nothing behind." : undefined;
+}
+
+async function askProvider(
+  draft: Draft,
+  subject: Subject,
+  intent: OpenIntent,
+  planned: Value,
+): Promise<Outcome | undefined> {
+  const { provider, instance } = subject;
+  if (!provider.recover || intent.address.type !== instance.type) return undefined;
+  const request = {
+    type: instance.type,
+    action: intent.action,
+    progress: intent.progress,
+    planned: unmarkDeep(planned),
+  };
+  const step = subject.step("refresh");
+  return subject.perform({ step }, (call) =>
+    subject.announced(step, undefined, () =>
+      provider.recover!(request, {
+        ...call,
+        checkpoint: async (progress) => draft.source.checkpoint?.(intent.id, progress),
+      }),
+    ),
+  );
+}

@@ -1,0 +1,149 @@
+/** Visits every block in scope, in dependency order, and everything in the state that belongs to none. */
+import { blockId, formatModule } from "../../base/address.ts";
+import type { InstanceAddress } from "../../base/address.ts";
+import { groupBy } from "../../base/collections.ts";
+import type { InstanceState } from "../../state/state.ts";
+import { allSucceed, runGraph } from "../graph.ts";
+import type { GraphNode } from "../graph.ts";
+import type { Block, ImportBlock, ImportRequest } from "../program.ts";
+import { attemptData } from "../run/data.ts";
+import { Ephemerals } from "../run/ephemerals.ts";
+import type { Phase } from "../run/phase.ts";
+import { providerKey } from "../run/provider-pool.ts";
+import type { Scope } from "../run/scope.ts";
+import { Subject } from "../run/subject.ts";
+import { planData } from "./data.ts";
+import type { Draft } from "./draft.ts";
+import { importRequests, planGenerated, targetDoesNotExist } from "./imports.ts";
+import { orphanReason, planEnding } from "./leftovers.ts";
+import { planManaged } from "./managed.ts";
+import { recover } from "./recovery.ts";
+
+export class Walk {
+  /** Every instance of the blocks that were expanded. */
+  readonly declared: InstanceAddress[] = [];
+  readonly ephemerals: Ephemerals;
+  readonly #draft: Draft;
+  readonly #phase: Phase;
+  readonly #scope: Scope;
+  readonly #stored: ReadonlyMap<string, InstanceState[]>;
+  readonly #imports: ReadonlyMap<string, ImportBlock[]>;
+
+  constructor(draft: Draft, phase: Phase, scope: Scope) {
+    this.#draft = draft;
+    this.#phase = phase;
+    this.#scope = scope;
+    this.ephemerals = new Ephemerals(phase);
+    this.#stored = groupBy(draft.instances.values(), ({ address }) => blockId(address));
+    const wanted = draft.options.mode !== "destroy" && !draft.options.import;
+    this.#imports = groupBy(wanted ? phase.runtime.structure.outline.imports : [], ({ to }) => blockId(to));
+  }
+
+  async run(): Promise<void> {
+    const phase = this.#phase;
+    const { structure } = phase.runtime;
+    const nodes = phase.blockNodes(this.#scope.blocks, (block) =>
+      block.mode === "ephemeral" ? this.ephemerals.open(block) : this.#planBlock(block),
+    );
+    const others: GraphNode[] = [];
+    const add = (label: string, needs: readonly Block[], work: () => Promise<boolean>): void => {
+      others.push({ ...phase.node(label, work), after: needs.flatMap((block) => nodes.get(block) ?? []) });
+    };
+
+    for (const [id, instances] of this.#stored) {
+      if (structure.outline.blocks.has(id)) continue;
+      const named = instances.filter(({ address }) => this.#scope.names(address));
+      for (const group of groupBy(named, ({ provider }) => providerKey(provider)).values()) {
+        add(id, structure.providerPrerequisites(group[0]!.provider), () =>
+          allSucceed(group.map((instance) => this.#planOrphan(instance, undefined, new Set()))),
+        );
+      }
+    }
+    for (const [id, imports] of this.#imports) {
+      if (structure.outline.blocks.has(id) || phase.host.targets.length > 0) continue;
+      for (const block of imports) {
+        const needs = [...structure.blocksOf(block.dependencies), ...structure.providerPrerequisites(block.provider)];
+        add(id, needs, () => phase.problems.attempt(() => this.#planUndeclaredImports(block)));
+      }
+    }
+    await runGraph([...nodes.values(), ...others]);
+  }
+
+  async #planBlock(block: Block): Promise<boolean> {
+    const phase = this.#phase;
+    const addresses = await phase.expand(block);
+    const declared = new Set<string>();
+    for (const address of addresses) {
+      declared.add(address.text);
+      this.declared.push(address);
+    }
+    const requests = await this.#importsInto(block);
+    for (const request of requests.values()) if (!declared.has(request.to.text)) targetDoesNotExist(request);
+
+    const work = addresses
+      .filter((address) => this.#scope.includes(block, address))
+      .map((address) => this.#planInstance(block, address, requests.get(address.text)));
+    const orphans = (this.#stored.get(block.id) ?? []).filter(
+      ({ address }) => !declared.has(address.text) && this.#scope.includes(block, address),
+    );
+    if (orphans.length > 0) {
+      const modules = new Set((await phase.evaluation.expand(block)).map(({ module }) => formatModule(module)));
+      for (const orphan of orphans) work.push(this.#planOrphan(orphan, block, modules));
+    }
+    const ok = await allSucceed(work);
+    return ok && !phase.failedChecks.has(block);
+  }
+
+  async #importsInto(block: Block): Promise<ReadonlyMap<string, Omit<ImportRequest, "range">>> {
+    const asked = this.#draft.options.import;
+    if (asked && blockId(asked.to) === block.id) return new Map([[asked.to.text, asked]]);
+    return importRequests(this.#phase, this.#imports.get(block.id) ?? []);
+  }
+
+  #planInstance(block: Block, address: InstanceAddress, request?: Pick<ImportRequest, "by">): Promise<boolean> {
+    return attemptData(this.#phase, block, async () => {
+      const subject = await Subject.open(this.#phase, address, block.provider, block);
+      if (block.mode === "data") return planData(this.#draft, subject);
+      const interrupted = this.#draft.intents.has(address.text);
+      await planManaged(this.#draft, subject, request);
+      if (this.#draft.instances.get(address.text)?.deposed?.size) await this.#planDeposed(subject, interrupted);
+    });
+  }
+
+  #planOrphan(
+    { address, provider }: InstanceState,
+    block: Block | undefined,
+    modules: ReadonlySet<string>,
+  ): Promise<boolean> {
+    const draft = this.#draft;
+    return this.#phase.problems.attempt(async () => {
+      if (address.mode === "data") return void draft.instances.delete(address.text);
+      const subject = await Subject.open(this.#phase, address, block?.provider ?? provider, block);
+      const interrupted = await recover(draft, subject, false);
+      const current = draft.instances.get(address.text)?.current;
+      const reason = orphanReason(draft, subject, modules);
+      if (current) await planEnding(draft, subject, current, { ...this.#ending(interrupted), reason });
+      await this.#planDeposed(subject, interrupted);
+    });
+  }
+
+  async #planDeposed(subject: Subject, interrupted: boolean): Promise<void> {
+    for (const [deposed, object] of this.#draft.instances.get(subject.address)?.deposed ?? []) {
+      await planEnding(this.#draft, subject, object, { ...this.#ending(interrupted), deposed });
+    }
+  }
+
+  #ending(interrupted: boolean): { readonly read: boolean; readonly plan: boolean } {
+    const { refresh, mode = "normal" } = this.#draft.options;
+    return { read: refresh !== false || interrupted, plan: mode === "normal" };
+  }
+
+  async #planUndeclaredImports(block: ImportBlock): Promise<void> {
+    for (const request of (await importRequests(this.#phase, [block])).values()) {
+      if (this.#stored.get(blockId(request.to))?.some(({ address }) => address.text === request.to.text)) {
+        targetDoesNotExist(request);
+      }
+      await planGenerated(this.#draft, this.#phase, block, request);
+    }
+  }
+}

@@ -1,0 +1,55 @@
+/** What Tandem knows about how a kind of resource collides and fails. `docs/concurrency.md` is the manual. */
+import type { Value } from "../../values/value.ts";
+
+export interface KeyRule {
+  /** `self` and `provider` have no marks. Undefined when the values that make the name are missing. */
+  readonly name: (self: Value, provider: Value) => string | undefined;
+  readonly shared?: boolean;
+}
+
+export interface RetryRule {
+  /** Tried against an error's summary and detail. */
+  readonly matches: (text: string) => boolean;
+  readonly kind: "conflict" | "throttle" | "not-ready";
+  /** This error means that a create was turned away before it had any effect, so it may be sent again. */
+  readonly refusesCreate?: boolean;
+}
+
+export interface ResourceRule {
+  /** Resource types, in which `*` stands for any text. */
+  readonly types: readonly string[];
+  readonly keys?: readonly KeyRule[];
+  readonly retries?: readonly RetryRule[];
+  /** Why sending an interrupted create again is harmless, if it is. */
+  readonly repeatableCreate?: "state-only" | "upsert";
+  /** Shared by all the types that the rule names. */
+  readonly parallelism?: number;
+  readonly paceMs?: number;
+}
+
+export interface ProviderRule {
+  /** A provider's type, such as `google`, or the end of its source, such as `hashicorp/google`. */
+  readonly provider: string;
+  readonly parallelism?: number;
+  readonly paceMs?: number;
+  readonly retries?: readonly RetryRule[];
+}
+
+export interface RetrySettings {
+  readonly firstMs: number;
+  readonly maxMs: number;
+  /** How long one change may go on being refused. */
+  readonly deadlineMs: number;
+}
+
+export interface EngineSettings {
+  /** Given by the user; see `SchedulerOptions`. */
+  readonly parallelism?: number;
+  readonly retry?: Partial<RetrySettings>;
+  readonly resources?: readonly ResourceRule[];
+  readonly providers?: readonly ProviderRule[];
+  /** With false, only the user's own rules apply. */
+  readonly shippedRules?: boolean;
+}
+
+export const DEFAULT_RETRY: RetrySettings = { firstMs: 500, maxMs: 10_000, deadlineMs: 30 * 60_000 };

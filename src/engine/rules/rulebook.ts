@@ -1,0 +1,93 @@
+import { canonicalSource, providerType } from "../../base/address.ts";
+import type { ProviderSource } from "../../base/address.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { Value } from "../../values/value.ts";
+import type { ConflictKey } from "../scheduling/key-table.ts";
+import type { Lane } from "../scheduling/scheduler.ts";
+import { AWS_RULES } from "./aws.ts";
+import { AZURE_RULES } from "./azure.ts";
+import { COMMON_RULES, STATE_ONLY_RULE } from "./common.ts";
+import { GOOGLE_RULES } from "./google.ts";
+import type { EngineSettings, KeyRule, ProviderRule, ResourceRule, RetryRule } from "./rule.ts";
+
+/** Everything that applies to one resource type of one provider. */
+export interface TypeRules {
+  readonly provider: Lane;
+  readonly lanes: readonly Lane[];
+  readonly keys: readonly KeyRule[];
+  readonly retries: readonly RetryRule[];
+  readonly repeatableCreate: ResourceRule["repeatableCreate"];
+}
+
+function typeMatches(pattern: string, type: string): boolean {
+  const [head, ...pieces] = pattern.split("*");
+  const tail = pieces.pop();
+  if (tail === undefined) return pattern === type;
+  if (!type.startsWith(head!)) return false;
+  let at = head!.length;
+  for (const piece of pieces) {
+    at = type.indexOf(piece, at);
+    if (at < 0) return false;
+    at += piece.length;
+  }
+  return type.slice(at).endsWith(tail);
+}
+
+export class Rulebook {
+  readonly #resources: readonly ResourceRule[];
+  readonly #providers: readonly ProviderRule[];
+  readonly #byType = new Map<string, TypeRules>();
+
+  constructor({ resources = [], providers = [], shippedRules = true }: EngineSettings) {
+    const shipped = shippedRules ? [...GOOGLE_RULES, ...AZURE_RULES, ...AWS_RULES, ...COMMON_RULES] : [];
+    this.#resources = [...resources, ...shipped, STATE_ONLY_RULE];
+    this.#providers = providers;
+  }
+
+  forType(source: ProviderSource, type: string): TypeRules {
+    const id = `${source} ${type}`;
+    let rules = this.#byType.get(id);
+    if (!rules) this.#byType.set(id, (rules = this.#collect(canonicalSource(source), type)));
+    return rules;
+  }
+
+  #collect(source: ProviderSource, type: string): TypeRules {
+    const rules = this.#resources.filter((rule) => rule.types.some((pattern) => typeMatches(pattern, type)));
+    const provider = this.#providers.find((rule) => `/${source}`.endsWith(`/${canonicalSource(rule.provider)}`));
+    return {
+      provider: {
+        name: `provider ${providerType(source)}`,
+        parallelism: provider?.parallelism,
+        paceMs: provider?.paceMs,
+      },
+      lanes: rules
+        .filter((rule) => rule.parallelism ?? rule.paceMs)
+        .map(({ types, parallelism, paceMs }) => ({ name: types.join(", "), parallelism, paceMs })),
+      keys: rules.flatMap((rule) => rule.keys ?? []),
+      retries: [...(provider?.retries ?? []), ...rules.flatMap((rule) => rule.retries ?? [])],
+      repeatableCreate: rules.find((rule) => rule.repeatableCreate)?.repeatableCreate,
+    };
+  }
+}
+
+/** The distinct keys of a change. One that is named both ways is exclusive. */
+export function conflictKeys(rules: TypeRules, objects: readonly Value[], provider: Value): ConflictKey[] {
+  const exclusiveByName = new Map<string, boolean>();
+  for (const rule of rules.keys) {
+    for (const object of objects) {
+      const name = rule.name(object, provider);
+      if (name !== undefined) exclusiveByName.set(name, exclusiveByName.get(name) || !rule.shared);
+    }
+  }
+  return Array.from(exclusiveByName, ([name, exclusive]) => ({ name, exclusive }));
+}
+
+/** The rule that makes a failure worth another try. Every error in it must have one, or something permanent is wrong too. */
+export function retryRuleFor(rules: TypeRules, diagnostics: readonly Diagnostic[]): RetryRule | undefined {
+  const matched = diagnostics
+    .filter(({ severity }) => severity === "error")
+    .map(({ summary, detail }) => rules.retries.filter((rule) => rule.matches(`${summary}\n${detail ?? ""}`)))
+    .map((candidates) => candidates.find((rule) => rule.refusesCreate) ?? candidates[0]);
+  if (matched.includes(undefined)) return undefined;
+  return matched.find((rule) => !rule!.refusesCreate) ?? matched[0];
+}

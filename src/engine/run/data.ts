@@ -1,0 +1,51 @@
+/** Reading a data source, which planning and applying both do. */
+import { diagnosticsOf, error } from "../../base/diagnostics.ts";
+import type { Step } from "../../base/events.ts";
+import type { InstanceState } from "../../state/state.ts";
+import { isWhollyKnown, unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import { normalizeBlocks } from "../objects/legacy.ts";
+import { store, withMarksOf } from "../objects/stored.ts";
+import type { Block } from "../program.ts";
+import type { Phase } from "./phase.ts";
+import { asWarnings } from "./problems.ts";
+import { displayId } from "./subject.ts";
+import type { Subject } from "./subject.ts";
+
+export interface DataResult {
+  readonly value: Value;
+  readonly stored: InstanceState;
+}
+
+export async function readData(subject: Subject, config: Value, step: Step): Promise<DataResult> {
+  const { instance: address, provider, schema } = subject;
+  const value = await subject.perform({ step }, async (call) => {
+    await subject.validate(config, call);
+    const read = async (): Promise<Value> => {
+      const result = await provider.readData(address.type, unmarkDeep(config), call);
+      if (result.kind === "null" || !isWhollyKnown(result)) {
+        subject.fail(
+          error("Provider produced invalid object", "A data source's result was null or held unknown values."),
+        );
+      }
+      return subject.guard(withMarksOf(normalizeBlocks(schema.block, result), config));
+    };
+    return subject.announced(step, undefined, read, displayId);
+  });
+  subject.phase.values.set(address, value);
+  const current = store({ value }, schema, { dependencies: [] });
+  return { value, stored: { address, provider: subject.providerAddress, current } };
+}
+
+/** Like `Problems.attempt`, except that a data source inside a `check` fails its check and only warns. */
+export async function attemptData(phase: Phase, block: Block, work: () => Promise<void>): Promise<boolean> {
+  if (block.check === undefined) return phase.problems.attempt(work);
+  try {
+    await work();
+    return true;
+  } catch (thrown) {
+    phase.failedChecks.add(block);
+    phase.problems.add(thrown === phase.signal.reason ? diagnosticsOf(thrown) : asWarnings(diagnosticsOf(thrown)));
+    return false;
+  }
+}

@@ -1,0 +1,96 @@
+/** Ephemeral resources: opened in each phase that needs them, renewed while it lasts, and closed last to first. */
+import type { InstanceAddress } from "../../base/address.ts";
+import type { Call, EphemeralLease } from "../../providers/provider.ts";
+import { impliedType } from "../../values/block.ts";
+import { EPHEMERAL, isWhollyKnown, mark, unknownValue, unmarkDeep } from "../../values/value.ts";
+import { allSucceed } from "../graph.ts";
+import { withMarksOf } from "../objects/stored.ts";
+import type { Block } from "../program.ts";
+import type { Phase } from "./phase.ts";
+import { rethrowFor } from "./problems.ts";
+import { Subject } from "./subject.ts";
+
+/** A provider that asks for renewal at a time already past must not make a busy loop. */
+const SHORTEST_RENEWAL_MS = 100;
+
+interface Opened {
+  readonly subject: Subject;
+  readonly closing: AbortController;
+  lease: EphemeralLease;
+  renewals?: Promise<unknown>;
+}
+
+export class Ephemerals {
+  readonly #phase: Phase;
+  readonly #opened: Opened[] = [];
+
+  constructor(phase: Phase) {
+    this.#phase = phase;
+  }
+
+  async open(block: Block): Promise<boolean> {
+    const phase = this.#phase;
+    const addresses = await phase.expand(block);
+    return allSucceed(addresses.map((address) => phase.problems.attempt(() => this.#openInstance(block, address))));
+  }
+
+  async close(): Promise<void> {
+    for (let opened = this.#opened.pop(); opened; opened = this.#opened.pop()) {
+      const { subject, closing, renewals } = opened;
+      closing.abort();
+      await renewals;
+      const { lease } = opened;
+      await this.#phase.problems.attempt(() =>
+        this.#unscheduled(subject, "close", (call) =>
+          subject.provider.closeEphemeral(subject.instance.type, lease, call),
+        ),
+      );
+    }
+  }
+
+  async #openInstance(block: Block, address: InstanceAddress): Promise<void> {
+    const phase = this.#phase;
+    const subject = await Subject.open(phase, address, block.provider, block);
+    if (block.hasConditions) await phase.evaluation.checkConditions(address, "precondition");
+    const config = await subject.desired();
+    if (!isWhollyKnown(config)) {
+      phase.values.set(address, mark(unknownValue(impliedType(subject.schema.block)), EPHEMERAL));
+      return;
+    }
+    const step = subject.step("open");
+    const { value, ...lease } = await subject.perform({ step }, async (call) => {
+      await subject.validate(config, call);
+      return subject.announced(step, undefined, () =>
+        subject.provider.openEphemeral(address.type, unmarkDeep(config), call),
+      );
+    });
+    const opened: Opened = { subject, lease, closing: new AbortController() };
+    this.#opened.push(opened);
+    opened.renewals = phase.problems.attempt(() => this.#keepRenewing(opened));
+    phase.values.set(address, mark(subject.guard(withMarksOf(value, config)), EPHEMERAL));
+    if (block.hasConditions) await phase.evaluation.checkConditions(address, "postcondition");
+  }
+
+  async #keepRenewing(opened: Opened): Promise<void> {
+    const { subject, closing } = opened;
+    const { clock } = this.#phase.runtime;
+    while (opened.lease.renewAt !== undefined) {
+      const pauseMs = Math.max(SHORTEST_RENEWAL_MS, opened.lease.renewAt - clock.now());
+      await clock.sleep(pauseMs, closing.signal).catch(() => {});
+      if (closing.signal.aborted) return;
+      opened.lease = await this.#unscheduled(subject, "renew", (call) =>
+        subject.provider.renewEphemeral(subject.instance.type, opened.lease, call),
+      );
+    }
+  }
+
+  /** Renewing and closing cannot wait for a slot, and must happen after an interrupt too. */
+  async #unscheduled<T>(subject: Subject, action: "renew" | "close", work: (call: Call) => Promise<T>): Promise<T> {
+    const call = { ...this.#phase.call(subject), signal: new AbortController().signal };
+    try {
+      return await subject.announced(subject.step(action), undefined, () => work(call));
+    } catch (thrown) {
+      return rethrowFor(subject, thrown, call.signal);
+    }
+  }
+}

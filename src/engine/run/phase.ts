@@ -1,0 +1,155 @@
+/** One evaluation of the program, with the values, providers and diagnostics that belong to it. */
+import { formatProvider, instanceAddress } from "../../base/address.ts";
+import type { AddressPattern, InstanceAddress, ProviderAddress } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
+import { fail } from "../../base/diagnostics.ts";
+import type { Call, Provider } from "../../providers/provider.ts";
+import type { StateContents } from "../../state/state.ts";
+import { markSensitiveAttributes } from "../../values/block.ts";
+import { unmarkDeep } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+import type { GraphNode } from "../graph.ts";
+import type { Block, Evaluation, Host } from "../program.ts";
+import { attribute, Problems, rethrowFor } from "./problems.ts";
+import type { Owner } from "./problems.ts";
+import { providerKey } from "./provider-pool.ts";
+import type { Runtime } from "./runtime.ts";
+import { ResourceValues } from "./values.ts";
+
+export interface PhaseOptions {
+  readonly phase: Host["phase"];
+  readonly state: StateContents["instances"];
+  readonly timestamp: string;
+  readonly destroying?: boolean;
+  readonly targets?: readonly AddressPattern[];
+  readonly signal?: AbortSignal;
+  readonly problems?: Problems;
+}
+
+export interface ConfiguredProvider {
+  readonly provider: Provider;
+  /** Without marks. */
+  readonly config: Value;
+  readonly markedConfig: Value;
+}
+
+export class Phase {
+  readonly runtime: Runtime;
+  readonly signal: AbortSignal;
+  readonly problems: Problems;
+  readonly values: ResourceValues;
+  readonly host: Host;
+  readonly evaluation: Evaluation;
+  /** The ids of the blocks whose instances all have their values. */
+  readonly settled = new Set<string>();
+  /** The `check` blocks whose data source could not be read. */
+  readonly failedChecks = new Set<Block>();
+  /** The last configuration that each block's provider accepted: instances often have equal ones. */
+  readonly validated = new Map<Block, Value>();
+  readonly #providers = new Map<string, Promise<ConfiguredProvider>>();
+  readonly #metas = new Map<Block, Promise<Value | undefined>>();
+
+  constructor(runtime: Runtime, options: PhaseOptions) {
+    this.runtime = runtime;
+    this.signal = options.signal ?? runtime.signal;
+    this.problems = options.problems ?? new Problems();
+    this.values = new ResourceValues(runtime, options.state);
+    this.host = {
+      phase: options.phase,
+      destroying: options.destroying ?? false,
+      targets: options.targets ?? [],
+      planTimestamp: options.timestamp,
+      schema: (source) => runtime.providers.schema(source),
+      provisionerSchema: (type) => runtime.provisioners.get(type)?.schema,
+      isSettled: (id) => this.settled.has(id),
+      resource: (address) => this.values.resource(address),
+      instance: (address) => this.values.instance(address),
+      callFunction: (source, name, args) => runtime.providers.any(source).callFunction(name, args, this.call()),
+      warn: (diagnostic) => this.problems.add([diagnostic]),
+    };
+    this.evaluation = runtime.program.open(this.host);
+  }
+
+  /** For a call that the scheduler has no part in. */
+  call(owner?: Owner): Call {
+    return {
+      signal: this.signal,
+      warn: (diagnostic) => this.problems.add([owner ? attribute(diagnostic, owner) : diagnostic]),
+      waiting: () => {},
+      releaseSlot: () => {},
+    };
+  }
+
+  /** Configured at first use, so a provider with nothing to do is never started. */
+  provider(address: ProviderAddress): Promise<ConfiguredProvider> {
+    return ensure(this.#providers, providerKey(address), () =>
+      this.withProviderConfig(address, async (markedConfig, call) => {
+        const config = unmarkDeep(markedConfig);
+        return { provider: await this.runtime.providers.configure(address, config, call), config, markedConfig };
+      }),
+    );
+  }
+
+  async withProviderConfig<T>(address: ProviderAddress, use: (config: Value, call: Call) => Promise<T>): Promise<T> {
+    const { structure, providers } = this.runtime;
+    if ((address.alias || address.module.length > 0) && !structure.providerBlock(address)) {
+      fail(
+        "Provider configuration not present",
+        `The state holds objects that were made through ${formatProvider(address)}, which is no longer in the ` +
+          "configuration. Put it back until they are destroyed.",
+      );
+    }
+    const given: Value[] = [];
+    const owner: Owner = {
+      address: formatProvider(address),
+      given,
+      rangeOf: (path) => this.evaluation.rangeOf(address, path),
+    };
+    try {
+      const config = await this.evaluation.providerConfig(address);
+      given.push(markSensitiveAttributes(providers.schema(address.source).config, config));
+      return await use(given[0]!, this.call(owner));
+    } catch (thrown) {
+      return rethrowFor(owner, thrown, this.signal);
+    }
+  }
+
+  providerMeta(block: Block): Promise<Value | undefined> {
+    return ensure(this.#metas, block, () =>
+      this.evaluation.providerMeta(block).then((meta) => meta && unmarkDeep(meta)),
+    );
+  }
+
+  /** The block's instances, across all instances of its module. */
+  async expand(block: Block): Promise<InstanceAddress[]> {
+    this.signal.throwIfAborted();
+    const { mode, type, name } = block;
+    return (await this.evaluation.expand(block)).flatMap(({ module, keys }) => {
+      const resource = { module, mode, type, name };
+      this.values.setKeys(resource, keys);
+      return keys.map((key) => instanceAddress(resource, key));
+    });
+  }
+
+  node(label: string, work?: GraphNode["work"]): GraphNode {
+    return { id: this.runtime.nextId(), label, work, after: [] };
+  }
+
+  /** One node for each block, after those of the blocks it needs. A block whose work succeeds is settled. */
+  blockNodes(blocks: Iterable<Block>, work: (block: Block) => Promise<boolean>): Map<Block, GraphNode> {
+    const nodes = new Map<Block, GraphNode>();
+    for (const block of blocks) {
+      const settle = async (): Promise<boolean> => {
+        let ok = false;
+        await this.problems.attempt(async () => (ok = await work(block)));
+        if (ok) this.settled.add(block.id);
+        return ok;
+      };
+      nodes.set(block, this.node(block.id, settle));
+    }
+    for (const [block, node] of nodes) {
+      node.after = this.runtime.structure.prerequisites(block).flatMap((before) => nodes.get(before) ?? []);
+    }
+    return nodes;
+  }
+}

@@ -1,0 +1,91 @@
+import { DiagnosticError, diagnosticsOf } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { SourceRange } from "../../base/source.ts";
+import type { Path } from "../../values/path.ts";
+import { deepMarks, isMapping, isSequence } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
+
+/** Blanking out anything shorter would garble messages, and give the secret away by where the blanks fall. */
+const SHORTEST_SECRET = 4;
+
+/** The diagnostics of one phase. Many instances may fail for one reason, which is told once. */
+export class Problems {
+  readonly list: Diagnostic[] = [];
+  readonly #seen = new Set<string>();
+  #errors = 0;
+
+  get failed(): boolean {
+    return this.#errors > 0;
+  }
+
+  add(diagnostics: readonly Diagnostic[]): void {
+    for (const diagnostic of diagnostics) {
+      const { severity, summary, detail, subject, address, values } = diagnostic;
+      const owner = severity === "error" || !subject ? [address, values] : [];
+      const key = JSON.stringify([severity, summary, detail, subject?.source.name, subject?.start, owner]);
+      if (this.#seen.has(key)) continue;
+      this.#seen.add(key);
+      this.list.push(diagnostic);
+      if (severity === "error") this.#errors++;
+    }
+  }
+
+  /** Resolves to false, having noted why, if the work fails for a reason the user can act on. */
+  async attempt(work: () => Promise<unknown>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (thrown) {
+      this.add(diagnosticsOf(thrown));
+      return false;
+    }
+  }
+}
+
+export function asWarnings(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  return diagnostics.map((diagnostic) => ({ ...diagnostic, severity: "warning" }));
+}
+
+/** What a provider's diagnostic is about. */
+export interface Owner {
+  readonly address: string;
+  /** Marked values that the provider was given, and might quote. */
+  readonly given: readonly Value[];
+  rangeOf(path: Path): SourceRange | undefined;
+}
+
+/** Points a provider's diagnostic at the configuration, and takes out any secret that it quotes. */
+export function attribute(diagnostic: Diagnostic, owner: Owner): Diagnostic {
+  if (diagnostic.subject || diagnostic.address) return diagnostic;
+  const secrets = owner.given.flatMap((value) => secretsIn(value, false)).sort((a, b) => b.length - a.length);
+  const redact = (text: string): string =>
+    secrets.reduce((result, secret) => result.replaceAll(secret, "(sensitive value)"), text);
+  return {
+    ...diagnostic,
+    summary: redact(diagnostic.summary),
+    detail: diagnostic.detail && redact(diagnostic.detail),
+    address: owner.address,
+    subject: owner.rangeOf(diagnostic.attribute ?? []),
+  };
+}
+
+/** Throws what was caught again, with its diagnostics attributed. An interrupt belongs to nobody. */
+export function rethrowFor(owner: Owner, thrown: unknown, signal: AbortSignal): never {
+  if (signal.aborted && thrown === signal.reason) throw thrown;
+  throw new DiagnosticError(diagnosticsOf(thrown).map((diagnostic) => attribute(diagnostic, owner)));
+}
+
+export function quotesSecret(text: string, values: readonly Value[]): boolean {
+  const lower = text.toLowerCase();
+  return values.some((value) => secretsIn(value, false).some((secret) => lower.includes(secret.toLowerCase())));
+}
+
+function secretsIn(value: Value, insideSecret: boolean): string[] {
+  const secret = insideSecret || value.marks !== 0;
+  if (!secret && deepMarks(value) === 0) return [];
+  if (value.kind === "string") {
+    return value.value.length < SHORTEST_SECRET ? [] : [value.value, JSON.stringify(value.value).slice(1, -1)];
+  }
+  const members = isMapping(value) ? [...value.entries.values()] : isSequence(value) ? value.items : [];
+  return members.flatMap((member) => secretsIn(member, secret));
+}

@@ -1,0 +1,201 @@
+/**
+ * The one place where ready work waits.
+ *
+ * Work passes its gates in a fixed order: conflict keys, the same keys among other runs, the limits of its type and
+ * provider, and last a worker slot. So work that waits never holds a slot, and no two waits can form a ring.
+ *
+ * After an interrupt nothing is admitted: each waiter gives up as its turn comes, which passes the turn on.
+ */
+import type { Clock } from "../../base/clock.ts";
+import type { WaitReason } from "../../base/events.ts";
+import type { Coordinator } from "./coordinator.ts";
+import { KeyTable } from "./key-table.ts";
+import type { ConflictKey } from "./key-table.ts";
+import { Limit } from "./limit.ts";
+
+const DEFAULT_PARALLELISM = 10;
+/** Calls that were in flight together report the same throttling, which should count once. */
+const NARROWING_INTERVAL_MS = 1000;
+
+/** A class of work with a limit of its own, such as one provider's or one resource type's. */
+export interface Lane {
+  readonly name: string;
+  readonly parallelism?: number;
+  /** The least time between the starts of two changes. */
+  readonly paceMs?: number;
+}
+
+export interface Request {
+  readonly claimant: string;
+  readonly provider: Lane;
+  /** In an order that all requests agree on. */
+  readonly lanes: readonly Lane[];
+  readonly keys: readonly ConflictKey[];
+  /** Only changes are paced; reads are not. */
+  readonly paced: boolean;
+  /** The provider merges this with other work, so it needs no room of its own. */
+  readonly batched: boolean;
+  readonly onWait?: (reason: WaitReason) => void;
+}
+
+export interface Permit {
+  releaseSlot(as: "operation" | "batch"): void;
+  release(): void;
+}
+
+export interface SchedulerOptions {
+  /** Given by the user. Unlike the default, it also caps the operations that are only being polled. */
+  readonly parallelism?: number;
+  readonly coordinator?: Coordinator;
+  readonly clock: Clock;
+}
+
+interface LaneState {
+  readonly limit: Limit;
+  active: number;
+  nextStartAt: number;
+  narrowedAt: number;
+}
+
+export class Scheduler {
+  readonly #options: SchedulerOptions;
+  readonly #slots: Limit;
+  readonly #keys = new KeyTable();
+  readonly #lanes = new Map<string, LaneState>();
+
+  constructor(options: SchedulerOptions) {
+    this.#options = options;
+    const parallelism = options.parallelism ?? DEFAULT_PARALLELISM;
+    this.#slots = new Limit(`-parallelism=${parallelism}`, parallelism);
+  }
+
+  async admit(request: Request, signal: AbortSignal): Promise<Permit> {
+    signal.throwIfAborted();
+    const held: (() => void)[] = [];
+    let slot: Limit | undefined;
+    const releaseSlot = (): void => {
+      slot?.leave();
+      slot = undefined;
+    };
+    const release = (): void => {
+      releaseSlot();
+      while (held.length > 0) held.pop()!();
+    };
+
+    try {
+      if (request.keys.length > 0) await this.#takeKeys(request, held, signal);
+      if (!request.batched) {
+        for (const lane of [...request.lanes, request.provider]) {
+          const { limit } = this.#lane(lane);
+          const wait = this.#enter(limit, request);
+          if (wait) await wait;
+          held.push(() => limit.leave());
+        }
+        const wait = this.#enter(this.#slots, request);
+        if (wait) await wait;
+        slot = this.#slots;
+        while (request.paced && !this.#startIfDue(request)) {
+          releaseSlot();
+          await this.#awaitPace(request, signal);
+          await this.#slots.enter();
+          slot = this.#slots;
+        }
+      }
+      signal.throwIfAborted();
+    } catch (thrown) {
+      release();
+      throw thrown;
+    }
+
+    const provider = this.#lane(request.provider);
+    provider.active++;
+    held.push(() => provider.active--);
+    return {
+      release,
+      releaseSlot: (as) => {
+        if (as === "batch" || this.#options.parallelism === undefined) releaseSlot();
+      },
+    };
+  }
+
+  /** The cloud refused work that shared these keys, so they are taken one at a time from now on. */
+  stopSharing(keys: readonly ConflictKey[]): void {
+    for (const { name } of keys) this.#keys.stopSharing(name);
+  }
+
+  /** Call while still holding the permit of the work that was throttled. */
+  throttled(provider: Lane): void {
+    const lane = this.#lane(provider);
+    const now = this.#options.clock.elapsed();
+    if (now - lane.narrowedAt < NARROWING_INTERVAL_MS) return;
+    lane.narrowedAt = now;
+    lane.limit.narrow(lane.active);
+  }
+
+  succeeded(provider: Lane): void {
+    this.#lane(provider).limit.widen();
+  }
+
+  #lane({ name, parallelism }: Lane): LaneState {
+    let lane = this.#lanes.get(name);
+    if (!lane) {
+      lane = { limit: new Limit(name, parallelism ?? Infinity), active: 0, nextStartAt: 0, narrowedAt: -Infinity };
+      this.#lanes.set(name, lane);
+    }
+    return lane;
+  }
+
+  #enter(limit: Limit, request: Request): Promise<void> | undefined {
+    const wait = limit.enter();
+    if (wait) request.onWait?.({ kind: "slot", limit: limit.name });
+    return wait;
+  }
+
+  async #takeKeys(request: Request, held: (() => void)[], signal: AbortSignal): Promise<void> {
+    const onWait = (key: string, behind: string): void => request.onWait?.({ kind: "conflict-key", key, behind });
+    if (!request.batched) {
+      const claim = this.#keys.claim(request.keys, request.claimant);
+      if (claim.wait) {
+        onWait(claim.wait.key, claim.wait.behind);
+        await claim.wait.granted;
+      }
+      held.push(() => claim.release());
+    }
+    const { coordinator } = this.#options;
+    if (!coordinator) return;
+    const keys = request.keys.map(({ name, exclusive }) => ({
+      name,
+      exclusive: exclusive || !this.#keys.isShareable(name),
+    }));
+    held.push(await coordinator.acquire(keys, signal, onWait));
+  }
+
+  #pacedLanes(request: Request): Lane[] {
+    return [...request.lanes, request.provider].filter((lane) => lane.paceMs);
+  }
+
+  #startIfDue(request: Request): boolean {
+    const lanes = this.#pacedLanes(request);
+    if (lanes.length === 0) return true;
+    const now = this.#options.clock.elapsed();
+    if (lanes.some((lane) => this.#lane(lane).nextStartAt > now)) return false;
+    for (const lane of lanes) this.#lane(lane).nextStartAt = now + lane.paceMs!;
+    return true;
+  }
+
+  /** One waiter a lane watches the clock; the rest queue behind it, so that they do not all wake for each turn. */
+  async #awaitPace(request: Request, signal: AbortSignal): Promise<void> {
+    const { clock } = this.#options;
+    for (const lane of this.#pacedLanes(request)) {
+      const state = this.#lane(lane);
+      const { limit: watcher } = this.#lane({ name: `the pace of ${lane.name}`, parallelism: 1 });
+      request.onWait?.({ kind: "slot", limit: watcher.name });
+      await watcher.enter();
+      try {
+        await clock.sleep(Math.max(0, Math.ceil(state.nextStartAt - clock.elapsed())), signal);
+      } finally {
+        watcher.leave();
+      }
+    }
+  }
+}

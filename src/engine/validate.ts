@@ -1,0 +1,57 @@
+/** Checks a program with every input unknown, so that mistakes show even in a block that has no instances. */
+import { impliedType } from "../values/block.ts";
+import { unknownValue, unmarkDeep } from "../values/value.ts";
+import { runGraph } from "./graph.ts";
+import type { Block, ProviderBlock } from "./program.ts";
+import { Phase } from "./run/phase.ts";
+import { rethrowFor } from "./run/problems.ts";
+import type { Owner, Problems } from "./run/problems.ts";
+import type { Runtime } from "./run/runtime.ts";
+import { resourceSchema } from "./run/subject.ts";
+
+export async function validate(runtime: Runtime, problems: Problems): Promise<void> {
+  const { outline } = runtime.structure;
+  const timestamp = new Date(runtime.clock.now()).toISOString();
+  const phase = new Phase(runtime, { phase: "validate", state: new Map(), timestamp, problems });
+  // Nothing here has a value that another block needs, so a mistake in one hides none in the next.
+  const nodes = phase.blockNodes(outline.blocks.values(), async (block) => {
+    await problems.attempt(() => validateBlock(phase, block));
+    return true;
+  });
+  await runGraph([...nodes.values()]);
+  await Promise.all(outline.providers.map((block) => problems.attempt(() => validateProvider(phase, block))));
+  if (!runtime.signal.aborted) problems.add((await phase.evaluation.conclude()).diagnostics);
+}
+
+async function validateProvider(phase: Phase, { address, empty }: ProviderBlock): Promise<void> {
+  // An empty block may only stand for a configuration that the environment or a calling module completes.
+  if (empty) return;
+  await phase.withProviderConfig(address, (config, call) =>
+    phase.runtime.providers.any(address.source).validateConfig(unmarkDeep(config), call),
+  );
+}
+
+async function validateBlock(phase: Phase, block: Block): Promise<void> {
+  const { evaluation, problems } = phase;
+  const schema = resourceSchema(phase, block, block.provider, block.range);
+  for (const address of await phase.expand(block)) {
+    if (block.hasConditions) {
+      await problems.attempt(() => evaluation.checkConditions(address, "precondition"));
+      await problems.attempt(() => evaluation.checkConditions(address, "postcondition"));
+    }
+    for (const provisioner of block.provisioners) {
+      const self = unknownValue(impliedType(schema.block));
+      await problems.attempt(() => evaluation.provisionerConfig(address, provisioner, self));
+    }
+    const config = await evaluation.desired(address);
+    const owner: Owner = {
+      address: block.id,
+      given: [config],
+      rangeOf: (path) => evaluation.rangeOf(block, path) ?? block.range,
+    };
+    await phase.runtime.providers
+      .any(block.provider.source)
+      .validate(block.mode, block.type, unmarkDeep(config), phase.call(owner))
+      .catch((thrown: unknown) => rethrowFor(owner, thrown, phase.signal));
+  }
+}
