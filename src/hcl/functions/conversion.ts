@@ -5,6 +5,7 @@ import { mapMembers } from "../../values/transform.ts";
 import { constraintName, typeName } from "../../values/type-name.ts";
 import { BOOL, DYNAMIC, listType, mapType, NUMBER, setType, STRING } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
+
 import {
   boolValue,
   deepMarks,
@@ -41,7 +42,10 @@ function converter(type: Type): HclFunction {
         : "given string must be a decimal representation of a number";
     return `cannot convert ${revealing(goQuote(value.value))} to ${type.kind}; ${rule}`;
   };
-  return onAnyValue("v", (value) => tryConvert(value, type) ?? reject(complaint(value), 0));
+  return onAnyValue("v", (value) => {
+    const converted = tryConvert(value, type) ?? reject(complaint(value), 0);
+    return value.kind === "unknown" ? mark(unknownValue(type), value.marks) : converted;
+  });
 }
 
 function ephemeralAsNull(value: Value): Value {

@@ -60,7 +60,7 @@ export interface HclFunction {
   readonly variadic?: Parameter;
   /** The result's type while an argument is unknown. As a function it also checks the arguments of every call. */
   readonly returns: Type | ((args: readonly Value[]) => Type);
-  /** Unless this is set, an unknown result is known not to be null. */
+  /** Unless this is set, an unknown result is known not to be null. It is set wherever Terraform makes no such promise. */
   readonly mayReturnNull?: boolean;
   /** Gets converted arguments, and the result type that `returns` gave for them. */
   run(args: readonly Value[], context: FunctionContext, type: Type): Value;
@@ -87,7 +87,6 @@ export function functionFromSchema(schema: FunctionSchema, call: (args: readonly
 }
 
 function admit(arg: Value, parameter: Parameter, position: number): Value {
-  if (arg.kind === "null" && !parameter.allowNull) throw new FunctionError("argument must not be null", position);
   try {
     return convert(arg, parameter.type);
   } catch (thrown) {
@@ -107,6 +106,8 @@ export function callFunction(fn: HclFunction, given: readonly Value[], context: 
   const args = given.map((raw, i) => {
     const parameter = parameterAt(fn, i)!;
     const arg = admit(raw, parameter, i);
+    if (arg.kind === "null" && !parameter.allowNull && !untyped)
+      throw new FunctionError("argument must not be null", i);
     unknown ||= arg.kind === "unknown" && !parameter.allowUnknown;
     untyped ||= arg.type.kind === "dynamic" && !parameter.allowUntyped;
     if (parameter.allowMarked) return arg;

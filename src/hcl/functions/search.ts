@@ -35,6 +35,7 @@ import {
 } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
+import type { HclFunction } from "./function.ts";
 import { graphemes } from "./graphemes.ts";
 
 const MIN_INDEXED_LENGTH = 32;
@@ -151,29 +152,36 @@ function matchKeys(args: readonly Value[], type: Type): Value {
   return listValue(elementOf(type), matching);
 }
 
+/** Takes the list with its marks on, because removing them would copy it. */
+function searching(returns: Type, search: (list: Value, wanted: Value) => Value): HclFunction {
+  const allow = { ...ANYTHING, allowNull: false };
+  return {
+    parameters: [anyParam("list", allow), anyParam("value", allow)],
+    returns,
+    run(args) {
+      const [list, wanted] = args as [Value, Value];
+      const open = args.some(({ type }) => type.kind === "dynamic") ? DYNAMIC : returns;
+      const result = args.some(({ kind }) => kind === "unknown") ? unknownValue(open) : search(list, wanted);
+      return mark(result, deepMarks(list) | deepMarks(wanted));
+    },
+  };
+}
+
 const MARKED = { allowMarked: true };
 const MARKED_OR_UNKNOWN = { allowMarked: true, allowUnknown: true };
 
 export const searchFunctions: FunctionTable = {
-  contains: {
-    parameters: [anyParam("list", MARKED), anyParam("value")],
-    returns: BOOL,
-    run([list, wanted]) {
-      const answer = contains(list!, wanted!);
-      return mark(answer === undefined ? unknownValue(BOOL) : boolValue(answer), deepMarks(list!));
-    },
-  },
+  contains: searching(BOOL, (list, wanted) => {
+    const answer = contains(list, wanted);
+    return answer === undefined ? unknownValue(BOOL) : boolValue(answer);
+  }),
   element: {
     parameters: [anyParam("list", MARKED), numberParam("index")],
     returns: elementType,
     mayReturnNull: true,
     run: (args) => mark(itemsOf(args[0])[wrapped(args, itemsOf(args[0]).length)]!, args[0]!.marks),
   },
-  index: {
-    parameters: [anyParam("list", MARKED), anyParam("value")],
-    returns: NUMBER,
-    run: ([list, wanted]) => mark(indexOf(list!, wanted!), deepMarks(list!)),
-  },
+  index: searching(NUMBER, indexOf),
   length: {
     parameters: [anyParam("value", { ...ANYTHING, allowNull: false })],
     returns: NUMBER,

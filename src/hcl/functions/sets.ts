@@ -1,7 +1,7 @@
 import { convert } from "../../values/convert.ts";
-import { knownLength, lengthBounds, refinedValue } from "../../values/refinement.ts";
+import { knownLength } from "../../values/refinement.ts";
 import { identityKey, setValue } from "../../values/set.ts";
-import { DYNAMIC, listType, setType, tupleType } from "../../values/type.ts";
+import { DYNAMIC, listType, setType, tupleType, typesEqual } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { unify } from "../../values/unify.ts";
 import { isWhollyKnown, mark, tupleValue, unknownValue } from "../../values/value.ts";
@@ -12,8 +12,8 @@ import type { HclFunction, Parameter } from "./function.ts";
 import { ownMarks } from "./lists.ts";
 
 const MAX_PRODUCT_LENGTH = 5_000_000;
-/** Past these, Terraform gives up on bounding the length of a product that is not known yet. */
-const [MAX_BOUNDED_FACTOR, MAX_BOUNDED_PRODUCT] = [1024, 2048];
+
+const INCOMPATIBLE = "given sets must all have compatible element types";
 
 type Members = readonly Value[];
 
@@ -25,7 +25,7 @@ function commonSetType(sets: readonly Value[]): Type {
   const typed = sets.filter((set) => elementOf(set.type).kind !== "dynamic" || knownLength(set) !== 0);
   if (typed.length === 0) return setType(DYNAMIC);
   const element = unify(typed.map(({ type }) => elementOf(type)));
-  return setType(element ?? reject("given sets must all have compatible element types"));
+  return setType(element ?? reject(INCOMPATIBLE));
 }
 
 function setOperation(
@@ -36,6 +36,7 @@ function setOperation(
     returns: commonSetType,
     run(args, _, type) {
       const sets = args.map((arg) => convert(arg, type));
+      if (!sets.every((set) => typesEqual(set.type, sets[0]!.type))) reject(INCOMPATIBLE);
       if (needsKnown && !sets.every(isWhollyKnown)) return unknownValue(type);
       return setValue(elementOf(sets[0]!.type), sets.map(itemsOf).reduce(combine));
     },
@@ -61,15 +62,8 @@ function productType(args: readonly Value[]): Type {
   return (args.some(({ type }) => type.kind === "set") ? setType : listType)(tupleType(args.map(factorType)));
 }
 
-function unknownProduct(args: readonly Value[], type: Type): Value {
-  const limits = args.map((arg) => lengthBounds(arg)[1]);
-  const maxLength = limits.reduce((a, b) => a * b);
-  if (limits.some((limit) => limit > MAX_BOUNDED_FACTOR) || maxLength > MAX_BOUNDED_PRODUCT) return unknownValue(type);
-  return refinedValue(type, { notNull: true, minLength: Math.min(1, maxLength), maxLength });
-}
-
 function product(args: readonly Value[], type: Type): Value {
-  if (args.some((arg) => arg.kind === "unknown" || knownLength(arg) === undefined)) return unknownProduct(args, type);
+  if (args.some((arg) => arg.kind === "unknown" || knownLength(arg) === undefined)) return unknownValue(type);
   const length = args.reduce((total, arg) => total * itemsOf(arg).length, 1);
   if (length > MAX_PRODUCT_LENGTH) reject(`the result would have more than ${MAX_PRODUCT_LENGTH} elements`);
   let rows: Value[][] = length === 0 ? [] : [[]];

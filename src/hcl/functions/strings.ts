@@ -123,7 +123,7 @@ export const stringFunctions: FunctionTable = {
     returns: BOOL,
     run: startsWith,
   },
-  strcontains: predicate("substr", (text, part) => text.includes(part)),
+  strcontains: { ...predicate("substr", (text, part) => text.includes(part)), mayReturnNull: true },
   strrev: stringFunction(["str"], ([text]) => graphemes(text).reverse().join("")),
   substr: {
     parameters: [stringParam("str"), numberParam("offset"), numberParam("length")],

@@ -119,9 +119,12 @@ export const timeFunctions: FunctionTable = {
     run: (_, { planTimestamp }) =>
       planTimestamp === undefined ? unknownValue(STRING) : stringValue(utcText(planTimestamp)),
   },
-  timeadd: stringFunction(["timestamp", "duration"], ([time, duration]) =>
-    addDuration(parseTimestamp(time), parseNanoseconds(duration)),
-  ),
+  timeadd: {
+    ...stringFunction(["timestamp", "duration"], ([time, duration]) =>
+      addDuration(parseTimestamp(time), parseNanoseconds(duration)),
+    ),
+    mayReturnNull: true,
+  },
   timecmp: {
     parameters: [stringParam("timestamp_a"), stringParam("timestamp_b")],
     returns: NUMBER,
