@@ -1,4 +1,5 @@
 /** Evaluates what no block asked for, at the end of a phase. */
+import type { AddressPattern } from "../../base/address.ts";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Conclusion } from "../../engine/program.ts";
@@ -17,21 +18,27 @@ function nodesAfter({ graph }: Evaluator, test: (blockId: string) => boolean): S
   return found;
 }
 
+function inTargetedModule(targets: readonly AddressPattern[], { owner }: GraphNode): boolean {
+  return targets.some(
+    ({ module, resource }) => !resource && module.every(({ name }, i) => name === owner.tree.path[i]?.name),
+  );
+}
+
 function wantedNodes(evaluator: Evaluator): GraphNode[] {
   const { host, graph, validating } = evaluator;
   const values = graph.valueOrder.filter(({ kind }) => ["variable", "local", "output", "check", "call"].includes(kind));
   if (validating) return values;
+  if (host.destroying) return [];
   const blocked = nodesAfter(evaluator, (id) => !host.isSettled(id));
   const ready = values.filter((node) => !blocked.has(node));
-  const isRootOutput = (node: GraphNode): boolean => node.kind === "output" && node.owner === graph.root;
-  if (host.destroying) return [];
-  if (host.targets.length > 0) {
-    // Terraform updates only the outputs that come from targeted resources, and from no others.
-    const derived = nodesAfter(evaluator, () => true);
-    return ready.filter((node) => isRootOutput(node) && derived.has(node));
-  }
-  // An unused value that fails only once the changes are made is no reason to fail the apply.
-  return host.phase === "apply" ? ready.filter((node) => isRootOutput(node) || rulesOf(node).length > 0) : ready;
+  if (host.targets.length === 0) return ready;
+  // Terraform updates only the outputs that come from targeted resources, and from no others.
+  const derived = nodesAfter(evaluator, () => true);
+  return ready.filter((node) =>
+    node.kind === "check"
+      ? inTargetedModule(host.targets, node)
+      : node.kind === "output" && node.owner === graph.root && derived.has(node),
+  );
 }
 
 export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagnostic>): Promise<Conclusion> {

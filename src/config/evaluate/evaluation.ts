@@ -153,7 +153,7 @@ export class HclEvaluation implements Evaluation {
     const schema =
       evaluator.host.provisionerSchema(declared.type) ??
       fail(
-        "Unsupported provisioner",
+        "Missing required provisioner plugin",
         `There is no provisioner "${declared.type}".${didYouMean(declared.type, ["local-exec"])}`,
         declared.range,
       );

@@ -7,6 +7,7 @@
 import type { InstanceKey, ModulePath } from "../../base/address.ts";
 import { formatModule } from "../../base/address.ts";
 import { fail } from "../../base/diagnostics.ts";
+import type { Host } from "../../engine/program.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
 import type { Scope } from "../../hcl/scope.ts";
 import type { Value } from "../../values/value.ts";
@@ -20,10 +21,9 @@ import type { Binding } from "./instance.ts";
 import { evaluateCheck, evaluateOutput, evaluateVariable } from "./named-values.ts";
 import { instancesOf, MAX_INSTANCES, SINGLE, tooManyInstances } from "./repetition.ts";
 import type { Instances } from "./repetition.ts";
-import { checkAgainstSchemas } from "./schema-checks.ts";
+import { checkAgainstSchemas, checkIgnoredPaths } from "./schema-checks.ts";
 import { InstanceScope, moduleValue } from "./scope.ts";
 import type { World } from "./scope.ts";
-import type { Host } from "../../engine/program.ts";
 
 export interface ProgramOptions extends Surroundings {
   /** For the root module, as given. One that is absent has its default. */
@@ -125,6 +125,7 @@ export class Evaluator implements World {
       case "check":
         return evaluateCheck(this, instance, node);
       case "resource":
+        if (this.validating) checkIgnoredPaths(this, node);
         instance.expansions.set(node, await this.#repeat(instance, node));
         return;
       case "call":
@@ -174,6 +175,6 @@ export class Evaluator implements World {
     const outputs = [...call.child.outputs.values()];
     const children = [...caller.children.get(call.child)!.values()];
     await Promise.all(children.flatMap((child) => outputs.map((output) => this.settle(child, output))));
-    caller.values.set(node, moduleValue(caller, node, this.validating));
+    caller.values.set(node, moduleValue(caller, node));
   }
 }

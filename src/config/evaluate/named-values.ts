@@ -4,7 +4,7 @@ import type { Diagnostic } from "../../base/diagnostics.ts";
 import { formatRange } from "../../base/source.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
 import { withoutOptional } from "../../values/type.ts";
-import { deepMarks, EPHEMERAL, mark, SENSITIVE, unknownValue } from "../../values/value.ts";
+import { deepMarks, EPHEMERAL, isWhollyKnown, mark, SENSITIVE, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { conform } from "../conform.ts";
 import type { CheckNode, GraphNode, OutputNode, VariableNode } from "../graph/nodes.ts";
@@ -31,8 +31,8 @@ export async function enforce(evaluator: Evaluator, trial: Trial): Promise<reado
   if (rules.length === 0) return [];
   const verdicts = await evaluator.within(instance, binding, (scope) => rules.map((rule) => judge(rule, scope)));
   evaluator.checks.record(node, trial.address ?? instance.addressOf(node), verdicts);
-  // While validating only variables are held to their rules. The others are checked for mistakes.
-  const binds = !evaluator.validating || node.kind === "variable";
+  // While validating resources and checks are not held to their rules, only checked for mistakes.
+  const binds = !evaluator.validating || node.kind === "variable" || node.kind === "output";
   const found = verdicts.flatMap((verdict) => {
     if (verdict.status !== "fail") return verdict.diagnostics;
     return binds ? [...verdict.diagnostics, { ...failure(verdict), values: verdict.values }] : [];
@@ -61,7 +61,15 @@ export async function evaluateVariable(
 ): Promise<void> {
   const { declared } = node;
   const written = node.owner.call?.declared.arguments.get(declared.name)?.expression.range;
-  instance.values.set(node, admitVariable(declared, await givenValue(evaluator, instance, node), written));
+  const value = admitVariable(declared, await givenValue(evaluator, instance, node), written);
+  if (declared.constant && instance.caller && !evaluator.validating && !isWhollyKnown(value)) {
+    fail(
+      "Const variables must be known",
+      `var.${declared.name} is const, so its value cannot wait for the apply.`,
+      written,
+    );
+  }
+  instance.values.set(node, value);
   if (evaluator.host.destroying && evaluator.host.phase === "apply") return;
   await enforce(evaluator, {
     instance,
@@ -108,7 +116,7 @@ export async function evaluateOutput(evaluator: Evaluator, instance: ModuleInsta
     failure: ({ rule, message }) => error("Module output value precondition failed", message, rule.condition.range),
   });
   const value = await evaluator.within(instance, {}, (scope) => evaluate(declared.value, scope));
-  instance.values.set(node, admitOutput(declared, value, !instance.caller && !evaluator.validating));
+  instance.values.set(node, admitOutput(declared, value, !instance.caller));
 }
 
 export async function evaluateCheck(evaluator: Evaluator, instance: ModuleInstance, node: CheckNode): Promise<void> {

@@ -3,21 +3,22 @@ import { warning } from "../../base/diagnostics.ts";
 import type { Block, Host } from "../../engine/program.ts";
 import { applySteps } from "../../hcl/evaluate.ts";
 import { impliedType } from "../../values/block.ts";
+import type { BlockSchema } from "../../values/schema.ts";
 import { unknownValue } from "../../values/value.ts";
-import type { Reference } from "../graph/nodes.ts";
+import type { Reference, ResourceNode } from "../graph/nodes.ts";
 import type { Outlined } from "../graph/outline.ts";
 import { Problems } from "../problems.ts";
 
-import type { BlockSchema } from "../../values/schema.ts";
+interface Validation {
+  readonly host: Host;
+  readonly graph: Outlined;
+}
 
 export function schemaOf(host: Host, { provider, mode, type }: Block): BlockSchema | undefined {
   return host.schema(provider.source)[mode].get(type)?.block;
 }
 
-export function checkAgainstSchemas(
-  { host, graph }: { readonly host: Host; readonly graph: Outlined },
-  references: readonly Reference[],
-): void {
+export function checkAgainstSchemas({ host, graph }: Validation, references: readonly Reference[]): void {
   const problems = new Problems();
   problems.each(references, (reference) => {
     if (reference.kind !== "resource") return;
@@ -32,6 +33,20 @@ export function checkAgainstSchemas(
       const detail = `The attribute "${first.name}" of ${block.type} is deprecated. See the provider's documentation.`;
       host.warn(warning("Deprecated value used", detail, traversal.range));
     }
+  });
+  problems.throwIfFailed();
+}
+
+export function checkIgnoredPaths({ host, graph }: Validation, { id, declared }: ResourceNode): void {
+  const schema = schemaOf(host, graph.outline.blocks.get(id)!);
+  if (!schema || declared.ignoreChanges === "all") return;
+  const problems = new Problems();
+  problems.each(declared.ignoreChanges, ({ root: name, steps, range }) => {
+    applySteps(unknownValue(impliedType(schema)), [{ kind: "attribute", name, range }, ...steps]);
+    const attribute = schema.attributes.get(name);
+    if (!attribute?.computed || attribute.optional) return;
+    const detail = `Only the provider sets "${name}", so there is no configured value to ignore.`;
+    host.warn(warning("Redundant ignore_changes element", detail, range));
   });
   problems.throwIfFailed();
 }

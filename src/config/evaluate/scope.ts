@@ -4,8 +4,18 @@ import { fail } from "../../base/diagnostics.ts";
 import type { Host } from "../../engine/program.ts";
 import type { Traversal } from "../../hcl/ast.ts";
 import type { Resolved, Scope } from "../../hcl/scope.ts";
+import { impliedType } from "../../values/block.ts";
 import { valueAt } from "../../values/path.ts";
-import { DYNAMIC, holdsDynamic, NUMBER, STRING, objectType, withoutOptional } from "../../values/type.ts";
+import {
+  DYNAMIC,
+  holdsDynamic,
+  listType,
+  mapType,
+  NUMBER,
+  STRING,
+  objectType,
+  withoutOptional,
+} from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import {
   boolValue,
@@ -21,16 +31,19 @@ import {
 } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { ModuleGraph, Reference, WholeNode } from "../graph/nodes.ts";
+import type { Outlined } from "../graph/outline.ts";
 import { resolveReference } from "../graph/references.ts";
 import { sourceOf } from "../load/providers.ts";
 import type { Callable } from "./functions.ts";
 import type { Binding, ModuleInstance } from "./instance.ts";
+import { schemaOf } from "./schema-checks.ts";
 
 type ReferenceTo<Kind> = Extract<Reference, { kind: Kind }>;
 
 /** What is the same for every expression of a phase. */
 export interface World {
   readonly host: Host;
+  readonly graph: Outlined;
   readonly workspace: string;
   /** `path.root` */
   readonly rootDir: string;
@@ -50,19 +63,29 @@ function outputsOf(instance: ModuleInstance, likely?: Type): Value {
   );
 }
 
-/** The one type that every instance has, when each output declares its own. */
-function declaredType({ outputs }: ModuleGraph): Type | undefined {
-  const types = Array.from(outputs, ([name, { declared }]) => [name, declared.constraint?.type ?? DYNAMIC] as const);
-  const type = withoutOptional(objectType(types));
-  return types.length === 0 || holdsDynamic(type) ? undefined : type;
+/** The type of one instance, as far as its outputs declare theirs. */
+function declaredType({ outputs }: ModuleGraph): Type {
+  return withoutOptional(
+    objectType(Array.from(outputs, ([name, { declared }]) => [name, declared.constraint?.type ?? DYNAMIC] as const)),
+  );
+}
+
+/** What validation sees of a module: the names and types of its outputs, and none of their values. */
+function standIn(reference: ReferenceTo<"module" | "output">): Value {
+  if (reference.kind === "output")
+    return unknownValue(withoutOptional(reference.node.declared.constraint?.type ?? DYNAMIC));
+  const { count, forEach } = reference.node.declared;
+  const type = declaredType(reference.node.call.child);
+  if (reference.key !== undefined || !(count ?? forEach)) return unknownValue(type);
+  return unknownValue(count ? listType(type) : mapType(type));
 }
 
 /** `module.NAME`, once every output of every instance has been evaluated. */
-export function moduleValue(caller: ModuleInstance, { declared, call }: WholeNode, validating: boolean): Value {
+export function moduleValue(caller: ModuleInstance, { declared, call }: WholeNode): Value {
   const children = caller.children.get(call.child)!;
   if (!declared.count && !declared.forEach) return outputsOf(children.get(undefined)!);
-  if (validating) return unknownValue(DYNAMIC);
-  const type = declaredType(call.child);
+  const promised = declaredType(call.child);
+  const type = call.child.outputs.size === 0 || holdsDynamic(promised) ? undefined : promised;
   let likely = type;
   const entries = Array.from(children, ([key, child]) => {
     const value = outputsOf(child, likely);
@@ -99,6 +122,8 @@ export class InstanceScope implements Scope {
   }
 
   #valueOf(reference: Reference): Value {
+    const ofModule = reference.kind === "module" || reference.kind === "output";
+    if (ofModule && this.#world.host.phase === "validate") return standIn(reference);
     switch (reference.kind) {
       case "context":
         return this.#contextValue(reference);
@@ -115,7 +140,7 @@ export class InstanceScope implements Scope {
   }
 
   #child(graph: ModuleGraph, reference: ReferenceTo<"module" | "output">): ModuleInstance {
-    const key = this.#world.host.phase === "validate" ? undefined : reference.key;
+    const { key } = reference;
     return (
       this.#instance.children.get(graph)!.get(key) ?? noSuchInstance(`module.${graph.call!.declared.name}`, reference)
     );
@@ -125,7 +150,11 @@ export class InstanceScope implements Scope {
     const { host } = this.#world;
     const { node, key } = reference;
     const { mode, type, name } = node.declared;
-    if (host.phase === "validate") return unknownValue(DYNAMIC);
+    if (host.phase === "validate") {
+      const block = this.#world.graph.outline.blocks.get(node.id)!;
+      const schema = block.repetition === "single" && schemaOf(host, block);
+      return unknownValue(schema ? impliedType(schema) : DYNAMIC);
+    }
     const { self, selfNode, key: ownKey } = this.#binding;
     if (self && selfNode === node && key === ownKey) return self;
     const address = { module: this.#instance.path, mode, type, name };
@@ -133,7 +162,7 @@ export class InstanceScope implements Scope {
     const value = host.instance(instanceAddress(address, key));
     if (value) return value;
     // An instance that this run leaves alone may be declared and yet have no value.
-    const whole = host.destroying || host.targets.length > 0 ? host.resource(address) : undefined;
+    const whole = host.isSettled(node.id) ? host.resource(address) : undefined;
     const found = whole?.kind === "unknown" ? unknownValue(DYNAMIC) : whole && valueAt(whole, [key]);
     return found ?? noSuchInstance(node.id, reference);
   }

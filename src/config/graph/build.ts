@@ -56,7 +56,7 @@ function declareModule(tree: ModuleTree, all: GraphNode[]): ModuleGraph {
   for (const [name, declared] of module.checks) add({ kind: "check", declared, ...common(`check.${name}`) });
   for (const declared of ownProviders(tree))
     add({ kind: "provider", declared, ...common(`provider.${providerKey(declared)}`) });
-  for (const declared of module.imports)
+  for (const declared of tree.caller ? [] : module.imports)
     add({ kind: "import", declared, ...common(`import to ${resourceKey(declared.target.resource)}`) });
   for (const [name, subtree] of tree.children) {
     const declared = subtree.caller!.call;

@@ -7,7 +7,7 @@ import type { Body } from "../../hcl/body.ts";
 import { providerCalls, references } from "../../hcl/references.ts";
 import type { KeyedReference, Repeatable, Rule } from "../load/model.ts";
 import type { Problems } from "../problems.ts";
-import type { CallNode, GraphNode, ModuleGraph, Reference, ResourceNode, VariableNode } from "./nodes.ts";
+import type { GraphNode, ModuleGraph, Reference, ResourceNode, VariableNode } from "./nodes.ts";
 import { resolveReference } from "./references.ts";
 
 type Part = Expression | Body | undefined;
@@ -61,7 +61,7 @@ export function referencesIn(
     for (const { provider, range } of providerCalls(part)) {
       if (requiredProviders.has(provider)) continue;
       const detail = `To call its functions, list "${provider}" in this module's required_providers.`;
-      problems.error("Unknown provider", detail + didYouMean(provider, requiredProviders.keys()), range);
+      problems.error("Unknown provider function", detail + didYouMean(provider, requiredProviders.keys()), range);
     }
     return problems.each(references(part), (traversal) => {
       const reference = resolveReference(graph, traversal);
@@ -109,10 +109,11 @@ function resourceReferences(problems: Problems, node: ResourceNode): Reference[]
   const { declared, owner } = node;
   const within = (parts: readonly Part[], self?: boolean): Reference[] =>
     referencesIn(problems, owner, parts, { ...declared, self });
+  const after = within(ruleParts(declared.postconditions), true);
   const own = [
     ...referencesIn(problems, owner, [declared.count, declared.forEach]),
     ...within([declared.body, ...ruleParts(declared.preconditions)]),
-    ...within(ruleParts(declared.postconditions), true),
+    ...refuseSelfReference(problems, node, after, "Invalid reference in postcondition"),
   ];
   // These may name the block itself without depending on it.
   const lenient = [
@@ -124,33 +125,6 @@ function resourceReferences(problems: Problems, node: ResourceNode): Reference[]
     ),
   ];
   return [...refuseSelfReference(problems, node, own, "Self-referential block"), ...lenient.filter(notTo(node))];
-}
-
-function checkArguments(problems: Problems, { declared, child }: CallNode): void {
-  for (const { name, nameRange, expression } of declared.arguments.values()) {
-    const variable = child.variables.get(name)?.declared;
-    if (!variable) {
-      const detail = `An argument named "${name}" is not expected here.${didYouMean(name, child.variables.keys())}`;
-      problems.error("Unsupported argument", detail, nameRange);
-    } else if (
-      variable.deprecated !== undefined &&
-      !(expression.kind === "literal" && expression.value.kind === "null")
-    ) {
-      problems.warn(
-        "Deprecated variable got a value",
-        variable.deprecated,
-        variable.sensitive ? variable.range : expression.range,
-      );
-    }
-  }
-  for (const { name, default: fallback } of child.tree.module.variables.values()) {
-    if (fallback || declared.arguments.has(name)) continue;
-    problems.error(
-      "Missing required argument",
-      `The argument "${name}" is required, but no definition was found.`,
-      declared.range,
-    );
-  }
 }
 
 function variableReferences(problems: Problems, node: VariableNode): Reference[] {
@@ -184,7 +158,6 @@ function ownReferences(problems: Problems, node: GraphNode): Reference[] {
       return [...within([forEach]), ...within([value, ...keyParts(to)], { forEach })];
     }
     case "call":
-      checkArguments(problems, node);
       return [
         ...within([node.declared.count, node.declared.forEach]),
         ...dependsOn(problems, node.owner, node.declared.dependsOn),

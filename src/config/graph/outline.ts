@@ -55,7 +55,7 @@ function blockOf(node: ResourceNode, provider: ProviderAddress, dependencies: De
     },
     createBeforeDestroy,
     preventDestroy,
-    ignoreChanges,
+    ignoreChanges: ignoreChanges === "all" ? ignoreChanges : ignoreChanges.map(({ path }) => path),
     hasConditions: declared.preconditions.length + declared.postconditions.length > 0,
     hasTriggers: declared.triggers.length > 0,
     provisioners,
@@ -115,6 +115,9 @@ export function outlineOf(problems: Problems, configuration: Configuration): Out
       (node) => [node, resolveProvider(node.owner.tree, node.declared.provider)] as const,
     ),
   );
+  for (const { caller } of configuration.modules) {
+    if (caller) problems.each(caller.call.providers, ({ inParent }) => resolveProvider(caller.parent, inParent));
+  }
   problems.throwIfFailed();
 
   const dependencies = new Dependencies(graph, (node) => providers.get(formatProvider(addresses.get(node)!)));

@@ -50,8 +50,9 @@ function resourceReference(graph: ModuleGraph, traversal: Traversal, mode: Resou
   }
   const { count, forEach } = node.declared;
   const next = traversal.steps[after];
-  if (count && next?.kind === "attribute") {
-    const detail = `${id} has "count" set, so its attributes belong to its instances, as in ${id}[0].${next.name}.`;
+  if ((count || forEach) && next?.kind === "attribute") {
+    const [argument, example] = count ? ["count", "0"] : ["for_each", '"KEY"'];
+    const detail = `${id} has "${argument}" set, so its attributes belong to its instances, as in ${id}[${example}].${next.name}.`;
     fail("Missing resource instance key", detail, traversal.range);
   }
   if (!count && !forEach && next?.kind === "index") {

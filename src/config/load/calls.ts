@@ -1,10 +1,13 @@
 /** `module` and `provider` blocks. */
 import { fail } from "../../base/diagnostics.ts";
+import { didYouMean } from "../../base/text.ts";
+import { missingArguments } from "../../hcl/body.ts";
 import type { Attribute, Block, BodySchema } from "../../hcl/body.ts";
 import { isIdentifier } from "../../hcl/parse.ts";
 import { requireMap } from "../../hcl/static.ts";
 import { parseConstraints } from "../../install/versions.ts";
 import type { Problems } from "../problems.ts";
+import { blameFor } from "../variables/admit.ts";
 import {
   checkProviderName,
   constantString,
@@ -20,7 +23,7 @@ import {
   withEscaped,
 } from "./arguments.ts";
 import { providerKey } from "./model.ts";
-import type { Call, ProviderConfig } from "./model.ts";
+import type { Call, Module, ProviderConfig } from "./model.ts";
 
 const RESERVED_BLOCKS = { _: [], lifecycle: [], locals: [] };
 
@@ -101,4 +104,22 @@ export function readProviderConfig(problems: Problems, block: Block): ProviderCo
     version && problems.attempt(() => parseConstraints(constantString(version), "provider", version.range));
   const body = withEscaped(problems, content, content.remainder);
   return { name, alias, range: block.range, body, constraints: constraints ?? [] };
+}
+
+export function checkArguments(problems: Problems, call: Call, { variables }: Module): void {
+  for (const { name, nameRange, expression } of call.arguments.values()) {
+    const variable = variables.get(name);
+    const isNull = expression.kind === "literal" && expression.value.kind === "null";
+    if (!variable) {
+      problems.error(
+        "Unsupported argument",
+        `An argument named "${name}" is not expected here.${didYouMean(name, variables.keys())}`,
+        nameRange,
+      );
+    } else if (variable.deprecated !== undefined && !isNull) {
+      problems.warn("Deprecated variable got a value", variable.deprecated, blameFor(variable, expression.range));
+    }
+  }
+  const required = [...variables.values()].filter((variable) => !variable.default).map(({ name }) => name);
+  problems.add(missingArguments({ required }, call.arguments, call.range));
 }

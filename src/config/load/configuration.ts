@@ -1,9 +1,11 @@
 /** Loads the root module and every module that it calls. */
-import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
+import { canonicalSource } from "../../base/address.ts";
+import { diagnosticsOf, fail, hasErrors } from "../../base/diagnostics.ts";
 import type { ModuleManifest } from "../../install/module-manifest.ts";
 import { redactSource } from "../../install/module-source.ts";
 import { parseVersion, satisfies } from "../../install/versions.ts";
 import { Problems } from "../problems.ts";
+import { checkArguments } from "./calls.ts";
 import { filesInMemory, joinPath } from "./files.ts";
 import type { ConfigFiles } from "./files.ts";
 import type { Configuration, Module, ModuleRequest, ModuleTree } from "./model.ts";
@@ -39,7 +41,7 @@ export function installedModules(manifest: ModuleManifest): ResolveModule {
     const advice = 'Run "tandem init" to install all modules required by this configuration.';
     const record =
       manifest.get(key) ?? fail("Module not installed", `This module is not yet installed. ${advice}`, call.range);
-    if (record.source !== source.text) {
+    if (canonicalSource(record.source) !== canonicalSource(source.text)) {
       const detail = `This module was installed from ${redactSource(record.source)}. ${advice}`;
       fail("Module source has changed", detail, call.source.range);
     }
@@ -62,7 +64,7 @@ function checkPlacement(problems: Problems, { module, caller }: ModuleTree): voi
     );
   }
   for (const { range } of module.imports) {
-    problems.error("Invalid import configuration", "Import blocks are only allowed in the root module.", range);
+    problems.warn("Import block ignored", "As in Terraform, only the root module's import blocks count.", range);
   }
 }
 
@@ -101,6 +103,8 @@ export async function loadConfiguration(options: LoadOptions): Promise<Configura
     modules.push(tree);
     checkPlacement(problems, tree);
     checkProviders(problems, tree);
+    if (tree.caller && !hasErrors(loaded.get(tree.module.dir)!.diagnostics))
+      checkArguments(problems, tree.caller.call, tree.module);
     for (const call of tree.module.calls.values()) {
       if (tree.path.length >= MAX_MODULE_DEPTH || modules.length > MAX_MODULE_CALLS) {
         const detail = `Modules may be nested ${MAX_MODULE_DEPTH} deep, with ${MAX_MODULE_CALLS} calls in all.`;

@@ -107,7 +107,7 @@ export interface Resource extends Declaration, Repeatable {
   readonly dependsOn: readonly Traversal[];
   readonly createBeforeDestroy: boolean;
   readonly preventDestroy: boolean;
-  readonly ignoreChanges: "all" | readonly Path[];
+  readonly ignoreChanges: "all" | readonly (Traversal & { readonly path: Path })[];
   readonly triggers: readonly KeyedReference[];
   readonly preconditions: readonly Rule[];
   readonly postconditions: readonly Rule[];

@@ -114,9 +114,12 @@ function mergeNamed(problems: Problems, primary: readonly Block[], overrides: re
     // A provider's default configuration exists without being written.
     if (!base && id !== `provider "${block.labels[0]}"`) {
       const noun = NOUNS[block.type];
-      const summary = noun
-        ? `Missing base ${noun} to override`
-        : `Missing ${block.type === "resource" ? "" : `${block.type} `}resource to override`;
+      const summary =
+        block.type === "module"
+          ? "Missing module call to override"
+          : noun
+            ? `Missing base ${noun} to override`
+            : `Missing ${block.type === "resource" ? "" : `${block.type} `}resource to override`;
       fail(summary, `There is no ${id} in this module's other files.`, block.range);
     }
     merged.set(id, base ? { ...base, body: mergeBodies(base.body, block.body) } : block);

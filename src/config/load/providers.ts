@@ -148,7 +148,7 @@ function needsOf(tree: ModuleTree): ProviderRequirement[] {
     range,
     ...more,
   });
-  const generated = module.imports.filter(
+  const generated = (tree.caller ? [] : module.imports).filter(
     ({ target }) =>
       target.module.length === 0 && !module.resources.has(`${target.resource.type}.${target.resource.name}`),
   );

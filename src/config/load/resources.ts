@@ -1,7 +1,7 @@
 /** `resource`, `data`, `ephemeral` and `check` blocks. */
 import type { ResourceMode } from "../../base/address.ts";
 import { fail } from "../../base/diagnostics.ts";
-import type { Expression } from "../../hcl/ast.ts";
+import type { Expression, Traversal } from "../../hcl/ast.ts";
 import type { Attribute, Block, BodyContent, BodySchema } from "../../hcl/body.ts";
 import { emptyBody } from "../../hcl/parse.ts";
 import { references } from "../../hcl/references.ts";
@@ -46,12 +46,13 @@ const LIFECYCLE: BodySchema = {
 
 const NOT_RESOURCES = ["var", "local", "module", "data", "ephemeral", "path", "terraform", "count", "each", "self"];
 
-function readIgnoredPath(problems: Problems, item: Expression): Path {
+function readIgnoredPath(problems: Problems, item: Expression): Traversal & { readonly path: Path } {
   const text = item.kind === "json-string" ? item.text : item.kind === "literal" ? keyOf(item.value) : undefined;
   if (text === "*") fail("Invalid ignore_changes wildcard", 'Write "ignore_changes = all" instead.', item.range);
-  const { root, steps } = requireTraversal(unquoted(problems, item, "references"));
+  const traversal = requireTraversal(unquoted(problems, item, "references"));
   const badKey = (): never => fail("Invalid index", "A key here must be a string or a whole number.", item.range);
-  return [root, ...steps.map((step) => (step.kind === "attribute" ? step.name : (keyOf(step.key) ?? badKey())))];
+  const steps = traversal.steps.map((step) => (step.kind === "attribute" ? step.name : (keyOf(step.key) ?? badKey())));
+  return { ...traversal, path: [traversal.root, ...steps] };
 }
 
 function readIgnoreChanges(problems: Problems, attribute: Attribute | undefined): Resource["ignoreChanges"] {

@@ -129,6 +129,13 @@ export function readSettings(
     for (const entry of entries) requiredProviders.set(entry.name, entry);
   }
 
+  const localNames = new Map<string, string>();
+  for (const { name, source, range } of requiredProviders.values()) {
+    const other = localNames.get(source);
+    if (other) problems.warn("Duplicate required provider", `${source} is already required as "${other}".`, range);
+    localNames.set(source, name);
+  }
+
   const providerMeta = new Map<string, Body>();
   for (const { labels, body, range } of named(base, "provider_meta")) {
     const name = labels[0]!;
