@@ -15,6 +15,8 @@ export interface ConnectionOptions {
   /** PEM. */
   readonly clientCertificate?: { readonly certificate: string; readonly key: string };
   readonly skipVerify?: boolean;
+  /** The name to ask for and to expect in the server's certificate, in place of the URL's host. */
+  readonly serverName?: string;
   /** Per host. Further requests queue. */
   readonly maxConnections?: number;
 }
@@ -51,7 +53,14 @@ export class Connections {
 
   open(url: URL, method: string, headers: Readonly<Record<string, string>>, direct: boolean): http.ClientRequest {
     const proxy = direct ? undefined : proxyFor(url, this.#options.environment);
-    if (url.protocol === "https:") return https.request(url, { method, headers, agent: this.#agent(url, proxy) });
+    if (url.protocol === "https:") {
+      return https.request(url, {
+        method,
+        headers,
+        agent: this.#agent(url, proxy),
+        servername: this.#options.serverName,
+      });
+    }
     if (!proxy) return http.request(url, { method, headers, agent: this.#agent(url) });
     return requestOfProxy(proxy, {
       method,

@@ -18,6 +18,8 @@ export interface Call {
   readonly address?: InstanceAddress;
   /** The module's `provider_meta`, if it has one for this provider. */
   readonly meta?: Value;
+  /** The call is part of a change that is being made now, so `apply` is about to follow. */
+  readonly changing?: boolean;
   warn(diagnostic: Diagnostic): void;
   /** Says what the call is waiting for, or with no reason that it works again. */
   waiting(reason?: WaitReason): void;

@@ -93,6 +93,7 @@ test("a certificate must be trusted by one of the three settings, and a client's
   for (const options of [{ environment: { SSL_CERT_FILE: file } }, { caCertificate: cert }, { skipVerify: true }]) {
     assert.equal((await client(options)({ url })).body.toString(), "false");
   }
+  await assert.rejects(client({ caCertificate: cert, serverName: "other.test" })({ url }), /other\.test/);
   const identified = client({ caCertificate: cert, clientCertificate: { certificate: cert, key } });
   assert.equal((await identified({ url })).body.toString(), "true");
 });

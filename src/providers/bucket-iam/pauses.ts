@@ -46,6 +46,6 @@ export class Pauses {
     const delayMs = Math.max(backoff, Math.min(setback.retryAfterMs ?? 0, MAX_OUTAGE_MS));
     const why = ({ conflict: "conflict", throttled: "throttle", outage: "not-ready" } as const)[setback.kind];
     const cause = why === "conflict" ? `someone else changed the policy of bucket ${bucket}` : setback.cause;
-    return { kind: "retry", why, attempt, delayMs, cause };
+    return { kind: "retry", why, attempt: attempt + 1, delayMs, cause };
   }
 }

@@ -70,7 +70,7 @@ export class Policies {
       call.waiting({
         kind: "retry",
         why: "not-ready",
-        attempt,
+        attempt: attempt + 1,
         delayMs,
         cause: "the service account is not visible yet",
       });

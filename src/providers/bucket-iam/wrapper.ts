@@ -81,11 +81,11 @@ class BucketIamProvider extends ForwardingProvider {
   }
 
   override validate(mode: ResourceMode, type: string, config: Value, call: Call): Promise<void> {
-    return this.#announcing(type, config, super.validate(mode, type, config, call));
+    return this.#announcing(type, config, call, super.validate(mode, type, config, call));
   }
 
   override plan(request: PlanRequest, call: Call): Promise<PlanReply> {
-    return this.#announcing(request.type, request.config, super.plan(request, call));
+    return this.#announcing(request.type, request.config, call, super.plan(request, call));
   }
 
   override async read(type: string, object: RemoteObject, call: Call): Promise<RemoteObject | null> {
@@ -149,8 +149,8 @@ class BucketIamProvider extends ForwardingProvider {
     return this.#policies !== undefined && MEMBER_FIELDS.has(type);
   }
 
-  #announcing<T>(type: string, config: Value, step: Promise<T>): Promise<T> {
-    const grant = this.#writes(type) && grantOf(config);
+  #announcing<T>(type: string, config: Value, call: Call, step: Promise<T>): Promise<T> {
+    const grant = call.changing && this.#writes(type) && grantOf(config);
     return grant ? this.#arrivals.during(grant, step) : step;
   }
 

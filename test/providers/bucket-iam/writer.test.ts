@@ -46,7 +46,7 @@ test("a grant keeps a member that someone else adds between its read and its wri
   await grant(member(user("al")), call);
   assert.deepEqual(bucket.members(VIEWER), [user("al"), user("bo")]);
   assert.deepEqual(statuses(), [412, 200]);
-  assert.deepEqual([call.waits[0].why, call.waits[0].attempt], ["conflict", 1]);
+  assert.deepEqual([call.waits[0].why, call.waits[0].attempt], ["conflict", 2]);
 });
 
 test("removing the last grant does not erase one that is added meanwhile", async () => {
