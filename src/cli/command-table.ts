@@ -8,6 +8,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
 
   // g to r
   get: { summary: "Install modules", load: () => import("./commands/get.ts") },
+  graph: { summary: "Print the order between resources", load: () => import("./commands/graph.ts") },
   init: { summary: "Install modules and providers, and set up the backend", load: () => import("./commands/init.ts") },
   output: { summary: "Show output values", load: () => import("./commands/output.ts") },
   providers: { summary: "Show the providers that are required", load: () => import("./commands/providers/tree.ts") },

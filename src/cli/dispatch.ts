@@ -54,6 +54,10 @@ export function enterDirectory(cwd: string): void {
 }
 
 export async function dispatch(context: Context, { name, words, wantsHelp }: Invocation): Promise<number> {
+  if (context.env.COMP_LINE) return (await import("./completion.ts")).complete(context, context.env.COMP_LINE);
+  if (/^--?(un)?install-autocomplete$/.test(name ?? "")) {
+    return (await import("./completion.ts")).setCompletionInstalled(context, !name?.includes("uninstall"));
+  }
   if (name === undefined) {
     context.print(overview());
     return wantsHelp ? 0 : 127;

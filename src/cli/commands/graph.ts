@@ -1,0 +1,42 @@
+import { blockId, formatProvider, withoutKeys } from "../../base/address.ts";
+import { fail } from "../../base/diagnostics.ts";
+import { createProgram } from "../../config/index.ts";
+import { type GraphBlock, renderGraph } from "../../ui/graph.ts";
+import { currentWorkspace } from "../backend/index.ts";
+import { type Command, VARIABLE_FLAGS } from "../command.ts";
+import { readConfiguration, variableInputs } from "../configuration.ts";
+import { readCurrentState } from "../state-access.ts";
+
+const EVALUATION_GRAPH_FLAGS = ["type", "plan", "draw-cycles"];
+
+export const command: Command = {
+  description: "Prints the order between the resources of the configuration and state, in Graphviz's DOT language.",
+  flags: {
+    ...VARIABLE_FLAGS,
+    type: { value: "TYPE" },
+    plan: { value: "FILE" },
+    "draw-cycles": {},
+    "module-depth": { value: "N" },
+  },
+  async run(context, args) {
+    const refused = EVALUATION_GRAPH_FLAGS.find((name) => args.has(name));
+    if (refused) {
+      const detail = "It is for Terraform's internal evaluation graph. Tandem draws only the graph of resources.";
+      fail(`The -${refused} option of graph is not supported`, detail);
+    }
+    const configuration = await readConfiguration(context, variableInputs(context, args));
+    const { outline } = createProgram(configuration, { ...context, workspace: currentWorkspace(context) });
+    const blocks = new Map<string, GraphBlock>();
+    for (const { address, current } of (await readCurrentState(context, args)).instances.values()) {
+      const block = { ...address, module: withoutKeys(address.module) };
+      blocks.set(blockId(address), { address: block, after: current?.dependencies ?? [] });
+    }
+    const providerNeeds = new Map(outline.providers.map((one) => [formatProvider(one.address), one.dependencies]));
+    for (const block of outline.blocks.values()) {
+      const dependencies = [...block.dependencies, ...(providerNeeds.get(formatProvider(block.provider)) ?? [])];
+      blocks.set(block.id, { address: block, after: dependencies.map((dependency) => dependency.block) });
+    }
+    context.stdout.write(renderGraph(blocks));
+    return 0;
+  },
+};
