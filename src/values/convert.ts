@@ -158,7 +158,7 @@ function toCollection(value: SequenceValue | MappingValue, type: CollectionType)
   // Under a constraint such as list(map(any)), each member has settled on a type of its own.
   if (holdsDynamic(element) && type.kind !== "set" && !sharedType(members)) {
     const types = members.map((member) => member.type);
-    const common = unify(types, value.kind === "object" ? "unsafe" : "safe");
+    const common = unify(types, "element" in from ? "safe" : "unsafe");
     members = convertAll(members, common ?? refuse("cannot find a common base type for all elements"));
   }
   return (

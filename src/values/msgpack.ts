@@ -1,5 +1,6 @@
 /** Values as plugins send them. The encoding cannot be read without its type, and does not carry marks. */
 import { JsonSyntaxError, MAX_JSON_DEPTH, parseJson, stringifyJson } from "../base/json.ts";
+import { countValue } from "./arithmetic.ts";
 import { collectionValue } from "./collection.ts";
 import { ConversionError, convert, within } from "./convert.ts";
 import { goQuote } from "./go-quote.ts";
@@ -136,8 +137,10 @@ function read(reader: MsgpackReader, type: Type, depth: number): Value {
       return stringValue(reader.string());
     case "bool":
       return boolValue(reader.bool());
-    case "number":
-      return numberValue(readNumber(reader));
+    case "number": {
+      const number = readNumber(reader);
+      return typeof number === "number" ? countValue(number) : numberValue(number);
+    }
     case "dynamic":
       if (reader.arrayHeader() !== 2) throw new ConversionError("a type and a value are required");
       return read(reader, parseType(reader.string()), depth + 1);

@@ -27,7 +27,7 @@ export class ArithmeticError extends Error {}
 /** Numbers lie within about `1e±20000`. Printing larger ones takes time that grows faster than their length. */
 const MAX_DECIMAL_EXPONENT = 20_000;
 const MAX_MAGNITUDE = Math.ceil(MAX_DECIMAL_EXPONENT * Math.log2(10));
-const DOUBLE_PRECISION = 53;
+export const DOUBLE_PRECISION = 53;
 const NUMBER_TEXT = /^([+-]?)(\d*)(?:\.(\d*))?(?:([eEpP])([+-]?\d+))?$/;
 
 function widen(number: Num): BigFloat {
@@ -149,40 +149,40 @@ function defined(result: number, complaint: string): number {
   return result;
 }
 
-export function add(a: Num, b: Num): Num {
+export function add(a: Num, b: Num, precision: number = precisionOf(a, b)): Num {
   if (typeof a === "number" && typeof b === "number" && Number.isSafeInteger(a + b)) return a + b;
   if (isInfinite(a) || isInfinite(b))
     return defined(standIn(a) + standIn(b), "can't compute sum of opposing infinities");
-  return narrow(sum(widen(a), widen(b), precisionOf(a, b)));
+  return narrow(sum(widen(a), widen(b), precision));
 }
 
-export function subtract(a: Num, b: Num): Num {
+export function subtract(a: Num, b: Num, precision: number = precisionOf(a, b)): Num {
   if (isInfinite(a) && a === b) throw new ArithmeticError("can't subtract infinity from itself");
-  return add(a, negate(b));
+  return add(a, negate(b), precision);
 }
 
-export function multiply(a: Num, b: Num): Num {
+export function multiply(a: Num, b: Num, precision: number = precisionOf(a, b)): Num {
   if (typeof a === "number" && typeof b === "number" && Number.isSafeInteger(a * b)) return a * b;
   if (isInfinite(a) || isInfinite(b) || a === 0 || b === 0) {
     return defined(standIn(a) * standIn(b), "can't multiply zero by infinity");
   }
   // Unlike the other operations, a product grows to the precision that it needs.
   const result = product(widen(a), widen(b), FULL_PRECISION);
-  return narrow({ ...result, precision: Math.max(precisionOf(a, b), bitLength(result.mantissa)) });
+  return narrow({ ...result, precision: Math.max(precision, bitLength(result.mantissa)) });
 }
 
-export function divide(a: Num, b: Num): Num {
+export function divide(a: Num, b: Num, precision: number = precisionOf(a, b)): Num {
   if (isInfinite(a) || isInfinite(b) || a === 0 || b === 0) {
     return defined(standIn(a) / standIn(b), "can't divide zero by zero or infinity by infinity");
   }
   if (typeof a === "number" && typeof b === "number" && a % b === 0) return a / b;
   const [x, y] = [widen(a), widen(b)];
-  return narrow(ratio(x.mantissa, y.mantissa, x.exponent - y.exponent, precisionOf(a, b)));
+  return narrow(ratio(x.mantissa, y.mantissa, x.exponent - y.exponent, precision));
 }
 
 /** Has the sign of `a`. Modulo zero, a number is itself. */
 export function modulo(a: Num, b: Num): Num {
-  if (b === 0) return a;
+  if (b === 0 || (a === 0 && !isInfinite(b))) return a;
   if (isInfinite(a) || isInfinite(b)) throw new ArithmeticError("can't use modulo with zero and infinity");
   if (typeof a === "number" && typeof b === "number") return (a % b) + 0;
   const { precision } = widen(a);
@@ -197,7 +197,8 @@ export function floor(number: Num): Num {
 }
 
 export function ceil(number: Num): Num {
-  return add(negate(floor(negate(number))), 0);
+  const ceiling = negate(floor(negate(number)));
+  return ceiling === 0 ? 0 : ceiling;
 }
 
 /** Negative, zero or positive, by exact value. */

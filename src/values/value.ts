@@ -57,6 +57,8 @@ export interface StringValue extends Common {
 export interface NumberValue extends Common {
   readonly kind: "number";
   readonly value: Num;
+  /** For a plain number, the bits that `calculate` gives it, if fewer than a literal has. */
+  readonly precision?: number;
 }
 export interface BoolValue extends Common {
   readonly kind: "bool";
@@ -85,9 +87,9 @@ export function unknownValue(type: Type, refinement?: Refinement): UnknownValue 
   return { kind: "unknown", type, marks: 0, flags: HOLDS_UNKNOWN, refinement };
 }
 
-/** Strings are held in Unicode normal form C. */
+/** Strings are held well formed, in Unicode normal form C. */
 export function normalize(text: string): string {
-  return /[\u0300-\uffff]/.test(text) ? text.normalize("NFC") : text;
+  return /[\u0300-\uffff]/.test(text) ? text.replace(/\p{Surrogate}/gu, "\ufffd").normalize("NFC") : text;
 }
 
 export function stringValue(text: string): StringValue {

@@ -12,10 +12,20 @@ const IANA_NAME = new RegExp(
   `^(?:${[
     "utf-8|utf-16(?:[bl]e)?|us-ascii|us|ansi_x3\\.4-19(?:68|86)|iso646-us|(?:ibm|cp)367",
     "iso-8859-(?:[1-9]|1[03-6])|iso_8859-(?:[1-9]|1[4-6])(?::\\d{4})?|(?:l|latin)(?:[1-68]|10)|cyrillic|arabic|greek8?|hebrew",
-    "windows-(?:874|125[0-8]|936)|(?:ibm|cp)(?:437|819|85[025]|86[02356])|koi8-[ru]|macintosh|mac",
+    "windows-(?:874|125[0-8]|936)|(?:ibm|cp)(?:437|819|85[0258]|86[02356])|koi8-[ru]|macintosh|mac",
     "shift_jis|ms_kanji|euc-jp|euc-kr|gbk|cp936|ms936|gb18030|big5",
   ].join("|")})$`,
 );
+
+const ALIASES: readonly (readonly [RegExp, string])[] = [
+  [/^csutf(?=\d)/, "utf-"],
+  [/^cswindows/, "windows-"],
+  [/^csiso(?=latin\d$)/, ""],
+  [/^csascii$/, "us-ascii"],
+  [/^csshiftjis$/, "shift_jis"],
+  [/^latin-9$/, "iso-8859-15"],
+  [/^(?:ibm00|cp00)?(?=\d{3}$)/, "ibm"],
+];
 
 /** Padding is required. Line breaks are skipped. */
 export function decodeBase64(text: string, position?: number): Buffer {
@@ -27,7 +37,7 @@ export function decodeBase64(text: string, position?: number): Buffer {
 }
 
 function charset(given: string): string {
-  const name = given.trim().toLowerCase();
+  const name = ALIASES.reduce((text, [alias, usual]) => text.replace(alias, usual), given.trim().toLowerCase());
   if (IANA_NAME.test(name) && iconv().encodingExists(name)) return name;
   return reject(`${revealing(goQuote(given))} is not a supported IANA encoding name or alias`, 1);
 }
@@ -44,7 +54,13 @@ function decodeText(bytes: Buffer, encoding: string): string {
   const name = charset(encoding);
   const unit = name === "utf-16" ? (bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-16be") : name;
   const text = iconv().decode(bytes, unit, { stripBOM: name === "utf-16" });
-  if (/[\ufffd\p{Surrogate}]/u.test(text) || (name.startsWith("utf-16") && bytes.length % 2 === 1)) {
+  const undefinedControl =
+    /^(iso|l)/.test(name) && !/^(iso.8859-[19]|l(atin)?[15])(:|$)/.test(name) && /[\x80-\x9f]/.test(text);
+  if (
+    undefinedControl ||
+    /[\ufffd\p{Surrogate}]/u.test(text) ||
+    (name.startsWith("utf-16") && bytes.length % 2 === 1)
+  ) {
     reject(`the given string contains symbols that are not defined for ${revealing(encoding)}`, 0);
   }
   return text;

@@ -1,14 +1,17 @@
+import { calculate, countValue, precisionOfValue, withPrecision } from "../../values/arithmetic.ts";
 import { goQuote } from "../../values/go-quote.ts";
 import {
   add,
   ceil,
   compareNumbers,
   floor,
+  DOUBLE_PRECISION,
   fromBigInt,
   fromDouble,
   isInfinite,
   negate,
   signOf,
+  toBigInt,
   toDouble,
 } from "../../values/number.ts";
 import type { Num } from "../../values/number.ts";
@@ -16,7 +19,7 @@ import { tryConvert } from "../../values/convert.ts";
 import { typeName } from "../../values/type-name.ts";
 import { listType, NUMBER } from "../../values/type.ts";
 import { isSequence, isWhollyKnown, listValue, numberValue, unknownValue } from "../../values/value.ts";
-import type { Value } from "../../values/value.ts";
+import type { NumberValue, Value } from "../../values/value.ts";
 import { anyParam, integerAt, numberOf, numberParam, reject, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
@@ -28,7 +31,11 @@ const DIGITS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const MAX_INTEGER_DIGITS = 70_000;
 
 function unary(compute: (number: Num) => Num): HclFunction {
-  return { parameters: [numberParam("num")], returns: NUMBER, run: ([num]) => numberValue(compute(numberOf(num))) };
+  return {
+    parameters: [numberParam("num")],
+    returns: NUMBER,
+    run: ([num]) => withPrecision(compute(numberOf(num)), precisionOfValue(num as NumberValue)),
+  };
 }
 
 function onDoubles(second: string, compute: (a: number, b: number) => number): HclFunction {
@@ -39,7 +46,8 @@ function onDoubles(second: string, compute: (a: number, b: number) => number): H
   return {
     parameters: [numberParam("num"), numberParam(second)],
     returns: NUMBER,
-    run: ([a, b]) => numberValue(fromDouble(compute(double(numberOf(a), 0), double(numberOf(b), 1)))),
+    run: ([a, b]) =>
+      withPrecision(fromDouble(compute(double(numberOf(a), 0), double(numberOf(b), 1))), DOUBLE_PRECISION),
   };
 }
 
@@ -67,14 +75,20 @@ function parseInteger(args: readonly Value[]): Value {
     if (DIGITS.indexOf(digit) >= base) invalid();
     integer = integer * BigInt(base) + BigInt(DIGITS.indexOf(digit));
   }
-  return numberValue(fromBigInt(text.startsWith("-") ? -integer : integer));
+  const number = fromBigInt(text.startsWith("-") ? -integer : integer);
+  return typeof number === "number" ? countValue(number) : numberValue(number);
 }
 
 function range(args: readonly Value[]): Value {
   if (args.length < 1 || args.length > 3) reject("must have one, two, or three arguments");
-  const [start, end, given] = (args.length === 1 ? [0, numberOf(args[0])] : args.map(numberOf)) as [Num, Num, Num?];
-  const step = given ?? (compareNumbers(end, start) < 0 ? -1 : 1);
-  const direction = signOf(step) < 0 ? -1 : 1;
+  const [first, last, given] = (args.length === 1 ? [countValue(0), ...args] : args) as [
+    NumberValue,
+    NumberValue,
+    NumberValue?,
+  ];
+  const [start, end] = [first.value, last.value];
+  const step = given ?? countValue(compareNumbers(end, start) < 0 ? -1 : 1);
+  const direction = signOf(step.value) < 0 ? -1 : 1;
   if (direction * compareNumbers(end, start) < 0) {
     reject(
       `end must be ${direction < 0 ? "less" : "greater"} than start when step is ${direction < 0 ? "negative" : "positive"}`,
@@ -82,15 +96,22 @@ function range(args: readonly Value[]): Value {
     );
   }
   const items: Value[] = [];
-  for (let at = start; direction * compareNumbers(at, end) < 0; at = add(at, step)) {
+  for (let at = first; direction * compareNumbers(at.value, end) < 0; at = calculate(add, at, step)) {
     if (items.length >= MAX_RANGE_LENGTH) {
       reject(
         `more than ${MAX_RANGE_LENGTH} values were generated; either decrease the difference between start and end or use a smaller step`,
       );
     }
-    items.push(numberValue(at));
+    items.push(at);
   }
   return listValue(NUMBER, items);
+}
+
+function signum([num]: readonly Value[]): Value {
+  const integer = toBigInt(numberOf(num));
+  if (integer === undefined || BigInt.asIntN(64, integer) !== integer)
+    reject("value must be a whole number of at most 64 bits", 0);
+  return countValue(signOf(numberOf(num)));
 }
 
 function sum([list]: readonly Value[]): Value {
@@ -99,15 +120,15 @@ function sum([list]: readonly Value[]): Value {
   if (!isWhollyKnown(list)) return unknownValue(NUMBER);
   const numbers = list.items.map((item) => {
     const number = tryConvert(item, NUMBER);
-    return number?.kind === "number"
-      ? number.value
-      : reject("argument must be list, set, or tuple of number values", 0);
+    return number?.kind === "number" ? number : reject("argument must be list, set, or tuple of number values", 0);
   });
-  return numberValue(numbers.reduce(add));
+  return numbers.reduce((total, number) => calculate(add, total, number));
 }
 
 export const numericFunctions: FunctionTable = {
-  abs: unary((number) => (signOf(number) < 0 ? negate(number) : add(number, 0))),
+  abs: unary((number) =>
+    typeof number === "number" ? Math.abs(number) : signOf(number) < 0 ? negate(number) : number,
+  ),
   ceil: unary(ceil),
   floor: unary(floor),
   log: onDoubles("base", (number, base) => logarithm(number) / logarithm(base)),
@@ -121,6 +142,6 @@ export const numericFunctions: FunctionTable = {
   },
   pow: onDoubles("power", power),
   range: { parameters: [], variadic: numberParam("params"), returns: listType(NUMBER), run: range },
-  signum: { parameters: [numberParam("num")], returns: NUMBER, run: (args) => numberValue(signOf(integerAt(args, 0))) },
+  signum: { parameters: [numberParam("num")], returns: NUMBER, run: signum },
   sum: { parameters: [anyParam("list")], returns: NUMBER, run: sum },
 };

@@ -1,4 +1,5 @@
 /** Functions that look something up in a collection. They run once per instance, so none walks or copies it. */
+import { countValue } from "../../values/arithmetic.ts";
 import { convert, tryConvert } from "../../values/convert.ts";
 import { equalIfKnown } from "../../values/equality.ts";
 import { goQuote } from "../../values/go-quote.ts";
@@ -16,7 +17,6 @@ import {
   listValue,
   mark,
   nullValue,
-  numberValue,
   unknownValue,
 } from "../../values/value.ts";
 import type { SequenceValue, Value } from "../../values/value.ts";
@@ -72,7 +72,7 @@ function indexOf(list: Value, wanted: Value): Value {
   if (list.items.length === 0) reject("cannot search an empty list");
   for (const i of candidates(list, wanted)) {
     const equal = equalIfKnown(wanted, list.items[i]!);
-    if (equal !== false) return equal ? numberValue(i) : unknownValue(NUMBER);
+    if (equal !== false) return equal ? countValue(i) : unknownValue(NUMBER);
   }
   return reject("item not found");
 }
@@ -80,13 +80,13 @@ function indexOf(list: Value, wanted: Value): Value {
 function lengthOf(value: Value): Value {
   const { type } = value;
   if (type.kind === "dynamic") return unknownValue(NUMBER);
-  if (value.kind === "string") return numberValue(graphemes(value.value).length);
+  if (value.kind === "string") return countValue(graphemes(value.value).length);
   if (type.kind === "number" || type.kind === "bool") {
     reject("argument must be a string, a collection type, or a structural type");
   }
   const prefix = value.kind === "unknown" ? value.refinement?.prefix : undefined;
   const [min, max] = isPrimitiveType(type) ? [graphemes(prefix ?? "").length, Infinity] : lengthBounds(value);
-  if (min === max) return numberValue(min);
+  if (min === max) return countValue(min);
   const bounds = {
     min: { value: min, inclusive: true },
     max: max === Infinity ? undefined : { value: max, inclusive: true },

@@ -16,14 +16,15 @@ function render(text: string, filename: string, vars: Value, context: FunctionCo
     if (!isIdentifier(name))
       reject(`invalid template variable name ${revealing(goQuote(name))}: must be an identifier`, 1);
   }
-  return context.renderTemplate(text, filename, vars.entries);
+  const result = context.renderTemplate(text.replace(/^\ufeff/, ""), filename, vars.entries);
+  return result.kind === "null" ? reject("the template's result is null") : result;
 }
 
 export const templateFunctions: FunctionTable = {
   templatefile: {
     parameters: [stringParam("path"), anyParam("vars")],
     returns: DYNAMIC,
-    mayReturnNull: true,
+
     run: ([path, vars], context) => render(readText(textOf(path), context), textOf(path), vars!, context),
   },
   templatestring: {

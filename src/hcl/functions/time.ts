@@ -129,7 +129,17 @@ export const timeFunctions: FunctionTable = {
     parameters: [stringParam("timestamp_a"), stringParam("timestamp_b")],
     returns: NUMBER,
     run(args) {
-      const [a, b] = args.map((arg, i) => instant(parseTimestamp(textOf(arg), i)));
+      // Only this function takes an hour of one digit, or a decimal comma.
+      const [a, b] = args.map((arg, i) =>
+        instant(
+          parseTimestamp(
+            textOf(arg)
+              .replace(/T(?=\d:)/, "T0")
+              .replace(",", "."),
+            i,
+          ),
+        ),
+      );
       return numberValue(Math.sign(Number(a! - b!)));
     },
   },

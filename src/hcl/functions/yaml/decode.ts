@@ -1,5 +1,5 @@
 /** The library reads YAML's structure. What each scalar means is decided here, by Terraform's rules. */
-import type { ParsedNode, Scalar, YAMLMap } from "yaml";
+import type { Document, ParsedNode, Scalar, YAMLError, YAMLMap } from "yaml";
 import { MAX_JSON_DEPTH } from "../../../base/json.ts";
 import { tryConvert } from "../../../values/convert.ts";
 import { goQuote } from "../../../values/go-quote.ts";
@@ -18,6 +18,7 @@ import type { Value } from "../../../values/value.ts";
 import { lazyLibrary, reject } from "../arguments.ts";
 import { decodeBase64 } from "../encoding.ts";
 import { revealing } from "../function.ts";
+import { indentContinuations } from "./indentation.ts";
 
 const yaml = lazyLibrary<typeof import("yaml")>("yaml");
 
@@ -52,14 +53,14 @@ function nothing(text: string): Value | undefined {
   return /^(|~|null|Null|NULL)$/.test(text) ? nullValue(DYNAMIC) : undefined;
 }
 
-const RESOLVERS = new Map(Object.entries({ null: nothing, bool, int: number, float: number, timestamp }));
+const RESOLVERS = new Map(Object.entries({ null: () => nothing(""), bool, int: number, float: number, timestamp }));
 
 function unsupported(tag: string): never {
   return reject(`unsupported tag ${revealing(goQuote(tag))}`);
 }
 
 function scalar({ source, tag, type }: Scalar.Parsed): Value {
-  if (tag === undefined || tag === "!") {
+  if (tag === undefined) {
     if (type !== "PLAIN") return stringValue(source);
     return nothing(source) ?? bool(source) ?? timestamp(source) ?? number(source) ?? stringValue(source);
   }
@@ -110,7 +111,7 @@ class Reader {
         tryConvert(this.read(pair.key, depth + 1), STRING) ?? reject("only strings are allowed as mapping keys");
       if (key.kind !== "string") reject("mapping key cannot be null");
       const value = this.read(pair.value, depth + 1);
-      if (key.value !== "<<" || (pair.key as Scalar).type !== "PLAIN") entries.set(key.value, value);
+      if (key.value !== "<<") entries.set(key.value, value);
       else if (isMapping(value)) for (const [name, entry] of value.entries) entries.set(name, entry);
       else reject("only a mapping can be merged into a mapping");
     }
@@ -118,12 +119,21 @@ class Reader {
   }
 }
 
-export function decodeYaml(text: string): Value {
+function parse(text: string): { documents: Document.Parsed[]; fault: YAMLError | undefined } {
   const options = { schema: "failsafe", uniqueKeys: false, resolveKnownTags: false, prettyErrors: false } as const;
-  const [document, another] = yaml().parseAllDocuments(text, options);
-  if (!document) reject("missing start of document");
-  const [fault] = document.errors;
+  const documents = yaml().parseAllDocuments(text, options);
+  return {
+    documents,
+    fault: documents[0]?.errors.find(({ message }) => !message.startsWith("Comments must be separated")),
+  };
+}
+
+export function decodeYaml(given: string): Value {
+  if (/[^\t\n\r -~\x85\xa0-\ufffd]/.test(given)) reject("control characters are not allowed");
+  const strict = parse(given);
+  const text = strict.fault ? indentContinuations(given, () => new (yaml().Lexer)()) : given;
+  const { documents, fault } = text === given ? strict : parse(text);
   if (fault) reject(`on line ${text.slice(0, fault.pos[0]).split("\n").length}: ${revealing(fault.message)}`);
-  if (another) reject("unexpected extra content after value");
-  return new Reader().read(document.contents, 0);
+  if (documents.length > 1) reject("unexpected extra content after value");
+  return new Reader().read((documents[0] ?? reject("missing start of document")).contents, 0);
 }

@@ -1,5 +1,5 @@
 /** YAML laid out exactly as Terraform lays it out, since the text often ends up in a resource's arguments. */
-import { formatNumber, isInfinite } from "../../../values/number.ts";
+import { formatNumber } from "../../../values/number.ts";
 import { isMapping, isSequence, stringValue } from "../../../values/value.ts";
 import type { Value } from "../../../values/value.ts";
 
@@ -52,9 +52,7 @@ function scalar(value: Value, column: number, indent: number): string {
     const asBlock = text.includes("\n") && !UNPRINTABLE.test(text) && !/ ($|[\n\u2028\u2029])/.test(text);
     return asBlock ? literalBlock(text, indent) : `${quoted(text, column, indent)}\n`;
   }
-  if (value.kind === "number") {
-    return `${isInfinite(value.value) ? formatNumber(value.value).replace("Inf", ".Inf") : formatNumber(value.value)}\n`;
-  }
+  if (value.kind === "number") return `${formatNumber(value.value)}\n`;
   return `${value.kind === "bool" ? value.value : isSequence(value) ? "[]" : isMapping(value) ? "{}" : "null"}\n`;
 }
 
