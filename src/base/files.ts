@@ -72,8 +72,7 @@ function firstInvalidLine(bytes: Uint8Array): number {
   }
 }
 
-/** Decodes UTF-8 and drops a leading byte order mark. Any other encoding is refused by name. */
-export function decodeText(bytes: Uint8Array, name: string, maxBytes: number = MAX_TEXT_FILE_BYTES): SourceFile {
+function refuseUnreadable(bytes: Uint8Array, name: string, maxBytes: number): void {
   if (bytes.length > maxBytes) refuseSize(name, maxBytes);
   if (looksLikeUtf16(bytes)) {
     fail(
@@ -82,6 +81,11 @@ export function decodeText(bytes: Uint8Array, name: string, maxBytes: number = M
         "redirected with >. Save the file as UTF-8, for example with Set-Content -Encoding utf8.",
     );
   }
+}
+
+/** Decodes UTF-8 and drops a leading byte order mark. Any other encoding is refused by name. */
+export function decodeText(bytes: Uint8Array, name: string, maxBytes: number = MAX_TEXT_FILE_BYTES): SourceFile {
+  refuseUnreadable(bytes, name, maxBytes);
   if (!isUtf8(bytes)) {
     fail(
       "Invalid character encoding",
@@ -92,6 +96,38 @@ export function decodeText(bytes: Uint8Array, name: string, maxBytes: number = M
   return { name, text: new TextDecoder().decode(bytes) };
 }
 
-export function readTextFile(path: string, name: string = path, maxBytes: number = MAX_TEXT_FILE_BYTES): SourceFile {
-  return decodeText(readBytes(path, name, maxBytes), name, maxBytes);
+/** Stands for a byte that is not UTF-8. No decoded text can hold a surrogate on its own. */
+export const STRAY_BYTE = /([\udc80-\udcff])/u;
+const STRAY_BASE = 0xdc00;
+const MULTIBYTE_OR_STRAY = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+
+/**
+ * Decodes a file that will be parsed as HCL. Terraform accepts any bytes in a comment, so here those that are not
+ * UTF-8 become `STRAY_BYTE`, and the parser refuses them where they matter.
+ */
+export function decodeSource(bytes: Uint8Array, name: string): SourceFile {
+  if (isUtf8(bytes)) return decodeText(bytes, name);
+  refuseUnreadable(bytes, name, MAX_TEXT_FILE_BYTES);
+  const text = Buffer.from(bytes)
+    .toString("latin1")
+    .replace(MULTIBYTE_OR_STRAY, (match) => {
+      const sequence = Buffer.from(match, "latin1");
+      return isUtf8(sequence)
+        ? sequence.toString()
+        : String.fromCharCode(...Array.from(sequence, (byte) => STRAY_BASE + byte));
+    });
+  return { name, text: text.replace(/^\ufeff/, "") };
+}
+
+/** The reverse of `decodeSource`, without the byte order mark. */
+export function encodeSource(text: string): Buffer {
+  const parts = text.split(STRAY_BYTE);
+  return Buffer.concat(
+    parts.map((part, i) => (i % 2 ? Buffer.of(part.charCodeAt(0) - STRAY_BASE) : Buffer.from(part))),
+  );
+}
+
+/** For a file that will be parsed as HCL. */
+export function readTextFile(path: string, name: string = path): SourceFile {
+  return decodeSource(readBytes(path, name), name);
 }

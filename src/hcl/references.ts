@@ -50,7 +50,8 @@ function walk(node: Expression, visit: Visit): void {
       return walkSteps(node.steps, visit);
     case "call":
       visit(node);
-      return walkAll(node.args, visit);
+      // The second argument of `convert` is a type, and its keywords refer to nothing.
+      return walkAll(builtInName(node) === "convert" ? node.args.slice(0, 1) : node.args, visit);
     case "tuple":
       return walkAll(node.items, visit);
     case "object":
@@ -130,6 +131,11 @@ export function references(subject: Expression | Body): Traversal[] {
 }
 
 export { references as bodyReferences };
+
+/** A built-in function may be named with or without `core::`. */
+export function builtInName({ name }: Call): string {
+  return name.replace(/^core::/, "");
+}
 
 export function asProviderCall({ name: fullName, nameRange: range }: Call): ProviderCall | undefined {
   const [namespace, provider, name, extra] = fullName.split("::");

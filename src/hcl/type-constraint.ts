@@ -63,7 +63,7 @@ export function parseTypeConstraint(expression: Expression): TypeConstraint {
   return kind === "list" || kind === "map" ? { type: { kind, element: DYNAMIC } } : parseType(expression);
 }
 
-function parseType(expression: Expression): TypeConstraint {
+export function parseType(expression: Expression): TypeConstraint {
   const keyword = asKeyword(expression);
   if (keyword !== undefined) return { type: KEYWORDS.get(keyword) ?? misused(keyword, expression) };
   const { name, args } =

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
-import { decodeText, fileError, MAX_TEXT_FILE_BYTES, readBytes } from "../../base/files.ts";
+import { decodeSource, encodeSource, fileError, MAX_TEXT_FILE_BYTES, readBytes } from "../../base/files.ts";
 import { compareStrings } from "../../base/text.ts";
 import { formatFile } from "../../hcl/format/index.ts";
 import type { Command } from "../command.ts";
@@ -102,9 +102,9 @@ class FormatRun {
 
   async format(name: string, before: Buffer, file?: string): Promise<void> {
     const { context, options } = this;
-    const text = formatFile(decodeText(before, name));
-    const after = Buffer.from(text);
-    if (options.print) context.stdout.write(text);
+    const text = formatFile(decodeSource(before, name));
+    const after = encodeSource(text);
+    if (options.print && text !== "") context.stdout.write(text.endsWith("\n") ? after : encodeSource(`${text}\n`));
     if (after.equals(before)) return;
     this.changed = true;
     if (options.list) context.print(name);

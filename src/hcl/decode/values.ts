@@ -71,7 +71,7 @@ function decodeArgument({ attribute, schema, constraint }: ArgumentLayout, frame
 
 function expand({ block, content, repetition }: BlockLayout, frame: Frame, origin: Origin, into: Instance[]): void {
   const add = (inner: Frame, from: Origin, label: string): void => {
-    const value = mark(decodeLayout(content, inner, from), from.marks);
+    const value = decodeLayout(content, inner, from);
     into.push({ value, label, range: block.range, unknown: from.unknown });
   };
   if (!repetition || origin.unknown) return add(frame, origin, block.labels[0] ?? "");
@@ -112,12 +112,7 @@ function assemble(name: string, { schema }: GroupLayout, instances: Instance[], 
     if (!only && minItems > 0) refuse(frame, `Missing ${name} block`, `A "${name}" block is required.`, parent.range);
     return only?.value ?? absentBlockValue(schema);
   }
-  if (instances.some(({ unknown }) => unknown)) {
-    return mark(
-      unknownValue(type),
-      instances.reduce((marks, { value }) => marks | value.marks, 0),
-    );
-  }
+  if (instances.some(({ unknown }) => unknown)) return unknownValue(type);
 
   const values = instances.map(({ value }) => value);
   const labels = instances.map(({ label }) => label);

@@ -1,15 +1,27 @@
-/** Calls of built-in and provider functions, and of `try` and `can`, which see their arguments' errors. */
+/** Calls of built-in and provider functions, and of `try`, `can` and `convert`, which take arguments unevaluated. */
 import { formatRange } from "../../base/source.ts";
 import { didYouMean } from "../../base/text.ts";
 import { BOOL } from "../../values/type.ts";
-import { FALSE, isMapping, isSequence, isWhollyKnown, mark, TRUE, unknownValue } from "../../values/value.ts";
+import {
+  deepMarks,
+  FALSE,
+  isMapping,
+  isSequence,
+  isWhollyKnown,
+  mark,
+  TRUE,
+  unknownValue,
+  unmarkDeep,
+} from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Call, Expression } from "../ast.ts";
 import { callFunction, FunctionError, functionNames, lookupFunction, parameterAt } from "../functions/index.ts";
 import type { HclFunction } from "../functions/index.ts";
-import { asProviderCall } from "../references.ts";
+import { asProviderCall, builtInName } from "../references.ts";
+import { applyDefaults, parseType } from "../type-constraint.ts";
+import type { TypeConstraint } from "../type-constraint.ts";
 import { compile } from "./compile.ts";
-import { ANYTHING, report, reportThrown, takeFaults } from "./frame.ts";
+import { ANYTHING, converted, report, reportThrown, takeFaults } from "./frame.ts";
 import type { Compiled, Fault, Frame } from "./frame.ts";
 import { functionContext } from "./render.ts";
 
@@ -19,11 +31,12 @@ const LARGE_COLLECTION = 32;
 type Arguments = (frame: Frame) => readonly Compiled[] | undefined;
 
 export function compileCall(node: Call): Compiled {
-  const name = node.name.replace(/^core::/, "");
+  const name = builtInName(node);
   const args = compileArguments(node);
   const fn = lookupFunction(node.name);
   let call = compileProviderCall(node, args);
   if (name === "try" || name === "can") call = (name === "try" ? compileTry : compileCan)(node, args);
+  else if (name === "convert") call = compileConvert(node, args);
   else if (name === "templatestring" && node.args[0] && !isReference(node.args[0])) {
     const detail = 'Invalid value for "template" parameter: it must be a direct reference to a string from elsewhere.';
     call = (frame) => report(frame, node.args[0]!, "Invalid function argument", detail);
@@ -163,5 +176,25 @@ function compileCan(node: Call, compiledArgs: Arguments): Compiled {
     const value = args[0]!(frame);
     if (takeFaults(frame, start).length > 0) return FALSE;
     return isWhollyKnown(value) ? TRUE : unknownValue(BOOL);
+  };
+}
+
+function compileConvert(node: Call, compiledArgs: Arguments): Compiled {
+  let constraint: TypeConstraint | undefined;
+  return (frame) => {
+    const args = compiledArgs(frame);
+    if (!args || !hasArity(node, ["value", "type"], false, args.length, frame)) return ANYTHING;
+    try {
+      constraint ??= parseType(argumentNode(node, 1));
+    } catch (thrown) {
+      return reportThrown(frame, thrown, node.range);
+    }
+    const [given] = evaluateAll(args.slice(0, 1), frame) ?? [];
+    if (!given) return ANYTHING;
+    const marks = deepMarks(given);
+    const result = converted(applyDefaults(unmarkDeep(given), constraint), constraint.type);
+    if (typeof result !== "string") return mark(result, marks);
+    const cause = marks === 0 ? result : "it does not fit the type";
+    return report(frame, node.args[0]!, "Invalid function argument", `Invalid value for "value" parameter: ${cause}.`);
   };
 }

@@ -8,9 +8,10 @@ import { diagnosticsOf, error } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import { ConversionError, convert } from "../../values/convert.ts";
+import { constraintName } from "../../values/type-name.ts";
 import { DYNAMIC } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
-import { unknownValue } from "../../values/value.ts";
+import { isMapping, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Expression } from "../ast.ts";
 import type { Scope } from "../scope.ts";
@@ -94,7 +95,10 @@ export function converted(value: Value, type: Type): Value | string {
   try {
     return convert(value, type);
   } catch (thrown) {
-    if (thrown instanceof ConversionError) return thrown.describe();
-    throw thrown;
+    if (!(thrown instanceof ConversionError)) throw thrown;
+    // The reason may name keys, and those of a sensitive map are secret too.
+    return value.marks !== 0 && isMapping(value)
+      ? `${constraintName(type)} required, with suitable contents`
+      : thrown.describe();
   }
 }

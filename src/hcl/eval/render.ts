@@ -76,7 +76,5 @@ function render(caller: Scope, text: string, name: string, variables: ReadonlyMa
 
 /** For a scope that has functions. */
 export function functionContext(scope: Scope): FunctionContext {
-  const { baseDir, home, impureUnknown, planTimestamp, clock, files } = scope.functions!;
-  const renderTemplate: FunctionContext["renderTemplate"] = (...args) => render(scope, ...args);
-  return { baseDir, home, impureUnknown, planTimestamp, clock, files, renderTemplate };
+  return { ...scope.functions!, renderTemplate: (...args) => render(scope, ...args) };
 }

@@ -1,6 +1,7 @@
 /** The canonical layout. It changes only spaces and a few outdated spellings, never line breaks. */
 import { throwIfErrors } from "../../base/diagnostics.ts";
 import type { SourceFile } from "../../base/source.ts";
+import { graphemes } from "../functions/graphemes.ts";
 import { parseFile } from "../parse.ts";
 import { bracketChange } from "../syntax/lexer.ts";
 import { hasSpaceBetween } from "./spacing.ts";
@@ -66,12 +67,8 @@ function space({ words }: Line): void {
   }
 }
 
-let segmenter: Intl.Segmenter | undefined;
-
 function columns({ text, spacesBefore }: Word): number {
-  if (/^[ -~\t\n]*$/.test(text)) return spacesBefore + text.length;
-  segmenter ??= new Intl.Segmenter();
-  return spacesBefore + Array.from(segmenter.segment(text)).length;
+  return spacesBefore + graphemes(text).length;
 }
 
 /** Lines up the `=` signs, or the comments, of each unbroken run of lines that have one. */

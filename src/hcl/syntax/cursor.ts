@@ -1,5 +1,6 @@
 import { DiagnosticError, error, fail } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
+import { STRAY_BYTE } from "../../base/files.ts";
 import type { SourceFile, SourceRange } from "../../base/source.ts";
 import { MAX_TOKENS, tokenize } from "./lexer.ts";
 import type { Token, TokenKind } from "./lexer.ts";
@@ -17,7 +18,13 @@ export interface Excerpt {
   readonly offset: number;
 }
 
-function explainCharacter(text: string): [summary: string, detail: string] {
+export const NOT_UTF8 = [
+  "Invalid character encoding",
+  "This is not valid UTF-8. The file may be in an older encoding such as Windows-1252. Save it as UTF-8.",
+] as const;
+
+function explainCharacter(text: string): readonly [summary: string, detail: string] {
+  if (STRAY_BYTE.test(text)) return NOT_UTF8;
   if (text === "/*") return ["Unterminated comment", "This comment has no closing */ before the end of the file."];
   if (text === "'") return ["Invalid character", 'Single quotes are not valid. Write strings in double quotes (").'];
   if (text === "`") return ["Invalid character", "Backticks are not valid. For several lines, use a heredoc (<<EOT)."];

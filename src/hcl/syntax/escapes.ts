@@ -1,5 +1,7 @@
 import { fail } from "../../base/diagnostics.ts";
+import { STRAY_BYTE } from "../../base/files.ts";
 import type { SourceRange } from "../../base/source.ts";
+import { NOT_UTF8 } from "./cursor.ts";
 
 const SIMPLE: Readonly<Record<string, string>> = {
   "\\n": "\n",
@@ -15,6 +17,7 @@ const IN_QUOTES = /\$\$\{|%%\{|\\(?:u[\da-fA-F]{4}|U[\da-fA-F]{8}|.?)/gsu;
 
 /** The text that a literal part of a template stands for. Backslashes are special only in quotes. */
 export function decodeEscapes(text: string, quoted: boolean, range: SourceRange): string {
+  if (STRAY_BYTE.test(text)) fail(...NOT_UTF8, range);
   if (!text.includes("{") && !text.includes("\\")) return text;
   return text.replace(quoted ? IN_QUOTES : IN_RAW_TEXT, (escape, at: number) => {
     const simple = SIMPLE[escape];
