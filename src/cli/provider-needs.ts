@@ -4,11 +4,9 @@ import type { Configuration } from "../config/load/model.ts";
 import { providerRequirements, sourceOf } from "../config/load/providers.ts";
 import { type InstalledProviders, installedProviders } from "../install/providers/installed.ts";
 import type { ProviderNeed } from "../install/providers/needs.ts";
+import { NOMAD_BUILTIN_TYPES } from "../providers/nomad/types.ts";
 import type { StateContents } from "../state/state.ts";
 import type { Workplace } from "./context.ts";
-
-/** The resource types of the built-in Nomad provider. While there are none, the plugin is always used. */
-export const NOMAD_TYPES: readonly string[] = [];
 
 export function providerNeeds(configuration: Configuration | undefined, state?: StateContents): ProviderNeed[] {
   const used = new Map<ProviderSource, Set<string>>();
@@ -31,5 +29,5 @@ export function providersFor(
   configuration: Configuration | undefined,
   state?: StateContents,
 ): Promise<InstalledProviders> {
-  return installedProviders(workplace, providerNeeds(configuration, state), NOMAD_TYPES);
+  return installedProviders(workplace, providerNeeds(configuration, state), NOMAD_BUILTIN_TYPES);
 }

@@ -5,6 +5,7 @@ import type { Configuration } from "../../config/load/model.ts";
 import { parseModuleSource, redactSource } from "../../install/module-source.ts";
 import { ModuleInstaller } from "../../install/modules/installer.ts";
 import { installProviders } from "../../install/providers/install.ts";
+import { NOMAD_BUILTIN_TYPES } from "../../providers/nomad/types.ts";
 import { readState } from "../../state/session.ts";
 import type { State } from "../../state/state.ts";
 import { diagnosticHeadline, diagnosticToJson } from "../../ui/diagnostics.ts";
@@ -15,7 +16,7 @@ import { type Command, INPUT_FLAG, LOCK_FLAGS, VARIABLE_FLAGS } from "../command
 import { readConfiguration, variableInputs } from "../configuration.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
-import { NOMAD_TYPES, providerNeeds } from "../provider-needs.ts";
+import { providerNeeds } from "../provider-needs.ts";
 import { installModules } from "./get.ts";
 
 /** `code` is the `message_code` that the line has under `-json`. */
@@ -72,7 +73,7 @@ async function initialize(context: Context, args: Arguments, announce: Announce)
   const state = await prepareBackend(context, args, announce, configuration);
   announce("initializing_provider_plugin_message", "Initializing provider plugins...");
   const warnings = await installProviders(context, providerNeeds(configuration, state), {
-    nomadTypes: NOMAD_TYPES,
+    nomadTypes: NOMAD_BUILTIN_TYPES,
     upgrade,
     readonlyLock: lockMode === "readonly",
     pluginDirs: args.strings("plugin-dir"),

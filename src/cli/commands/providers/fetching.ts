@@ -4,11 +4,12 @@ import { fail, throwIfErrors } from "../../../base/diagnostics.ts";
 import type { InstallMethod } from "../../../install/cli-config.ts";
 import { parseProviderSource } from "../../../install/provider-source.ts";
 import { lockProviders, mirrorProviders, type Survey } from "../../../install/providers/survey.ts";
+import { NOMAD_BUILTIN_TYPES } from "../../../providers/nomad/types.ts";
 import { type Command, VARIABLE_FLAGS } from "../../command.ts";
 import { readConfiguration, variableInputs } from "../../configuration.ts";
 import type { Context } from "../../context.ts";
 import type { Arguments, Flags } from "../../flags.ts";
-import { NOMAD_TYPES, providerNeeds } from "../../provider-needs.ts";
+import { providerNeeds } from "../../provider-needs.ts";
 
 const SHARED_FLAGS: Flags = {
   platform: { value: "OS_ARCH", help: "Fetch for this platform instead of the current one. May be repeated." },
@@ -18,7 +19,7 @@ const SHARED_FLAGS: Flags = {
 async function surveyOf(context: Context, args: Arguments): Promise<Survey> {
   const configuration = await readConfiguration(context, variableInputs(context, args));
   throwIfErrors(configuration.diagnostics);
-  return { needs: providerNeeds(configuration), nomadTypes: NOMAD_TYPES, platforms: args.strings("platform") };
+  return { needs: providerNeeds(configuration), nomadTypes: NOMAD_BUILTIN_TYPES, platforms: args.strings("platform") };
 }
 
 function chosenMirror({ cwd }: Context, args: Arguments): InstallMethod | undefined {
