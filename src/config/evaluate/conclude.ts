@@ -6,6 +6,7 @@ import type { Conclusion } from "../../engine/program.ts";
 import type { Value } from "../../values/value.ts";
 import { isBlock } from "../graph/nodes.ts";
 import type { GraphNode } from "../graph/nodes.ts";
+import { evaluateImports } from "./addresses.ts";
 import { rulesOf } from "./checks.ts";
 import type { Evaluator } from "./evaluator.ts";
 
@@ -58,7 +59,9 @@ export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagn
   };
   for (const node of wanted) await settleEverywhere(node).catch(keep);
 
-  const { root, graph } = evaluator;
+  const { root, graph, validating } = evaluator;
+  if (validating) for (const node of graph.imports.values()) await evaluateImports(evaluator, node).catch(keep);
+
   const outputs = new Map<string, { value: Value; sensitive: boolean }>();
   for (const [name, node] of graph.root.outputs) {
     const value = root.values.get(node);

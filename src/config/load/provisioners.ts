@@ -8,6 +8,14 @@ import { blocksOf, refuse, singleBlock, unquoted, withEscaped } from "./argument
 import type { Provisioner } from "./model.ts";
 
 const PROVISIONER: BodySchema = { attributes: ["when", "on_failure"], blocks: { connection: [], _: [] } };
+const CONNECTION: BodySchema = {
+  attributes: [
+    "type user password host port timeout script_path target_platform https insecure cacert use_ntlm",
+    "private_key certificate host_key agent agent_identity",
+    "proxy_scheme proxy_host proxy_port proxy_user_name proxy_user_password",
+    "bastion_host bastion_host_key bastion_port bastion_user bastion_password bastion_private_key bastion_certificate",
+  ].flatMap((names) => names.split(" ")),
+};
 const REMOVED_FROM_TERRAFORM = ["chef", "habitat", "puppet", "salt-masterless"];
 
 export const PROVISIONING_BLOCKS = { provisioner: ["type"], connection: [] };
@@ -52,6 +60,7 @@ function readProvisioner(problems: Problems, block: Block, shared: Block | undef
   const onFailure = readChoice(problems, content.attributes.get("on_failure"), ["fail", "continue"]);
   const body = withEscaped(problems, content, content.remainder);
   const connections = [shared, singleBlock(problems, content, "connection")].flatMap((found) => found?.body ?? []);
+  for (const connection of connections) problems.take(connection.content(CONNECTION));
   if (when === "destroy") for (const part of [body, ...connections]) checkSelfContained(problems, part);
   return { type, when, onFailure, body, connections, range: block.range };
 }

@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { parseExpression } from "../../src/hcl/parse.ts";
+import { diagnosticsFrom, open, plain, summaries } from "./support.ts";
+
+const thing = (name, body = "") => `resource "test_thing" "${name}" {; ${body}; };`;
+const rule = (type, condition, message = '"No."') =>
+  `${type} {; condition = ${condition}; error_message = ${message}; }`;
+const REQUIRE_TEST = 'terraform {; required_providers { test = { source = "hashicorp/test" } }; };';
+
+test("a chain of 5,000 locals evaluates", async () => {
+  const links = Array.from({ length: 5000 }, (_, i) => `l${i + 1} = local.l${i} + 1`).reverse();
+  const { inputs } = await open(`locals {; l0 = 0; ${links.join(";")}; }; ${thing("a", "input = local.l5000")}`);
+  assert.equal((await inputs("test_thing.a")).get("test_thing.a"), 5000);
+});
+
+test("collections are built once, however many instances index them", async () => {
+  const { inputs, seen } = await open({
+    "main.tf": `${thing("seed")} locals { keys = { for i in range(1000) : "k\${i}" => i if test_thing.seed.id != "" } }
+      module "m" {; source = "./m"; for_each = local.keys; n = each.value; }
+      ${thing("a", "for_each = local.keys; input = module.m[each.key].twice")}`,
+    "m/main.tf": `variable "n" {}; ${thing("b")} output "twice" { value = test_thing.b.id == "" ? 0 : var.n * 2 }`,
+  });
+  assert.equal((await inputs("test_thing.a")).get('test_thing.a["k21"]'), 42);
+  assert.ok(seen.reads < 3000, `${seen.reads} reads`);
+});
+
+test("one instance's output does not evaluate the others", async () => {
+  const { inputs } = await open({
+    "main.tf": `module "m" {; source = "./m"; count = 2; n = count.index; }; ${thing("a", "input = module.m[0].o")}`,
+    "m/main.tf": 'variable "n" {}; output "o" { value = ["only"][var.n] }',
+  });
+  assert.equal((await inputs("test_thing.a")).get("test_thing.a"), "only");
+});
+
+test("a failed local is one diagnostic, and try does not hide it", async () => {
+  const { inputs, evaluation } = await open(
+    `locals { bad = tonumber("x") }; ${thing("a", "input = try(local.bad, 1)")} ${thing("b", "input = local.bad")}`,
+  );
+  const thrown = [
+    ...(await diagnosticsFrom(inputs("test_thing.a"))),
+    ...(await diagnosticsFrom(inputs("test_thing.b"))),
+  ];
+  assert.equal(new Set(thrown).size, 1);
+  assert.deepEqual((await evaluation.conclude()).diagnostics, []);
+});
+
+test("a provider function is called once for each question, nested or failing", async () => {
+  const shout = "provider::test::shout";
+  const { outputs, seen } = await open(`${REQUIRE_TEST}
+    output "o" { value = [for word in ["a", "b", "a"] : ${shout}("\${${shout}(word)}x")] }
+    output "p" { value = try(${shout}("bad"), "fallback") }`);
+  assert.deepEqual(await outputs(), { o: ["AX", "BX", "AX"], p: "fallback" });
+  assert.deepEqual(seen.calls.toSorted(), ["Ax", "Bx", "a", "b", "bad"]);
+});
+
+test("uuid() is unknown while planning, and holds still while a provider is asked about it", async () => {
+  const text = `${REQUIRE_TEST} output "o" { value = provider::test::shout(uuid()) }`;
+  assert.equal((await (await open(text)).evaluation.conclude()).outputs.get("o")?.value.kind, "unknown");
+  const { outputs, seen } = await open(text, { phase: "apply" });
+  assert.deepEqual(await outputs(), { o: seen.calls[0].toUpperCase() });
+  assert.equal(seen.calls.length, 1);
+});
+
+test("an ephemeral value goes into a write-only argument and no other", async () => {
+  const { inputs } = await open(`ephemeral "test_thing" "e" {}
+    ${thing("good", "token = ephemeral.test_thing.e.id")} ${thing("bad", "input = [ephemeral.test_thing.e.id]")}`);
+  assert.equal((await inputs("test_thing.good")).size, 1);
+  assert.deepEqual(summaries(await diagnosticsFrom(inputs("test_thing.bad"))), ["Invalid use of ephemeral value"]);
+});
+
+for (const [argument, summary] of [
+  ["count = -1", "Invalid count argument"],
+  ["count = length(uuid())", "Invalid count argument"],
+  ["count = 1e9", "Too many instances"],
+  ['for_each = ["a"]', "Invalid for_each argument"],
+  ["for_each = sensitive({ a = 1 })", "Invalid for_each argument"],
+  ["for_each = toset([1])", "Invalid for_each set argument"],
+]) {
+  test(`refuses ${argument}`, async () => {
+    const { inputs } = await open(thing("a", argument));
+    assert.deepEqual(summaries(await diagnosticsFrom(inputs("test_thing.a"))), [summary]);
+  });
+}
+
+test("a failed validation shows neither a sensitive argument nor a message made of it", async () => {
+  const { evaluation } = await open({
+    "main.tf": 'module "m" {; source = "./m"; key = "hunter2"; }',
+    "m/main.tf": `variable "key" {; sensitive = true; ${rule("validation", 'var.key == ""', '"Not ${var.key}."')}; }`,
+  });
+  const { diagnostics, checks } = await evaluation.conclude();
+  assert.ok(summaries(diagnostics).includes("Invalid value for variable"));
+  assert.doesNotMatch(JSON.stringify([diagnostics, checks]), /hunter2/);
+});
+
+test("a check warns, and reports each instance of its module", async () => {
+  const { evaluation, seen } = await open({
+    "main.tf": 'module "m" {; source = "./m"; count = 2; n = count.index; }',
+    "m/main.tf": `variable "n" {}; check "c" {; ${rule("assert", "var.n == 0")}; }`,
+  });
+  const objects = [
+    { address: "module.m[0].check.c", status: "pass", failures: [] },
+    { address: "module.m[1].check.c", status: "fail", failures: ["No."] },
+  ];
+  assert.deepEqual((await evaluation.conclude()).checks, [
+    { kind: "check", configAddress: "module.m.check.c", status: "fail", objects },
+  ]);
+  assert.deepEqual(summaries(seen.warnings), ["Check block assertion failed"]);
+});
+
+test("a targeted run evaluates only the outputs that come from targeted resources alone", async () => {
+  const { outputs } = await open(
+    `${thing("a")} ${thing("b")} output "constant" { value = 1 }; output "a" { value = test_thing.a.id }
+     output "both" { value = [test_thing.a.id, test_thing.b.id] }`,
+    {
+      targets: [{ module: [], resource: { mode: "managed", type: "test_thing", name: "a" } }],
+      isSettled: (id) => id === "test_thing.a",
+    },
+  );
+  assert.deepEqual(await outputs(), { a: "test_thing.a" });
+});
+
+test("validating finds a mistake in a block that has no instances", async () => {
+  const { inputs } = await open(thing("a") + thing("b", "count = 0; input = try(test_thing.a.di, 1)"), {
+    phase: "validate",
+  });
+  assert.deepEqual(summaries(await diagnosticsFrom(inputs("test_thing.b"))), ["Unsupported attribute"]);
+});
+
+test("an expression from outside sees the root module", async () => {
+  const { evaluation } = await open(`${thing("a")} locals { id = upper(test_thing.a.id) }`);
+  const evaluate = (text) => evaluation.evaluate(parseExpression({ name: "<console>", text }));
+  assert.deepEqual(plain(await evaluate("[local.id, terraform.workspace, path.module]")), [
+    "TEST_THING.A",
+    "default",
+    ".",
+  ]);
+  assert.deepEqual(summaries(await diagnosticsFrom(evaluate("local.di"))), ["Reference to undeclared local value"]);
+});
