@@ -3,14 +3,18 @@ import type { CommandEntry } from "./command.ts";
 /** By name, in alphabetical order. A subcommand's name has a space. Each is loaded only when it is run. */
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   // a to f
+  apply: { summary: "Create or update infrastructure", load: () => import("./commands/apply.ts") },
+  destroy: { summary: "Destroy everything in the state", load: () => import("./commands/destroy.ts") },
   emulator: { summary: "Run a stand-in for Google Cloud on loopback", load: () => import("./commands/emulator.ts") },
   fmt: { summary: "Rewrite configuration files in the canonical layout", load: () => import("./commands/fmt.ts") },
 
   // g to r
   get: { summary: "Install modules", load: () => import("./commands/get.ts") },
   graph: { summary: "Print the order between resources", load: () => import("./commands/graph.ts") },
+  import: { summary: "Bring an existing object into the state", load: () => import("./commands/import.ts") },
   init: { summary: "Install modules and providers, and set up the backend", load: () => import("./commands/init.ts") },
   output: { summary: "Show output values", load: () => import("./commands/output.ts") },
+  plan: { summary: "Show what would change", load: () => import("./commands/plan.ts") },
   providers: { summary: "Show the providers that are required", load: () => import("./commands/providers/tree.ts") },
   "providers lock": {
     summary: "Add checksums to the lock file",
@@ -20,8 +24,10 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: "Download providers into a mirror",
     load: async () => ({ command: (await import("./commands/providers/fetching.ts")).mirror }),
   },
+  refresh: { summary: "Bring the state up to date", load: () => import("./commands/refresh.ts") },
 
   // s to z
+  show: { summary: "Show a saved plan or the state", load: () => import("./commands/show.ts") },
   "state list": { summary: "List resource instances", load: () => import("./commands/state/list.ts") },
   "state mv": { summary: "Give something another address", load: () => import("./commands/state/mv.ts") },
   "state pull": { summary: "Print the state", load: () => import("./commands/state/pull.ts") },
@@ -39,6 +45,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: "Take that mark off",
     load: async () => ({ command: (await import("./commands/taint.ts")).untaint }),
   },
+  validate: { summary: "Check the configuration", load: () => import("./commands/validate.ts") },
   version: { summary: "Show the version", load: () => import("./commands/version.ts") },
   "workspace delete": {
     summary: "Delete a workspace",

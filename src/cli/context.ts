@@ -3,6 +3,7 @@ import type { Clock, Random } from "../base/clock.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import type { Emit } from "../base/events.ts";
 import type { Environment } from "../base/package.ts";
+import type { LockSettings } from "../state/settings.ts";
 
 export interface Input extends Readable {
   readonly isTTY?: boolean;
@@ -29,6 +30,8 @@ export interface Workplace {
   readonly signal: AbortSignal;
   /** By default, prints notices, warnings, lock waits and, under TF_LOG, logs. */
   readonly emit: Emit;
+  /** For the state lock, where they are not the defaults. */
+  readonly settings?: LockSettings;
 }
 
 export interface Question {

@@ -1,4 +1,5 @@
 /** Finds the command that a command line names, and runs it. */
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { fail, messageOf } from "../base/diagnostics.ts";
 import type { Environment } from "../base/package.ts";
@@ -10,6 +11,8 @@ import { commandHelp, groupHelp, overview, subcommandsOf, usage } from "./help.t
 
 const HELP_WORDS = ["-h", "-help", "--help"];
 const VERSION_WORDS = ["-v", "-version", "--version"];
+/** A mistake in `tandem.hcl` does not stop these, and `validate` reports it in its own way. */
+const STATELESS_COMMANDS = ["emulator", "fmt", "validate", "version"];
 const NO_COLOR_WORDS = ["-no-color", "--no-color"];
 
 export interface Invocation {
@@ -77,7 +80,15 @@ export async function dispatch(context: Context, { name, words, wantsHelp }: Inv
     fail("Too many command line arguments", hint + usage(name, command));
   }
   const mayAsk = args.boolean("input", true) && !/^(0|false)$/i.test(context.env.TF_INPUT ?? "");
-  return command.run({ ...context, mayAsk }, args);
+  const settings = STATELESS_COMMANDS.includes(name) ? undefined : await lockSettings(context);
+  return command.run({ ...context, mayAsk, settings }, args);
+}
+
+/** Reading settings needs the HCL parser, which most commands that have none to read can do without. */
+async function lockSettings({ cwd, env }: Context): Promise<Context["settings"]> {
+  const given =
+    existsSync(path.join(cwd, "tandem.hcl")) || Object.keys(env).some((name) => name.startsWith("TANDEM_LOCK_"));
+  return given ? (await import("../config/settings/index.ts")).readSettings(cwd, env).lock : undefined;
 }
 
 function explainUnknown(context: Context, name: string, wantsHelp: boolean): number {

@@ -4,6 +4,8 @@ import path from "node:path";
 import { systemClock } from "../base/clock.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import type { RunEvent } from "../base/events.ts";
+import { writeDiagnostics } from "../ui/diagnostics.ts";
+import { styleFor } from "../ui/style.ts";
 import type { Context } from "./context.ts";
 import type { Prompter } from "./prompt.ts";
 
@@ -20,11 +22,7 @@ export function processContext({ cwd, originalCwd, wantsColor, signal }: Context
   const print = (line = ""): void => void stdout.write(`${line}\n`);
 
   function report(diagnostics: readonly Diagnostic[]): void {
-    for (const { severity, summary, detail } of diagnostics) {
-      (severity === "error" ? stderr : stdout).write(
-        `\n${severity === "error" ? "Error" : "Warning"}: ${summary}\n\n${detail ?? ""}\n`,
-      );
-    }
+    writeDiagnostics(diagnostics, { stdout, stderr }, styleFor(stdout, color));
   }
 
   function log(message: string): void {

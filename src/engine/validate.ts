@@ -3,6 +3,7 @@ import { impliedType } from "../values/block.ts";
 import { unknownValue, unmarkDeep } from "../values/value.ts";
 import { runGraph } from "./graph.ts";
 import type { Block, ProviderBlock } from "./program.ts";
+import { conflictKeys } from "./rules/rulebook.ts";
 import { Phase } from "./run/phase.ts";
 import { rethrowFor } from "./run/problems.ts";
 import type { Owner, Problems } from "./run/problems.ts";
@@ -44,6 +45,10 @@ async function validateBlock(phase: Phase, block: Block): Promise<void> {
       await problems.attempt(() => evaluation.provisionerConfig(address, provisioner, self));
     }
     const config = await evaluation.desired(address);
+    // A misspelt attribute in a user's conflict key must not wait for the apply to be found.
+    const rules = phase.runtime.rules.forType(block.provider.source, block.type);
+    const providerSchema = phase.runtime.providers.schema(block.provider.source).config;
+    if (block.mode === "managed") conflictKeys(rules, [unmarkDeep(config)], unknownValue(impliedType(providerSchema)));
     const owner: Owner = {
       address: block.id,
       given: [config],

@@ -1,0 +1,21 @@
+import type { Command } from "../command.ts";
+import { applySaved, planAndApply, summarize } from "../run/apply.ts";
+import { APPROVAL_FLAG, PLAN_FLAGS, planOptions } from "../run/flags.ts";
+import { withView } from "../run/view.ts";
+
+export const command: Command = {
+  operands: "[PLAN]",
+  arity: [0, 1],
+  description:
+    "Plans, asks for approval, and makes the changes. Given a saved plan, makes exactly its changes without asking.",
+  flags: { ...APPROVAL_FLAG, ...PLAN_FLAGS },
+  run: (outer, args) =>
+    withView(outer, args, async (context, view) => {
+      const options = planOptions(args);
+      const [planFile] = args.operands;
+      const applied = await (planFile === undefined
+        ? planAndApply(context, view, args, options)
+        : applySaved(context, view, args, planFile));
+      return summarize(view, applied, options.mode === "destroy" ? "destroy" : "apply");
+    }),
+};

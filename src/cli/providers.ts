@@ -1,0 +1,74 @@
+/** Puts the providers that a command may use behind one lookup: plugins, built-ins, and the wrappers around them. */
+import os from "node:os";
+import path from "node:path";
+import { BUILTIN_TERRAFORM, canonicalSource } from "../base/address.ts";
+import type { ProviderSource } from "../base/address.ts";
+import { fail } from "../base/diagnostics.ts";
+import type { Configuration } from "../config/load/model.ts";
+import { readSettings } from "../config/settings/index.ts";
+import { ProviderPool } from "../engine/run/provider-pool.ts";
+import type { InstalledPlugin, InstalledProviders } from "../install/providers/installed.ts";
+import type { ProviderFactory, ProviderLookup } from "../providers/provider.ts";
+import type { StateContents } from "../state/state.ts";
+import type { Schemas } from "../ui/schemas.ts";
+import type { Workplace } from "./context.ts";
+import { providersFor } from "./provider-needs.ts";
+
+const BUILT_INS: Readonly<Record<ProviderSource, (workplace: Workplace) => Promise<ProviderFactory>>> = {
+  async [BUILTIN_TERRAFORM](workplace) {
+    const { terraformProviderFactory } = await import("../providers/terraform/index.ts");
+    return terraformProviderFactory({
+      random: workplace.random,
+      readRemoteState: async (...request) =>
+        (await import("./backend/remote-state.ts")).readRemoteState(workplace, ...request),
+    });
+  },
+};
+
+function cacheDir({ env }: Workplace): string {
+  return (
+    env.TANDEM_CACHE_DIR || path.join(env.XDG_CACHE_HOME || path.join(env.HOME || os.homedir(), ".cache"), "tandem")
+  );
+}
+
+async function pluginFor(workplace: Workplace, plugin: InstalledPlugin): Promise<ProviderFactory> {
+  const { pluginFactory } = await import("../providers/plugin/index.ts");
+  const factory = pluginFactory({ ...workplace, ...plugin, cacheDir: cacheDir(workplace) });
+  if (!/\/google(-beta)?$/.test(plugin.source)) return factory;
+
+  const { isGooglePlugin, withBucketIam } = await import("../providers/bucket-iam/wrapper.ts");
+  const { cwd, env, clock, random } = workplace;
+  if (!isGooglePlugin(plugin.source) || !readSettings(cwd, env).bucketIam) return factory;
+  return withBucketIam(factory, { environment: env, directory: cwd, clock, random });
+}
+
+export async function providerLookup(workplace: Workplace, installed: InstalledProviders): Promise<ProviderLookup> {
+  for (const diagnostic of installed.warnings) workplace.emit({ type: "diagnostic", diagnostic });
+  const factories = new Map<ProviderSource, ProviderFactory>();
+  for (const [source, plugin] of installed.plugins) factories.set(source, await pluginFor(workplace, plugin));
+  for (const source of installed.builtIn) {
+    const factory = await BUILT_INS[source]?.(workplace);
+    if (factory) factories.set(source, factory);
+  }
+  return (source) =>
+    factories.get(canonicalSource(source)) ??
+    fail("Missing required provider", `${source} is not installed. Run "tandem init".`);
+}
+
+/** Runs `work` with the schemas of every provider in the configuration and the state. */
+export async function withSchemas<T>(
+  workplace: Workplace,
+  configuration: Configuration | undefined,
+  state: StateContents | undefined,
+  work: (schemas: Schemas, sources: readonly ProviderSource[]) => T,
+): Promise<T> {
+  const installed = await providersFor(workplace, configuration, state);
+  const pool = new ProviderPool(await providerLookup(workplace, installed));
+  const sources = [...installed.plugins.keys(), ...installed.builtIn];
+  try {
+    await pool.load(sources);
+    return work((source) => pool.schema(source), sources);
+  } finally {
+    await pool.close();
+  }
+}

@@ -1,0 +1,137 @@
+/** The file that `plan -out` writes: a line that names the format and its version, then gzipped JSON. */
+import fs from "node:fs";
+import path from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { fail } from "../../base/diagnostics.ts";
+import { fileError, readBytes } from "../../base/files.ts";
+import { parseJson, stringifyJson } from "../../base/json.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { TANDEM_VERSION } from "../../base/package.ts";
+import { loadSnapshot, snapshotOf } from "../../config/load/configuration.ts";
+import type { ConfigSnapshot } from "../../config/load/configuration.ts";
+import type { Configuration } from "../../config/load/model.ts";
+import { storableVariables } from "../../config/variables/resolve.ts";
+import type { StoredVariables } from "../../config/variables/resolve.ts";
+import { restorePlan, savePlan, valueReader, ValueWriter } from "../../engine/plan-json.ts";
+import type { SavedPlan, SavedValue } from "../../engine/plan-json.ts";
+import type { Plan } from "../../engine/plan.ts";
+import type { InstalledProviders } from "../../install/providers/installed.ts";
+import { PRIVATE_FILE } from "../../state/disk.ts";
+import type { BackendChoice } from "../backend/index.ts";
+import type { Workplace } from "../context.ts";
+import type { Project } from "./project.ts";
+
+const FORMAT_VERSION = 1;
+const HEADER = /^tandem-plan (\d+)\n/;
+const MAX_PLAN_BYTES = 500 * 2 ** 20;
+
+interface Document {
+  readonly tandemVersion: string;
+  readonly workspace: string;
+  /** Its settings are JSON text, since their numbers must keep every digit. */
+  readonly backend: { readonly type: string; readonly config: string };
+  readonly pluginHashes: readonly (readonly [source: string, hash: string])[];
+  readonly configuration: ConfigSnapshot;
+  readonly variables: readonly (readonly [name: string, value: SavedValue])[];
+  readonly ephemeralVariables: readonly string[];
+  readonly plan: SavedPlan;
+  readonly types: readonly string[];
+}
+
+export interface PlanFile {
+  readonly plan: Plan;
+  readonly workspace: string;
+  readonly backend: BackendChoice;
+  readonly pluginHashes: Document["pluginHashes"];
+  readonly configuration: Configuration;
+  readonly variables: StoredVariables;
+}
+
+export function writePlanFile(
+  { cwd }: Workplace,
+  name: string,
+  plan: Plan,
+  { configuration, variables, workspace }: Project,
+  backend: BackendChoice,
+  installed: InstalledProviders,
+): void {
+  const values = new ValueWriter();
+  const stored = storableVariables(configuration, variables);
+  const document: Document = {
+    tandemVersion: TANDEM_VERSION,
+    workspace,
+    backend: { type: backend.type, config: stringifyJson(backend.config) },
+    pluginHashes: Array.from(installed.plugins, ([source, { hash }]) => [source, hash]),
+    configuration: snapshotOf(configuration),
+    variables: Array.from(stored.values, ([variable, value]) => [variable, values.write(value)]),
+    ephemeralVariables: stored.ephemeral,
+    plan: savePlan(plan, values),
+    types: values.types,
+  };
+  const bytes = Buffer.concat([
+    Buffer.from(`tandem-plan ${FORMAT_VERSION}\n`),
+    gzipSync(JSON.stringify(document), { level: 1 }),
+  ]);
+  try {
+    const file = path.resolve(cwd, name);
+    // A file that is already there would keep its own, perhaps wider, permissions.
+    if (fs.statSync(file, { throwIfNoEntry: false })?.isFile()) fs.chmodSync(file, PRIVATE_FILE);
+    fs.writeFileSync(file, bytes, { mode: PRIVATE_FILE });
+  } catch (thrown) {
+    throw fileError(thrown, "write", name, "Failed to write plan file");
+  }
+}
+
+export function readFileOperand({ cwd }: Workplace, name: string): Buffer {
+  return readBytes(path.resolve(cwd, name), name, MAX_PLAN_BYTES);
+}
+
+/** A zip archive counts, being what Terraform and OpenTofu save, so that it can be refused by name. */
+export function looksLikePlan(bytes: Buffer): boolean {
+  return /^(tandem-plan |PK)/.test(bytes.toString("latin1", 0, 12));
+}
+
+export async function parsePlanFile(bytes: Buffer, name: string): Promise<PlanFile> {
+  const refuse = (detail: string): never => fail(`Failed to load "${name}" as a plan file`, detail);
+  const [header, version] = HEADER.exec(bytes.toString("latin1", 0, 32)) ?? [];
+  if (!header) {
+    return refuse(
+      looksLikePlan(bytes)
+        ? "Plans saved by Terraform or OpenTofu cannot be read. Plan again with Tandem."
+        : "It is not a saved plan.",
+    );
+  }
+  if (Number(version) !== FORMAT_VERSION)
+    refuse(`It has format ${version}, from a newer Tandem than ${TANDEM_VERSION}.`);
+
+  let document: Document;
+  try {
+    // Gzip's checksum vouches for the contents, so their shape is trusted from here on.
+    document = JSON.parse(
+      gunzipSync(bytes.subarray(header.length), { maxOutputLength: MAX_PLAN_BYTES }).toString(),
+    ) as Document;
+  } catch {
+    return refuse("It is damaged or incomplete. Plan again.");
+  }
+  const read = valueReader(document.types);
+  const values = new Map(document.variables.map(([variable, value]) => [variable, read(value)]));
+  return {
+    plan: restorePlan(document.plan, read),
+    workspace: document.workspace,
+    backend: { type: document.backend.type, config: parseJson(document.backend.config) as JsonObject },
+    pluginHashes: document.pluginHashes,
+    configuration: await loadSnapshot(document.configuration, {
+      constant: ({ name: variable }) => values.get(variable),
+    }),
+    variables: { values, ephemeral: document.ephemeralVariables },
+  };
+}
+
+export function refuseOtherPlugins({ pluginHashes }: PlanFile, installed: InstalledProviders): void {
+  const changed = pluginHashes.filter(([source, hash]) => (installed.plugins.get(source)?.hash ?? hash) !== hash);
+  if (changed.length === 0) return;
+  fail(
+    "Inconsistent dependency lock file",
+    `The plan was made with another build of ${changed.map(([source]) => source).join(", ")}. Plan again.`,
+  );
+}

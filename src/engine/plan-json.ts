@@ -1,0 +1,130 @@
+/** A plan as JSON, for saving. Values keep their unknowns as MessagePack, and each distinct type is written once. */
+import { formatPattern, formatProvider } from "../base/address.ts";
+import { ensure } from "../base/collections.ts";
+import { parseJson, stringifyJson } from "../base/json.ts";
+import { parseInstanceAddress, parsePattern, parseProviderAddress } from "../hcl/addresses.ts";
+import { parseState, serializeState } from "../state/format.ts";
+import { typeFromJson, typeToJson } from "../values/json-codec.ts";
+import { decodeMsgpack, encodeMsgpack } from "../values/msgpack.ts";
+import { markedPaths, markPaths } from "../values/path.ts";
+import type { Path } from "../values/path.ts";
+import type { Type } from "../values/type.ts";
+import { SENSITIVE, unmarkDeep } from "../values/value.ts";
+import type { Value } from "../values/value.ts";
+import type { Change, OutputChange, Plan } from "./plan.ts";
+
+export type SavedValue = readonly [type: number, msgpack: string, ...sensitive: Path[]];
+
+type Replacing<T, R> = Omit<T, keyof R> & R;
+
+type SavedChange = Replacing<
+  Change,
+  {
+    address: string;
+    previousAddress?: string;
+    provider: string;
+    before: SavedValue;
+    after: SavedValue;
+    beforeIdentity?: SavedValue;
+    afterIdentity?: SavedValue;
+    private?: string;
+    importing?: { id: string } | { identity: SavedValue };
+  }
+>;
+
+export type SavedPlan = Replacing<
+  Plan,
+  {
+    targets: string[];
+    changes: SavedChange[];
+    drift: SavedChange[];
+    outputs: Replacing<OutputChange, { before: SavedValue; after: SavedValue }>[];
+    /** A state file's text. */
+    prior: string;
+    doubts: { intent: string; address: string }[];
+    discardedData: string[];
+  }
+>;
+
+const base64 = (bytes: Uint8Array): string =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
+
+export class ValueWriter {
+  readonly #byText = new Map<string, number>();
+  readonly #byIdentity = new Map<Type, number>();
+
+  /** What a `ValueReader` needs, once every value has been written. */
+  get types(): string[] {
+    return [...this.#byText.keys()];
+  }
+
+  readonly write = (value: Value): SavedValue => {
+    const { type } = value;
+    const index = ensure(this.#byIdentity, type, () =>
+      ensure(this.#byText, stringifyJson(typeToJson(type)), () => this.#byText.size),
+    );
+    return [index, base64(encodeMsgpack(unmarkDeep(value), type)), ...markedPaths(value, SENSITIVE)];
+  };
+}
+
+export type ValueReader = (saved: SavedValue) => Value;
+
+export function valueReader(typeTexts: readonly string[]): ValueReader {
+  const types = typeTexts.map((text) => typeFromJson(parseJson(text)));
+  return ([type, bytes, ...sensitive]) =>
+    markPaths(decodeMsgpack(Buffer.from(bytes, "base64"), types[type]!), sensitive, SENSITIVE);
+}
+
+export function savePlan(plan: Plan, { write }: ValueWriter): SavedPlan {
+  const saveChange = (change: Change): SavedChange => ({
+    ...change,
+    address: change.address.text,
+    previousAddress: change.previousAddress?.text,
+    provider: formatProvider(change.provider),
+    before: write(change.before),
+    after: write(change.after),
+    beforeIdentity: change.beforeIdentity && write(change.beforeIdentity),
+    afterIdentity: change.afterIdentity && write(change.afterIdentity),
+    private: change.private && base64(change.private),
+    importing:
+      change.importing &&
+      ("id" in change.importing ? change.importing : { identity: write(change.importing.identity) }),
+  });
+  return {
+    ...plan,
+    targets: plan.targets.map(formatPattern),
+    changes: plan.changes.map(saveChange),
+    drift: plan.drift.map(saveChange),
+    outputs: plan.outputs.map((output) => ({ ...output, before: write(output.before), after: write(output.after) })),
+    prior: serializeState({ ...plan.prior, ...plan.base }).toString(),
+    doubts: plan.doubts.map(({ intent, address }) => ({ intent, address: address.text })),
+    discardedData: plan.discardedData.map(({ text }) => text),
+  };
+}
+
+export function restorePlan(saved: SavedPlan, read: ValueReader): Plan {
+  const providers = new Map<string, Change["provider"]>();
+  const restoreChange = (change: SavedChange): Change => ({
+    ...change,
+    address: parseInstanceAddress(change.address),
+    previousAddress: change.previousAddress === undefined ? undefined : parseInstanceAddress(change.previousAddress),
+    provider: ensure(providers, change.provider, () => parseProviderAddress(change.provider)),
+    before: read(change.before),
+    after: read(change.after),
+    beforeIdentity: change.beforeIdentity && read(change.beforeIdentity),
+    afterIdentity: change.afterIdentity && read(change.afterIdentity),
+    private: change.private === undefined ? undefined : Buffer.from(change.private, "base64"),
+    importing:
+      change.importing && ("id" in change.importing ? change.importing : { identity: read(change.importing.identity) }),
+  });
+  return {
+    ...saved,
+    targets: saved.targets.map((text) => parsePattern(text)),
+    changes: saved.changes.map(restoreChange),
+    drift: saved.drift.map(restoreChange),
+    outputs: saved.outputs.map((output) => ({ ...output, before: read(output.before), after: read(output.after) })),
+    prior: parseState(saved.prior, "the saved plan"),
+    doubts: saved.doubts.map(({ intent, address }) => ({ intent, address: parseInstanceAddress(address) })),
+    discardedData: saved.discardedData.map((text) => parseInstanceAddress(text)),
+  };
+}
