@@ -20,7 +20,7 @@ import {
   tupleValue,
   unknownValue,
 } from "./value.ts";
-import type { MappingValue, SequenceValue, UnknownValue, Value } from "./value.ts";
+import type { MappingValue, SequenceValue, StringValue, UnknownValue, Value } from "./value.ts";
 
 /** A value, or its encoded form, does not fit a type. The message never holds the value. */
 export class ConversionError extends Error {
@@ -86,7 +86,7 @@ function convertContents(value: Value, type: Type): Value {
       return stringValue(formatNumber(value.value));
     case "string":
       return type.kind === "bool"
-        ? parseBool(value.value)
+        ? parseBool(value)
         : numberValue(parseNumber(value.value) ?? refuse("a number is required"));
     default:
       if (type.kind === "object" && isMapping(value)) return toObject(value, type);
@@ -101,11 +101,12 @@ function refuse(message: string): never {
   throw new ConversionError(message);
 }
 
-function parseBool(text: string): Value {
+function parseBool({ value: text, marks }: StringValue): Value {
   if (text === "true" || text === "1") return boolValue(true);
   if (text === "false" || text === "0") return boolValue(false);
   const lower = text.toLowerCase();
-  const hint = lower === "true" || lower === "false" ? '; to convert from string, use lowercase "true" or "false"' : "";
+  const hint =
+    marks === 0 && (lower === "true" || lower === "false") ? `; to convert from string, use lowercase "${lower}"` : "";
   return refuse(`a bool is required${hint}`);
 }
 

@@ -182,7 +182,7 @@ export function divide(a: Num, b: Num, precision: number = precisionOf(a, b)): N
 
 /** Has the sign of `a`. Modulo zero, a number is itself. */
 export function modulo(a: Num, b: Num): Num {
-  if (b === 0 || (a === 0 && !isInfinite(b))) return a;
+  if (b === 0 || (a === 0 && signOf(b) > 0 && !isInfinite(b))) return a;
   if (isInfinite(a) || isInfinite(b)) throw new ArithmeticError("can't use modulo with zero and infinity");
   if (typeof a === "number" && typeof b === "number") return (a % b) + 0;
   const { precision } = widen(a);

@@ -54,7 +54,8 @@ export function reject(message: string, argument?: number): never {
 export function integerAt(args: readonly Value[], position: number): number {
   const number = numberOf(args[position]);
   return (
-    toSafeInteger(number) ?? reject(isWhole(number) ? "value is too large" : "value must be a whole number", position)
+    toSafeInteger(number) ??
+    reject(`argument ${position + 1} ${isWhole(number) ? "is too large" : "must be a whole number"}`)
   );
 }
 
@@ -90,7 +91,7 @@ export function impure(
   return {
     parameters: [],
     returns: STRING,
-    mayReturnNull: true,
+
     run(args, context) {
       if (context.impureUnknown) return unknownValue(STRING);
       const make = (): Value => stringValue(compute(args, context));

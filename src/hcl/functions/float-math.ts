@@ -47,12 +47,14 @@ function fused(a: number, b: number, c: number): number {
 
 /** ln 2 in two parts, of which the first multiplies exactly by a small integer. */
 const LN2_PARTS = [0.693147180559663, 2.8235290563031577e-13];
+/** Doubles of this size have no fraction, so adding it and taking it away rounds to the nearest integer. */
+const ROUNDS_TO_EVEN = 1.5 * 2 ** 52;
 const FACTORIALS = [1, 2, 6, 24, 120, 720, 5040, 40320];
 
 /** Takes out the powers of two, sums the series for a sixteenth of the rest, and squares four times. */
 function exponential(x: number): number {
   if (Number.isNaN(x)) return x;
-  const twos = Math.round(x * Math.LOG2E);
+  const twos = x * Math.LOG2E + ROUNDS_TO_EVEN - ROUNDS_TO_EVEN;
   const small = LN2_PARTS.reduce((rest, part) => fused(-twos, part, rest), x) / 16;
   let excess = small * FACTORIALS.reduceRight((total, factorial) => fused(total, small, 1 / factorial), 0);
   for (let squarings = 0; squarings < 3; squarings++) excess *= excess + 2;

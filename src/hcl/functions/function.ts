@@ -9,6 +9,7 @@ import { ConversionError, convert } from "../../values/convert.ts";
 import { ArithmeticError } from "../../values/number.ts";
 import { notNull } from "../../values/refinement.ts";
 import type { FunctionParameter, FunctionSchema } from "../../values/schema.ts";
+import { constraintName } from "../../values/type-name.ts";
 import { DYNAMIC } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { deepMarks, isWhollyKnown, mark, unknownValue, unmarkDeep } from "../../values/value.ts";
@@ -90,7 +91,10 @@ function admit(arg: Value, parameter: Parameter, position: number): Value {
   try {
     return convert(arg, parameter.type);
   } catch (thrown) {
-    throw thrown instanceof ConversionError ? new FunctionError(thrown.message, position) : thrown;
+    if (!(thrown instanceof ConversionError)) throw thrown;
+    // The message may name one of the value's keys.
+    const secretKey = deepMarks(arg) !== 0 && thrown.message.includes('"');
+    throw new FunctionError(secretKey ? `${constraintName(parameter.type)} required` : thrown.message, position);
   }
 }
 

@@ -80,7 +80,7 @@ function sizeOf({ bits, length }: Pick<Network, "bits" | "length">): bigint {
 }
 
 function wholeAt(args: readonly Value[], position: number): bigint {
-  return toBigInt(numberOf(args[position])) ?? reject("value must be a whole number", position);
+  return toBigInt(numberOf(args[position])) ?? reject(`argument ${position + 1} must be a whole number`);
 }
 
 function host(args: readonly Value[]): Value {

@@ -110,7 +110,7 @@ function range(args: readonly Value[]): Value {
 function signum([num]: readonly Value[]): Value {
   const integer = toBigInt(numberOf(num));
   if (integer === undefined || BigInt.asIntN(64, integer) !== integer)
-    reject("value must be a whole number of at most 64 bits", 0);
+    reject("value must be a whole number of at most 64 bits");
   return countValue(signOf(numberOf(num)));
 }
 

@@ -59,7 +59,7 @@ function unsupported(tag: string): never {
   return reject(`unsupported tag ${revealing(goQuote(tag))}`);
 }
 
-function scalar({ source, tag, type }: Scalar.Parsed): Value {
+function scalar({ tag, type }: Scalar.Parsed, source: string): Value {
   if (tag === undefined) {
     if (type !== "PLAIN") return stringValue(source);
     return nothing(source) ?? bool(source) ?? timestamp(source) ?? number(source) ?? stringValue(source);
@@ -75,7 +75,12 @@ function scalar({ source, tag, type }: Scalar.Parsed): Value {
 class Reader {
   /** An anchor is undefined while its own node is being read. */
   private readonly anchors = new Map<string, { value: Value; nodes: number } | undefined>();
+  private readonly text: string;
   private nodes = 0;
+
+  constructor(text: string) {
+    this.text = text;
+  }
 
   read(node: ParsedNode | null, depth: number): Value {
     if (depth > MAX_JSON_DEPTH) reject(`the document is nested more than ${MAX_JSON_DEPTH} levels deep`);
@@ -99,9 +104,15 @@ class Reader {
 
   private content(node: ParsedNode, depth: number): Value {
     const { isMap, isSeq } = yaml();
-    if (!isMap(node) && !isSeq(node)) return scalar(node as Scalar.Parsed);
+    if (!isMap(node) && !isSeq(node)) return this.scalar(node as Scalar.Parsed);
     if (node.tag && node.tag !== TAG_PREFIX + (isMap(node) ? "map" : "seq")) unsupported(node.tag);
     return isMap(node) ? this.mapping(node, depth) : tupleValue(node.items.map((item) => this.read(item, depth + 1)));
+  }
+
+  private scalar(node: Scalar.Parsed): Value {
+    // The library ends a block of text with a line break even when the document stops without one.
+    const unended = node.type?.startsWith("BLOCK") && node.range[1] === this.text.length && !/\n *$/.test(this.text);
+    return scalar(node, unended ? node.source.replace(/\n$/, "") : node.source);
   }
 
   private mapping(node: YAMLMap.Parsed, depth: number): Value {
@@ -135,5 +146,5 @@ export function decodeYaml(given: string): Value {
   const { documents, fault } = text === given ? strict : parse(text);
   if (fault) reject(`on line ${text.slice(0, fault.pos[0]).split("\n").length}: ${revealing(fault.message)}`);
   if (documents.length > 1) reject("unexpected extra content after value");
-  return new Reader().read((documents[0] ?? reject("missing start of document")).contents, 0);
+  return new Reader(text).read((documents[0] ?? reject("missing start of document")).contents, 0);
 }
