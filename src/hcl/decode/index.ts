@@ -3,10 +3,8 @@ import type { SourceRange } from "../../base/source.ts";
 import type { Path } from "../../values/path.ts";
 import type { BlockSchema } from "../../values/schema.ts";
 import type { Value } from "../../values/value.ts";
-import type { Expression, Traversal } from "../ast.ts";
 import type { Body } from "../body.ts";
 import { run } from "../eval/explain.ts";
-import { references } from "../references.ts";
 import type { Scope } from "../scope.ts";
 import { layoutOf } from "./layout.ts";
 import type { Layout } from "./layout.ts";
@@ -42,24 +40,4 @@ function rangeIn(layout: Layout, [name, ...rest]: Path): SourceRange | undefined
             : schema.nesting === "list" && (repetition ?? i === key);
         });
   return (found && rangeIn(found.content, inside)) ?? (found ?? blocks[0])?.block.range;
-}
-
-/** Like `references`, but certain of what is a block, which JSON leaves open without a schema. */
-export function schemaReferences(body: Body, schema: BlockSchema): Traversal[] {
-  return referencesIn(layoutOf(body, schema));
-}
-
-function referencesOf(expression: Expression | undefined): Traversal[] {
-  return expression ? references(expression) : [];
-}
-
-function referencesIn(layout: Layout): Traversal[] {
-  const own = [...layout.arguments.values()].flatMap(({ attribute }) => references(attribute.expression));
-  const nested = [...layout.groups.values()].flatMap(({ blocks }) =>
-    blocks.flatMap(({ content, repetition }) => {
-      const inside = [...referencesOf(repetition?.label), ...referencesIn(content)];
-      return [...referencesOf(repetition?.forEach), ...inside.filter(({ root }) => root !== repetition?.iterator)];
-    }),
-  );
-  return [...own, ...nested];
 }

@@ -1,7 +1,8 @@
 /** `for` expressions. */
+import { countValue } from "../../values/arithmetic.ts";
 import { typeName } from "../../values/type-name.ts";
 import { BOOL, isPrimitiveType } from "../../values/type.ts";
-import { isMapping, isSequence, mark, numberValue, objectValue, stringValue, tupleValue } from "../../values/value.ts";
+import { isMapping, isSequence, mark, objectValue, stringValue, tupleValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Expression, ForExpression } from "../ast.ts";
 import { compile } from "./compile.ts";
@@ -13,7 +14,7 @@ import type { Compiled, Frame } from "./frame.ts";
 export function forEachElement(collection: Value, visit: (key: Value, value: Value) => void): void {
   if (isMapping(collection)) for (const [key, value] of collection.entries) visit(stringValue(key), value);
   else if (isSequence(collection)) {
-    collection.items.forEach((item, i) => visit(collection.kind === "set" ? item : numberValue(i), item));
+    collection.items.forEach((item, i) => visit(collection.kind === "set" ? item : countValue(i), item));
   }
 }
 

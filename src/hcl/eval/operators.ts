@@ -1,8 +1,8 @@
 /** Arithmetic, comparison and logic. */
 import { spanning } from "../../base/source.ts";
+import { calculate } from "../../values/arithmetic.ts";
 import { equals, equalIfKnown } from "../../values/equality.ts";
 import * as numbers from "../../values/number.ts";
-import type { Num } from "../../values/number.ts";
 import { BOOL, NUMBER } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { boolValue, mark, numberValue, unknownValue } from "../../values/value.ts";
@@ -24,12 +24,11 @@ interface Operator {
   apply(left: Value, right: Value): Value;
 }
 
-function arithmetic(compute: (a: Num, b: Num) => Num): Operator {
+function arithmetic(compute: Parameters<typeof calculate>[0]): Operator {
   return {
     takes: NUMBER,
     unknown: SOME_NUMBER,
-    apply: (a, b) =>
-      a.kind === "number" && b.kind === "number" ? numberValue(compute(a.value, b.value)) : SOME_NUMBER,
+    apply: (a, b) => (a.kind === "number" && b.kind === "number" ? calculate(compute, a, b) : SOME_NUMBER),
   };
 }
 
