@@ -38,8 +38,10 @@ async function pluginFor(workplace: Workplace, plugin: InstalledPlugin): Promise
 
   const { isGooglePlugin, withBucketIam } = await import("../providers/bucket-iam/wrapper.ts");
   const { cwd, env, clock, random } = workplace;
-  if (!isGooglePlugin(plugin.source) || !readSettings(cwd, env).bucketIam) return factory;
-  return withBucketIam(factory, { environment: env, directory: cwd, clock, random });
+  const { bucketIam, engine } = readSettings(cwd, env);
+  if (!isGooglePlugin(plugin.source) || !bucketIam) return factory;
+  const deadlineMs = engine.retry?.deadlineMs;
+  return withBucketIam(factory, { environment: env, directory: cwd, clock, random, deadlineMs });
 }
 
 export async function providerLookup(workplace: Workplace, installed: InstalledProviders): Promise<ProviderLookup> {

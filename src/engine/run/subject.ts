@@ -195,7 +195,7 @@ export class Subject implements Owner {
       const permit = await scheduler.admit(request, signal);
       let again: TryAgain;
       try {
-        const result = await work(this.#call(permit, step));
+        const result = await work(this.#call(permit, step, changing !== undefined));
         scheduler.succeeded(provider);
         return result;
       } catch (thrown) {
@@ -239,12 +239,13 @@ export class Subject implements Owner {
     return rule ? new TryAgain(rule.kind, diagnostics) : rethrowFor(this, thrown, this.phase.signal);
   }
 
-  #call(permit: Permit, step: Step | undefined): Call {
+  #call(permit: Permit, step: Step | undefined, changing: boolean): Call {
     const { emit } = this.phase.runtime;
     return {
       signal: this.phase.signal,
       address: this.instance,
       meta: this.#meta,
+      changing,
       warn: (diagnostic) => this.warn(diagnostic),
       waiting: (reason) =>
         step && emit(reason ? { type: "step-waiting", step, reason } : { type: "step-resumed", step }),

@@ -117,9 +117,10 @@ class BucketIamProvider extends ForwardingProvider {
       return { kind: "done", object: value ? { ...planned, value } : null, legacy: true };
     }
     const diagnostics = [error(`Error applying IAM policy for storage bucket "b/${grant.bucket}"`, result.cause)];
-    return result.kind === "refused"
-      ? { kind: "refused", diagnostics }
-      : { kind: "unknown", retry: false, diagnostics };
+    if (result.kind === "refused") return { kind: "refused", diagnostics };
+    // Recovery needs no progress, but having some tells the engine that the next run can settle this change.
+    await call.checkpoint({ version: 1 }).catch(diagnosticsOf);
+    return { kind: "unknown", retry: false, diagnostics };
   }
 
   /** The policy itself says whether an interrupted grant took effect. An interrupted delete needs only the usual refresh. */

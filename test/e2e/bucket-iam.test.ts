@@ -1,0 +1,102 @@
+// Grants on one bucket, by whole processes with the real plugin.
+import assert from "node:assert/strict";
+import { suite, test } from "node:test";
+import { APPLY, collidingGrants, googleWorld, grants, lastGrantRemoved, manyMembers } from "../support/contention.ts";
+import { OLD_PLUGIN, POLICY_WRITE, VIEWER } from "../support/contention.ts";
+import { policyWrites } from "../support/google.ts";
+import { needsTools } from "../support/tools.ts";
+
+/** The old plugin starts in a fraction of the time and memory, and the writer is the same around either. */
+const LIGHT = { version: OLD_PLUGIN };
+
+suite("bucket IAM", { ...needsTools, concurrency: 3 }, () => {
+  for (const [count, writeLimit] of [
+    [20, true],
+    [8, false],
+    [2, false],
+  ]) {
+    test(`${count} deployments whose first writes collide all succeed${writeLimit ? ", under the write limit" : ""}`, async (t) => {
+      const { failed, granted, statuses } = await collidingGrants(t, { ...LIGHT, count, writeLimit });
+      assert.deepEqual([failed, granted], [[], count]);
+      assert.deepEqual(statuses.slice(0, count).toSorted(), [200, ...Array(count - 1).fill(412)]);
+      assert.equal(statuses.includes(429), writeLimit);
+    });
+  }
+
+  test("20 members are applied, refreshed with one read, and destroyed, in at most 4 writes", async (t) => {
+    const { steps, writes } = await manyMembers(t, { count: 20 });
+    assert.deepEqual(
+      steps.map(({ granted }) => granted),
+      [20, 20, 0],
+    );
+    assert.deepEqual([steps[1].reads, steps[1].writes], [1, 0]);
+    assert.ok(writes <= 4, `${writes} writes`);
+  });
+
+  test("200 members take at most 3 writes, even with -parallelism=1", async (t) => {
+    const { steps } = await manyMembers(t, { count: 200, flags: ["-parallelism=1"] });
+    assert.deepEqual(
+      steps.map(({ granted }) => granted),
+      [200, 200, 0],
+    );
+    assert.ok(
+      steps.every(({ writes }) => writes <= 3),
+      JSON.stringify(steps),
+    );
+  });
+
+  test("a grant that is added while the last one is removed survives", async (t) => {
+    const { code, members } = await lastGrantRemoved(t);
+    assert.deepEqual([code, members], [0, ["user:other@example.com"]]);
+  });
+
+  test("a permanent 412 fails its own member with the real cause, and the rest reach the state", async (t) => {
+    const { bucket, deployment } = await googleWorld(t, LIGHT);
+    bucket.patch({ iamConfiguration: { publicAccessPrevention: "enforced" } });
+    const { run, state } = deployment(`${grants(3)}
+      resource "google_storage_bucket_iam_member" "public" {
+        bucket = "shared"
+        role   = "${VIEWER}"
+        member = "allUsers"
+      }`);
+    const { code, stderr } = await run(...APPLY);
+    assert.equal(code, 1);
+    assert.match(stderr, /iam_member\.public[^]*public\s+access\s+prevention/);
+    assert.deepEqual(
+      state().resources.map(({ name, instances }) => [name, instances.length]),
+      [["reader", 3]],
+    );
+  });
+
+  test("a wait is shown, and Ctrl-C ends it", async (t) => {
+    const { cloud, deployment } = await googleWorld(t, LIGHT);
+    cloud.inject({ ...POLICY_WRITE, kind: "status", status: 429, retryAfterSeconds: 100 });
+    const running = deployment(grants(1)).start(...APPLY);
+    await running.printed(/answered 429/);
+    running.child.kill("SIGINT");
+    assert.equal((await running.done).code, 1);
+    assert.equal(policyWrites(cloud).length, 1);
+  });
+
+  for (const after of [false, true]) {
+    test(`a run killed ${after ? "after" : "before"} its write lands leaves no grant in doubt`, async (t) => {
+      const { cloud, bucket, deployment } = await googleWorld(t, LIGHT);
+      const { start, ok, state } = deployment(grants(3));
+      const write = cloud.inject({ ...POLICY_WRITE, kind: "hold", after });
+      const running = start(...APPLY);
+      await write.reached();
+      running.child.kill("SIGKILL");
+      await running.done;
+      await ok(...APPLY);
+      assert.deepEqual([bucket.members(VIEWER).length, state().resources[0].instances.length], [3, 3]);
+    });
+  }
+
+  test("one setting leaves the work to the plugin", async (t) => {
+    const { cloud, deployment } = await googleWorld(t, { ...LIGHT, latencyMs: 0 });
+    const { write, ok } = deployment(grants(1));
+    write({ "tandem.hcl": "bucket_iam = false" });
+    await ok(...APPLY);
+    assert.match(policyWrites(cloud)[0].headers["user-agent"], /terraform-provider-google/);
+  });
+});
