@@ -106,7 +106,7 @@ export function fromBigInt(integer: bigint): Num {
 export function toDouble(number: Num): number {
   if (typeof number === "number") return number;
   const subnormalBits = magnitude(number) + 1074;
-  if (subnormalBits < 0) return signOf(number) * 0;
+  if (subnormalBits < 0) return signOf(number) < 0 ? -0 : 0;
   const { mantissa, exponent } = rounded(number.mantissa, number.exponent, Math.min(DOUBLE_PRECISION, subnormalBits));
   return Number(mantissa) * 2 ** exponent;
 }

@@ -8,7 +8,7 @@ const INDIC_CONJUNCT = /(?<=[\p{M}\u200d])(?=[^\P{Lo}\u0e33\u0eb3])/u;
 
 /** What a reader would call the characters of a text. Terraform counts and cuts strings by these. */
 export function graphemes(text: string): string[] {
-  if (!/[\r\u0300-\uffff]/.test(text)) return text.split("");
+  if (!/\r|[^\0-\u02ff]/.test(text)) return text.split("");
   segmenter ??= new Intl.Segmenter();
   const found: string[] = [];
   for (let [start, length] = [0, PIECE_LENGTH]; start < text.length;) {

@@ -1,14 +1,14 @@
 /** Each expression is given to the real Terraform too, and the type, the value and any failure must be the same. */
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { generateKeyPairSync, publicEncrypt, constants } from "node:crypto";
 import { test } from "node:test";
 import { parseJson } from "../../../src/base/json.ts";
 import type { JsonObject } from "../../../src/base/json.ts";
-import { functionNames } from "../../../src/hcl/functions/index.ts";
+import { functionNames, lookupFunction } from "../../../src/hcl/functions/index.ts";
 import { typeToJson, valueToJson } from "../../../src/values/json-codec.ts";
+import { createProject } from "../../support/project.ts";
+import { needsTools } from "../../support/tools.ts";
 import { lines, run } from "./support.ts";
-//IMPORTS
 
 const FAMILIES = {
   numbers: String.raw`
@@ -96,4 +96,34 @@ function files(): Record<string, string> {
     "message.b64": message.toString("base64"),
   };
 }
-//TESTS
+
+test("functions give what Terraform gives", needsTools, async (t) => {
+  const expressions = Object.values(FAMILIES).flatMap(lines);
+  const guarded = expressions.map((expression) => `try(${expression}, "fails")`);
+  const outputs = guarded.map((expression, i) => `output "o${i}" { value = ${expression} }\n`);
+  const project = createProject(t, { ...files(), "main.tf": outputs.join("") });
+  await project.terraform.ok("apply", "-auto-approve");
+  const expected = parseJson((await project.terraform.ok("output", "-json")).stdout) as Record<string, JsonObject>;
+
+  for (const [i, expression] of expressions.entries()) {
+    const ours = run(guarded[i]!, { baseDir: project.dir });
+    const { type, value } = expected[`o${i}`]!;
+    assert.deepEqual(
+      { expression, type: typeToJson(ours.type), value: valueToJson(ours, ours.type) },
+      { expression, type, value },
+    );
+    // One failure inside a list of calls would hide all the others.
+    if (expression.startsWith("[")) assert.notEqual(value, "fails", expression);
+  }
+});
+
+test("every function that Terraform lists exists, with the same parameters", needsTools, async (t) => {
+  const { stdout } = await createProject(t).terraform.ok("metadata", "functions", "-json");
+  const signatures: Record<string, { parameters?: { name: string }[] }> = JSON.parse(stdout).function_signatures;
+  const names = Object.keys(signatures).filter((name) => !/^(core::|(try|can|convert)$)/.test(name));
+  assert.deepEqual(functionNames().sort(), names.sort());
+  const parameterNames = ({ parameters = [] }: { parameters?: readonly { name: string }[] }) =>
+    parameters.map(({ name }) => name);
+  for (const name of names)
+    assert.deepEqual(parameterNames(lookupFunction(name)!), parameterNames(signatures[name]!), name);
+});
