@@ -7,6 +7,7 @@ import { fail } from "../base/diagnostics.ts";
 import type { Configuration } from "../config/load/model.ts";
 import { readSettings } from "../config/settings/index.ts";
 import { ProviderPool } from "../engine/run/provider-pool.ts";
+import { NOMAD_SOURCE } from "../install/provider-source.ts";
 import type { InstalledPlugin, InstalledProviders } from "../install/providers/installed.ts";
 import type { ProviderFactory, ProviderLookup } from "../providers/provider.ts";
 import type { StateContents } from "../state/state.ts";
@@ -22,6 +23,9 @@ const BUILT_INS: Readonly<Record<ProviderSource, (workplace: Workplace) => Promi
       readRemoteState: async (...request) =>
         (await import("./backend/remote-state.ts")).readRemoteState(workplace, ...request),
     });
+  },
+  async [NOMAD_SOURCE](workplace) {
+    return (await import("../providers/nomad/index.ts")).nomadProviderFactory(workplace);
   },
 };
 

@@ -82,9 +82,14 @@ export type Outcome =
   | { readonly kind: "failed"; readonly object: RemoteObject | null; readonly diagnostics: readonly Diagnostic[] }
   /**
    * Sent, and its end was not seen. `retry` says that the provider is ready for another try now; without it the
-   * intent stays open for a later run.
+   * intent stays open for a later run. `doubtful` says that its checkpoints may not be enough for that run to tell.
    */
-  | { readonly kind: "unknown"; readonly retry: boolean; readonly diagnostics: readonly Diagnostic[] };
+  | {
+      readonly kind: "unknown";
+      readonly retry: boolean;
+      readonly doubtful?: boolean;
+      readonly diagnostics: readonly Diagnostic[];
+    };
 
 export interface RecoverRequest {
   readonly type: string;

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import https from "node:https";
 import { after, before, describe, test } from "node:test";
 import { systemClock } from "../../src/base/clock.ts";
+import { compareStrings } from "../../src/base/text.ts";
 import { nomadProviderFactory } from "../../src/providers/nomad/index.ts";
 import { selfSignedCertificate } from "../../src/providers/plugin/process/certificate.ts";
 import { identical } from "../../src/values/equality.ts";
@@ -112,7 +113,7 @@ describe("the built-in Nomad provider, against a real server", needsTools, () =>
       for (const [member, value] of Object.entries(expected)) assert.deepEqual(actual[member], value);
       const imported = await provider.import(type, { id: type === "nomad_job" ? `${id}@default` : id }, testCall());
       assert.ok(
-        await isSettled(type, { ...second, ...(type === "nomad_job" && { purge_on_destroy: null }) }, imported),
+        await isSettled(type, Object.assign({}, second, type === "nomad_job" && { purge_on_destroy: null }), imported),
       );
 
       await change(type, null, updated);
@@ -151,10 +152,10 @@ describe("the built-in Nomad provider, against a real server", needsTools, () =>
     ]);
   });
 
-  for (const [fault, reply] of [
-    ["is lost", undefined],
-    ["is a proxy's 500", { status: 500, text: "oops" }],
-  ]) {
+  for (const [fault, reply] of Object.entries({
+    "is lost": undefined,
+    "is a proxy's 500": { status: 500, text: "oops" },
+  })) {
     test(`a token whose reply ${fault} is adopted, and an older one of its name is not`, async (t) => {
       const config = { type: "client", name: `reply ${fault}`, policies: ["p"] };
       const older = await nomad.api("POST", "/acl/token", { Type: "client", Name: config.name, Policies: ["p"] });
@@ -165,7 +166,10 @@ describe("the built-in Nomad provider, against a real server", needsTools, () =>
       const { change } = await connect({ address: proxy.address });
       const twins = await Promise.all([change("nomad_acl_token", config), change("nomad_acl_token", config)]);
       const ids = [older.AccessorID, ...twins.map((twin) => plain(twin.value).id)];
-      assert.deepEqual((await tokensNamed(config.name)).map((token) => token.AccessorID).sort(), ids.sort());
+      assert.deepEqual(
+        (await tokensNamed(config.name)).map((token) => token.AccessorID).sort(compareStrings),
+        ids.sort(compareStrings),
+      );
     });
   }
 

@@ -1,23 +1,12 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
-import http from "node:http";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { systemClock } from "../../src/base/clock.ts";
 import { stringValue } from "../../src/values/value.ts";
+import { startEmulator } from "../support/google.ts";
 import { blockValue, openPlugin, plain, testCall } from "../support/plugins.ts";
 import { needsTools } from "../support/tools.ts";
-
-/** Google's plugin calls home whatever it is told, so every route leads to a server that refuses. */
-async function offlineGoogle(t) {
-  const server = http.createServer((_request, response) => response.writeHead(404).end());
-  server.on("connect", (_request, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
-  const host = `127.0.0.1:${server.address().port}`;
-  return { GCE_METADATA_HOST: host, HTTPS_PROXY: `http://${host}`, HTTP_PROXY: `http://${host}` };
-}
 
 describe("real plugins", needsTools, () => {
   test("an object goes through create, upgrade, read, replacement and delete", async (t) => {
@@ -80,7 +69,7 @@ describe("real plugins", needsTools, () => {
 
   for (const version of ["3.51.0", "7.33.0"]) {
     test(`google ${version} plans a bucket, with its schema fresh and then cached`, async (t) => {
-      const env = await offlineGoogle(t);
+      const { env } = await startEmulator(t);
       const first = openPlugin(t, "google", { version, env });
       const second = openPlugin(t, "google", { version, env, cacheDir: first.settings.cacheDir });
       for (const plugin of [first, second]) {

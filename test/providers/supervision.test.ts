@@ -6,7 +6,7 @@ import { test } from "node:test";
 import tls from "node:tls";
 import { systemClock } from "../../src/base/clock.ts";
 import { fragilePlugin, isRunning, until } from "../support/fragile-plugin.ts";
-import { openPlugin, testCall } from "../support/plugins.ts";
+import { blockValue, openPlugin, testCall } from "../support/plugins.ts";
 
 const TYPE = "nomad_namespace";
 const [PLAN, APPLY] = ["PlanResourceChange", "ApplyResourceChange"];
@@ -38,6 +38,17 @@ test("one process serves the schema and every call, and is gone after close", as
   assert.deepEqual(await warnings(), []);
   const [{ pid, socket }, ...others] = fragile.calls("start");
   assert.deepEqual([others, isRunning(pid), fs.existsSync(path.dirname(socket))], [[], false, false]);
+});
+
+test("a configuration that passed validation is not sent again, and a different one is", async (t) => {
+  const { fragile, provider, schema } = await setUp(t, {});
+  for (const name of ["a", "a", "b", "a"]) {
+    await provider.validate("managed", TYPE, blockValue(schema.managed.get(TYPE).block, { name }), testCall());
+  }
+  assert.deepEqual(
+    fragile.calls("ValidateResourceTypeConfig").map((call) => call.name),
+    ["a", "b"],
+  );
 });
 
 test("a client without Tandem's certificate cannot reach the plugin", async (t) => {

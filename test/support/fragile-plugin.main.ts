@@ -104,8 +104,9 @@ async function serve(method, request) {
   if (counted && ++inFlight > (overlap.allowed ?? 1)) die(overlap.headline ?? "fatal error: concurrent map writes");
   // The effect comes first, so that a death during the pause loses a reply and not a request.
   const reply = METHODS[method](request);
-  // Until its first death it holds every apply for longer, so that a second one is sure to overlap it.
-  if (counted) await sleep(method === APPLY && !fs.existsSync(crashed) ? 500 : (overlap.holdMs ?? 10));
+  // Until its first death it is slow with resources, so that their calls are sure to overlap.
+  const lingers = name !== undefined && !fs.existsSync(crashed);
+  if (counted) await sleep(lingers ? 5000 : (overlap.holdMs ?? 10));
   if (counted) inFlight--;
   return reply;
 }

@@ -106,7 +106,7 @@ async function createFailed({ subject, sender }: Writing, outcome: Failure): Pro
   const ordinaryError = outcome.kind === "failed" && !rule && !subject.phase.signal.aborted;
   const refused = outcome.kind === "refused" || (outcome.kind === "failed" && rule?.refusesCreate === true);
   if (ordinaryError || refused || subject.rules.repeatableCreate) return sender.retryOrFail(outcome);
-  if (outcome.kind === "unknown" && !outcome.retry && sender.canRecover) {
+  if (outcome.kind === "unknown" && !outcome.retry && !outcome.doubtful && sender.canRecover) {
     const note = warning(
       `The create of ${subject.address} is unfinished`,
       "The next run picks it up where it stopped.",

@@ -1,11 +1,11 @@
 /** The built-in Nomad provider. It has the official provider's settings, schemas and ids. */
-import { TERRAFORM_REGISTRY } from "../../base/address.ts";
 import type { ResourceMode } from "../../base/address.ts";
 import type { Clock, Random } from "../../base/clock.ts";
 import { diagnosticsOf, error, fail } from "../../base/diagnostics.ts";
 import type { Environment } from "../../base/package.ts";
 import type { Http } from "../../cloud/http.ts";
 import { nodeHttp } from "../../cloud/node-http.ts";
+import { NOMAD_SOURCE } from "../../install/provider-source.ts";
 import { emptyValue } from "../../values/block.ts";
 import { ConversionError } from "../../values/convert.ts";
 import type { ProviderSchema } from "../../values/schema.ts";
@@ -78,7 +78,7 @@ export function nomadProviderFactory(options: NomadOptions): ProviderFactory {
     return pools.get(key)!;
   };
   return {
-    source: `${TERRAFORM_REGISTRY}/hashicorp/nomad`,
+    source: NOMAD_SOURCE,
     schema: () => Promise.resolve(SCHEMA),
     create: () => new NomadProvider(options, poolFor),
   };
@@ -155,7 +155,9 @@ class NomadProvider extends BuiltinProvider {
       const diagnostics = cancelled ? [error("Interrupted", "The change was not finished.")] : diagnosticsOf(thrown);
       if (thrown instanceof Unfinished)
         return { kind: "failed", object: this.object(type, thrown.found, planned.value), diagnostics };
-      return api?.mayHaveWritten ? { kind: "unknown", retry: false, diagnostics } : { kind: "refused", diagnostics };
+      return api?.mayHaveWritten
+        ? { kind: "unknown", retry: false, doubtful: true, diagnostics }
+        : { kind: "refused", diagnostics };
     }
   }
 

@@ -28,6 +28,7 @@ import type {
 } from "../provider.ts";
 import { upgradable } from "../stored.ts";
 import type { PluginProcess } from "./process/plugin-process.ts";
+import { ValidationMemo } from "./validation-memo.ts";
 import { CallRejected, GRPC_STATUS } from "./wire/channel.ts";
 import {
   CLIENT_CAPABILITIES,
@@ -52,6 +53,7 @@ export class PluginProvider implements Provider {
   private readonly name: string;
   private readonly process: PluginProcess;
   private readonly schema: PluginSchema;
+  private validated = new ValidationMemo();
 
   constructor(name: string, process: PluginProcess, schema: PluginSchema) {
     this.name = name;
@@ -65,13 +67,17 @@ export class PluginProvider implements Provider {
 
   configure(config: Value, call: Call): Promise<void> {
     const encoded = dynamicValue(config, impliedType(this.schema.config));
+    // A configured provider may check more.
+    this.validated = new ValidationMemo();
     return this.ask(METHODS.configure, { 1: TERRAFORM_VERSION, 2: encoded, 3: CLIENT_CAPABILITIES }, call, ignore);
   }
 
   validate(mode: ResourceMode, type: string, config: Value, call: Call): Promise<void> {
     const capabilities = mode === "managed" ? CLIENT_CAPABILITIES : undefined;
-    const request = { 1: type, 2: dynamicValue(config, this.typeOf(mode, type)), 3: capabilities };
-    return this.ask(METHODS.validate[mode], request, call, ignore);
+    const encoded = dynamicValue(config, this.typeOf(mode, type));
+    return this.validated.check(`${mode}.${type}`, encoded[1], call, (warn) =>
+      this.ask(METHODS.validate[mode], { 1: type, 2: encoded, 3: capabilities }, { warn }, ignore),
+    );
   }
 
   upgrade(type: string, stored: StoredForm, call: Call): Promise<Value> {
@@ -143,7 +149,9 @@ export class PluginProvider implements Provider {
       return { kind: "done", object, legacy: reply.flag(4) };
     } catch (thrown) {
       const diagnostics = [...errors, this.explain(thrown, METHODS.apply)];
-      return neverRan(thrown) ? { kind: "refused", diagnostics } : { kind: "unknown", retry: false, diagnostics };
+      return neverRan(thrown)
+        ? { kind: "refused", diagnostics }
+        : { kind: "unknown", retry: false, doubtful: true, diagnostics };
     }
   }
 
@@ -238,7 +246,12 @@ export class PluginProvider implements Provider {
     return this.process.channel.call(method.paths[this.process.protocol], request);
   }
 
-  private async ask<T>(method: Method, request: Fields, call: Call, read: (reply: Message) => T): Promise<T> {
+  private async ask<T>(
+    method: Method,
+    request: Fields,
+    call: Pick<Call, "warn">,
+    read: (reply: Message) => T,
+  ): Promise<T> {
     try {
       const reply = await this.send(method, request);
       const errors = errorsIn(reply, method, call);
@@ -311,7 +324,7 @@ function existing(object: RemoteObject): RemoteObject | null {
 }
 
 /** Passes the warnings to the call. */
-function errorsIn(reply: Message, method: Method, call: Call): Diagnostic[] {
+function errorsIn(reply: Message, method: Method, call: Pick<Call, "warn">): Diagnostic[] {
   const diagnostics = readDiagnostics(reply, method.diagnostics);
   for (const diagnostic of diagnostics) if (diagnostic.severity === "warning") call.warn(diagnostic);
   return diagnostics.filter((diagnostic) => diagnostic.severity === "error");

@@ -208,13 +208,13 @@ export class Supervisor extends RoutingProvider {
     this.applyInterruptions.set(call.address?.text, attempt);
     const diagnostics = [this.describe(interrupted, call)];
     if (interrupted.guilty || attempt >= MAX_INTERRUPTIONS || call.signal.aborted) {
-      return { kind: "unknown", retry: false, diagnostics };
+      return { kind: "unknown", retry: false, doubtful: true, diagnostics };
     }
     try {
       await this.awaitRestart(call, interrupted, attempt);
       return { kind: "unknown", retry: true, diagnostics };
     } catch (thrown) {
-      return { kind: "unknown", retry: false, diagnostics: diagnosticsOf(thrown) };
+      return { kind: "unknown", retry: false, doubtful: true, diagnostics: diagnosticsOf(thrown) };
     }
   }
 

@@ -24,7 +24,7 @@ export function isMalformed(thrown: unknown): thrown is Error {
   return thrown instanceof MalformedMessage || thrown instanceof ConversionError || thrown instanceof JsonSyntaxError;
 }
 
-export function dynamicValue(value: Value, type: Type): Fields {
+export function dynamicValue(value: Value, type: Type): { readonly 1: Uint8Array } {
   try {
     return { 1: encodeMsgpack(value, type) };
   } catch (thrown) {
