@@ -1,6 +1,6 @@
 // Draws the report's timeline. Only the rows in view exist, so that a run of 100,000 steps still scrolls.
 const ROW_HEIGHT = 22;
-const SIGNS = { create: "+", update: "~", delete: "−" };
+const SIGNS = { create: "+", update: "~", delete: "−", wait: "‖" };
 
 const byId = (id) => document.getElementById(id);
 const { duration, activities, causes, crashes, rows } = JSON.parse(byId("data").textContent);
@@ -19,7 +19,7 @@ function element(tag, className, ...children) {
 function formatTime(ms, digits = 1) {
   if (ms < 1000) return `${Number(ms.toFixed(digits))}ms`;
   if (ms < 60_000) return `${Number((ms / 1000).toFixed(digits))}s`;
-  return `${Math.floor(ms / 60_000)}m${Number(((ms % 60_000) / 1000).toFixed(digits - 1))}s`;
+  return `${Math.floor(ms / 60_000)}m${Number(((ms % 60_000) / 1000).toFixed(digits - 1))}s`.replace("m0s", "m");
 }
 
 function placed(node, start, end) {

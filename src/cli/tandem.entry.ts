@@ -13,8 +13,8 @@ function interrupt(): void {
     process.stderr.write("\nTwo interrupts received. Exiting immediately; the next run recovers from the journal.\n");
     process.exit(1);
   }
-  process.stderr.write("\nInterrupt received. Gracefully shutting down... Interrupt again to exit immediately.\n");
   interruption.abort(new DiagnosticError([error("Operation cancelled", "The run was interrupted.")]));
+  process.stderr.write("\nInterrupt received. Gracefully shutting down... Interrupt again to exit immediately.\n");
 }
 
 function explain(thrown: unknown): readonly Diagnostic[] {

@@ -6,14 +6,14 @@ import type { InstanceAddress } from "../base/address.ts";
 import { compareStrings } from "../base/text.ts";
 import type { Action, Change, OutputChange, Plan } from "../engine/plan.ts";
 import { goQuote } from "../values/go-quote.ts";
-import { DYNAMIC } from "../values/type.ts";
 import { changeHeading } from "./change-heading.ts";
 import { diffResource } from "./diff/blocks.ts";
 import { unlessNull } from "./diff/pair.ts";
 import { DiffPrinter, longest, pad } from "./diff/print.ts";
 import type { Diff } from "./diff/tree.ts";
-import { diffValue } from "./diff/values.ts";
+import { diffUntyped } from "./diff/values.ts";
 import { driftToShow } from "./drift.ts";
+import type { Relevance } from "./relevance.ts";
 import { schemaOf } from "./schemas.ts";
 import type { Schemas } from "./schemas.ts";
 import { horizontalRule, oneLine, paint, paragraph } from "./style.ts";
@@ -44,11 +44,11 @@ export function isWorthShowing({ address, action, previousAddress, importing }: 
   return action !== "no-op" || previousAddress !== undefined || importing !== undefined;
 }
 
-export function renderPlan(plan: Plan, schemas: Schemas, style: Style): string {
+export function renderPlan(plan: Plan, schemas: Schemas, style: Style, relevance?: Relevance): string {
   const changes = plan.changes.filter(isWorthShowing);
   const outputs = renderOutputs(plan.outputs, style);
   const isEmpty = changes.length === 0 && !outputs;
-  const drift = isEmpty && plan.mode !== "refresh-only" ? "" : renderDrift(plan, schemas, style);
+  const drift = isEmpty && plan.mode !== "refresh-only" ? "" : renderDrift(plan, schemas, style, relevance);
   if (isEmpty) {
     if (plan.errored)
       return `${drift}\n${paint(style, "Planning failed.", "bold", "red")} The errors below say why.\n\n`;
@@ -95,8 +95,8 @@ function renderLegend(changes: readonly Change[], style: Style): string {
   return paragraph("Resource actions are indicated with the following symbols:", style) + lines.join("");
 }
 
-function renderDrift(plan: Plan, schemas: Schemas, style: Style): string {
-  const drift = driftToShow(plan);
+function renderDrift(plan: Plan, schemas: Schemas, style: Style, relevance: Relevance | undefined): string {
+  const drift = driftToShow(plan, relevance);
   if (drift.length === 0) return "";
   const advice =
     plan.mode === "refresh-only"
@@ -130,7 +130,7 @@ function renderOutputs(outputs: readonly OutputChange[], style: Style): string {
   const diffs = outputs
     .map(({ name, before, after }): [string, Diff] => [
       oneLine(name),
-      diffValue({ before: unlessNull(before), after: unlessNull(after), replacing: [], legacy: false }, DYNAMIC),
+      diffUntyped({ before: unlessNull(before), after: unlessNull(after), replacing: [], legacy: false }),
     ])
     .sort(([a], [b]) => compareStrings(a, b));
   const width = longest(diffs.map(([name]) => name));

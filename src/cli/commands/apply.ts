@@ -1,6 +1,6 @@
 import type { Command } from "../command.ts";
 import { applySaved, planAndApply, summarize } from "../run/apply.ts";
-import { APPROVAL_FLAG, PLAN_FLAGS, planOptions } from "../run/flags.ts";
+import { APPLYING_FLAGS, PLAN_FLAGS, planOptions } from "../run/flags.ts";
 import { withView } from "../run/view.ts";
 
 export const command: Command = {
@@ -8,7 +8,7 @@ export const command: Command = {
   arity: [0, 1],
   description:
     "Plans, asks for approval, and makes the changes. Given a saved plan, makes exactly its changes without asking.",
-  flags: { ...APPROVAL_FLAG, ...PLAN_FLAGS },
+  flags: { ...APPLYING_FLAGS, ...PLAN_FLAGS },
   run: (outer, args) =>
     withView(outer, args, async (context, view) => {
       const options = planOptions(args);

@@ -4,6 +4,7 @@ import { fail } from "../../base/diagnostics.ts";
 import { fileError } from "../../base/files.ts";
 import { hasChanges } from "../../engine/plan.ts";
 import type { Plan } from "../../engine/plan.ts";
+import { relevanceIn } from "../../ui/relevance.ts";
 import type { Schemas } from "../../ui/schemas.ts";
 import type { Command } from "../command.ts";
 import type { Context } from "../context.ts";
@@ -46,7 +47,8 @@ export const command: Command = {
 
       return withLockedRun(context, args, { project, backend, operation: "OperationTypePlan" }, async (run) => {
         const { plan, diagnostics } = await run.engine.plan(run.session, options);
-        if (plan && (!plan.errored || hasChanges(plan))) view.plan(plan, run.engine.schema);
+        if (plan && (!plan.errored || hasChanges(plan)))
+          view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan));
         view.diagnostics(diagnostics);
         if (plan && generated !== undefined) await writeGenerated(context, generated, plan, run.engine.schema);
         if (plan && out)

@@ -7,6 +7,7 @@ import type { State } from "../../state/state.ts";
 import { planToJson } from "../../ui/json/plan.ts";
 import { stateToJson } from "../../ui/json/state.ts";
 import { renderPlan } from "../../ui/plan.ts";
+import { relevanceIn } from "../../ui/relevance.ts";
 import { renderState } from "../../ui/state.ts";
 import { styleFor } from "../../ui/style.ts";
 import type { Command } from "../command.ts";
@@ -21,11 +22,13 @@ const jsonText = (json: Json): string => stringifyJson(json, { escapeHtml: true 
 
 function showPlan(context: Context, { plan, configuration, variables }: PlanFile, json: boolean): Promise<string> {
   return withSchemas(context, configuration, plan.prior, (schemas) => {
-    if (!json) return renderPlan(plan, schemas, styleFor(context.stdout, context.color));
+    const relevance = relevanceIn(configuration, plan);
+    if (!json) return renderPlan(plan, schemas, styleFor(context.stdout, context.color), relevance);
     const provisioners = provisionersFor(context);
     return jsonText(
       planToJson(plan, {
         schemas,
+        relevance,
         variables: describeVariables(configuration, variables.values),
         configuration: describeConfiguration(configuration, {
           schema: schemas,

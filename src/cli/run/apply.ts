@@ -5,6 +5,7 @@ import { hasChanges } from "../../engine/plan.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { PlanOptions } from "../../engine/planning/draft.ts";
 import type { StoredOutput } from "../../state/state.ts";
+import { relevanceIn } from "../../ui/relevance.ts";
 import { countChanges } from "../../ui/summary.ts";
 import type { View } from "../../ui/view/view.ts";
 import { variableInputs } from "../configuration.ts";
@@ -80,7 +81,8 @@ export async function planAndApply(
   const backend = backendOf(context, project);
   return withLockedRun(context, args, { project, backend, operation: OPERATION }, async (run) => {
     const { plan, diagnostics } = await run.engine.plan(run.session, options);
-    if (plan && !silent && (!plan.errored || hasChanges(plan))) view.plan(plan, run.engine.schema);
+    if (plan && !silent && (!plan.errored || hasChanges(plan)))
+      view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan));
     // The apply checks again, and without a pause between the two only its verdict matters.
     view.diagnostics(
       diagnostics.filter(({ code }) => !(approved && !silent && !plan?.errored && code === "check-assertion")),

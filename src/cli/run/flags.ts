@@ -36,7 +36,10 @@ export const PLAN_FLAGS: Flags = {
   ...DESTROY_FLAGS,
 };
 
-export const APPROVAL_FLAG: Flags = { "auto-approve": { help: "Apply without asking." } };
+export const APPLYING_FLAGS: Flags = {
+  "auto-approve": { help: "Apply without asking." },
+  report: { value: "FILE.html", help: "Write a page that shows where the run's time went." },
+};
 
 export function parseAddress<T>(what: string, text: string, parse: (text: string) => T): T {
   try {

@@ -4,7 +4,15 @@ import type { View } from "../../ui/view/view.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 
-async function openView({ stdout, stderr, clock, color }: Context, args: Arguments): Promise<View> {
+/** Logs would tear the frame, and `-no-color` or automation means that a program reads the terminal. */
+function suitsLiveView({ stdout, env, color }: Context): boolean {
+  const logsHere = env.TF_LOG && !/^off$/i.test(env.TF_LOG) && !env.TF_LOG_PATH;
+  const isWatched = stdout.isTTY === true && env.TERM !== "dumb" && !env.TF_IN_AUTOMATION && !env.CI;
+  return isWatched && !logsHere && (color || Boolean(env.NO_COLOR));
+}
+
+async function openView(context: Context, args: Arguments): Promise<View> {
+  const { stdout, stderr, clock, color } = context;
   const options = {
     stdout,
     stderr,
@@ -13,6 +21,7 @@ async function openView({ stdout, stderr, clock, color }: Context, args: Argumen
     compactWarnings: args.boolean("compact-warnings"),
   };
   if (args.boolean("json")) return new (await import("../../ui/view/json.ts")).JsonView(options);
+  if (suitsLiveView(context)) return new (await import("../../ui/view/live.ts")).LiveView(options, stdout);
   return new (await import("../../ui/view/text.ts")).TextView(options);
 }
 
@@ -22,7 +31,9 @@ export async function withView(
   args: Arguments,
   work: (context: Context, view: View) => Promise<number>,
 ): Promise<number> {
-  const view = await openView(outer, args);
+  let view = await openView(outer, args);
+  // The notice of an interrupt is written straight to the terminal.
+  outer.signal.addEventListener("abort", () => view.flush());
   const context: Context = {
     ...outer,
     mayAsk: outer.mayAsk && !args.boolean("json"),
@@ -35,6 +46,8 @@ export async function withView(
     },
   };
   try {
+    const report = args.string("report");
+    if (report !== undefined) view = (await import("./report.ts")).withReport(view, outer, report);
     return await work(context, view);
   } catch (thrown) {
     view.diagnostics(diagnosticsOf(thrown));

@@ -6,6 +6,12 @@ const MAX_TABLE_CELLS = 16_000_000;
 /** Positions in the two sequences. A side is undefined where only the other has the item. */
 export type Aligned = readonly [before: number | undefined, after: number | undefined];
 
+interface Anchor {
+  readonly i: number;
+  readonly j: number;
+  readonly previous: Anchor | undefined;
+}
+
 /** Items are equal when their keys are. Where one leaves as another arrives, `mayPair` can make them one change. */
 export function align(
   before: readonly string[],
@@ -15,7 +21,7 @@ export function align(
   const ids = new Map<string, number>();
   const idOf = (key: string): number => ids.get(key) ?? ids.set(key, ids.size).size - 1;
   const [left, right] = [before.map(idOf), after.map(idOf)];
-  const common = left.length * right.length > MAX_TABLE_CELLS ? greedyCommon(left, right) : longestCommon(left, right);
+  const common = fitsTable(left, right) ? longestCommon(left, right) : piecewiseCommon(left, right);
 
   const aligned: Aligned[] = [];
   let [i, j] = [0, 0];
@@ -28,6 +34,10 @@ export function align(
     if (kept !== undefined) aligned.push([i++, j++]);
   }
   return aligned;
+}
+
+function fitsTable(left: readonly number[], right: readonly number[]): boolean {
+  return left.length * right.length <= MAX_TABLE_CELLS;
 }
 
 function longestCommon(left: readonly number[], right: readonly number[]): number[] {
@@ -50,19 +60,46 @@ function longestCommon(left: readonly number[], right: readonly number[]): numbe
   return common.reverse();
 }
 
-/** A common subsequence in linear time. It is the longest when items were only added and removed, not reordered. */
-function greedyCommon(left: readonly number[], right: readonly number[]): number[] {
-  const places = new Map<number, number[]>();
-  for (let j = right.length - 1; j >= 0; j--) {
-    if (places.has(right[j]!)) places.get(right[j]!)!.push(j);
-    else places.set(right[j]!, [j]);
+/** Cuts both at the items that each has exactly once, and solves the pieces between. A piece still too large keeps its ends. */
+function piecewiseCommon(left: readonly number[], right: readonly number[]): number[] {
+  const common: number[] = [];
+  let [i, j] = [0, 0];
+  for (const [nextI, nextJ] of [...anchors(left, right), [left.length, right.length] as const]) {
+    const [a, b] = [left.slice(i, nextI), right.slice(j, nextJ)];
+    for (const id of fitsTable(a, b) ? longestCommon(a, b) : commonEnds(a, b)) common.push(id);
+    if (nextI < left.length) common.push(left[nextI]!);
+    [i, j] = [nextI + 1, nextJ + 1];
   }
-  let reached = -1;
-  return left.filter((id) => {
-    const ahead = places.get(id) ?? [];
-    while (ahead.length > 0 && ahead.at(-1)! <= reached) ahead.pop();
-    if (ahead.length === 0) return false;
-    reached = ahead.pop()!;
-    return true;
-  });
+  return common;
+}
+
+function commonEnds(left: readonly number[], right: readonly number[]): number[] {
+  const shorter = Math.min(left.length, right.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && left[head] === right[head]) head++;
+  while (head + tail < shorter && left.at(-1 - tail) === right.at(-1 - tail)) tail++;
+  return [...left.slice(0, head), ...left.slice(left.length - tail)];
+}
+
+/** The longest run of items that each side has once, in the same order on both. */
+function anchors(left: readonly number[], right: readonly number[]): (readonly [number, number])[] {
+  const solePlaces = (ids: readonly number[]): Map<number, number> =>
+    ids.reduce((places, id, at) => places.set(id, places.has(id) ? -1 : at), new Map<number, number>());
+  const inRight = solePlaces(right);
+  // `ends[n]` ends the best run of n + 1 anchors found so far.
+  const ends: Anchor[] = [];
+  for (const [id, i] of solePlaces(left)) {
+    const j = inRight.get(id) ?? -1;
+    if (i < 0 || j < 0) continue;
+    let [low, high] = [0, ends.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (ends[middle]!.j < j) low = middle + 1;
+      else high = middle;
+    }
+    ends[low] = { i, j, previous: ends[low - 1] };
+  }
+  const run: [number, number][] = [];
+  for (let at = ends.at(-1); at; at = at.previous) run.push([at.i, at.j]);
+  return run.reverse();
 }

@@ -114,5 +114,12 @@ function diffGroup(name: string, pair: Pair, { nesting, block }: NestedBlockSche
       ? memberNames(pair).map((label) => ({ label, diff: diffOne(member(pair, label)) }))
       : (nesting === "set" ? itemsAsSet(pair) : itemsByPosition(pair)).map((one) => ({ diff: diffOne(one) }));
   if (pair.after?.kind !== "unknown") return { name, forces, blocks };
-  return { name, forces, blocks: [{ diff: { op: "update", forces, kind: "unknown", before: undefined } }, ...blocks] };
+  return {
+    name,
+    forces,
+    blocks: [
+      { diff: { op: blocks.length > 0 ? "update" : "create", forces, kind: "unknown", before: undefined } },
+      ...blocks,
+    ],
+  };
 }

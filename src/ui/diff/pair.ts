@@ -15,6 +15,8 @@ export interface Pair {
   readonly replacing: readonly Path[];
   /** The schema may come from the old plugin SDK, which cannot tell an empty string from null. */
   readonly legacy: boolean;
+  /** An attribute that is null was not set. A null in a list or map is a member like any other. */
+  readonly nullIsAbsent?: boolean;
 }
 
 export function unlessNull(value: Value | undefined): Value | undefined {
@@ -22,7 +24,7 @@ export function unlessNull(value: Value | undefined): Value | undefined {
 }
 
 export function withoutNulls(pair: Pair): Pair {
-  return { ...pair, before: unlessNull(pair.before), after: unlessNull(pair.after) };
+  return { ...pair, before: unlessNull(pair.before), after: unlessNull(pair.after), nullIsAbsent: true };
 }
 
 export function isSensitive(value: Value | undefined): boolean {
@@ -81,14 +83,13 @@ export function itemsByPosition(pair: Pair): Pair[] {
   return Array.from({ length }, (_, i) => item(pair, i, i));
 }
 
-/** Lists of one length are compared place by place, unless one is the other reordered. */
+/** Lists of one length are compared place by place, unless every old item is still there. */
 export function itemsByContent(pair: Pair): Pair[] {
   const [had, has] = [itemsOf(pair.before), itemsOf(pair.after)];
   if (had.length === 0 || has.length === 0) return itemsByPosition(pair);
   const [before, after] = [had.map(contentKey), has.map(contentKey)];
-  if (before.length === after.length && before.toSorted().join() !== after.toSorted().join()) {
-    return itemsByPosition(pair);
-  }
+  const remaining = new Set(after);
+  if (before.length === after.length && !before.every((key) => remaining.has(key))) return itemsByPosition(pair);
   const bothObjects = (i: number, j: number): boolean => isMapping(had[i]!) && isMapping(has[j]!);
   return align(before, after, bothObjects).map(([i, j]) => item(pair, i, j));
 }

@@ -14,16 +14,16 @@ import { member, memberNames, unlessNull, withoutNulls } from "./pair.ts";
 import type { Pair } from "./pair.ts";
 import type { Diff, Op } from "./tree.ts";
 
-/** Under `DYNAMIC` the values are taken as JSON would have them: objects, lists and scalars. */
 export function diffValue(given: Pair, type: Type): Diff {
-  const pair = given.legacy ? { ...given, before: emptyAsNull(given.before), after: emptyAsNull(given.after) } : given;
-  const again = (other: Pair): Diff => diffValue(other, type);
-  const hidden = diffSensitive(pair, again) ?? diffUnknown(pair, again);
+  // Behind a sensitive or unknown value, Terraform takes every schema for an old one.
+  const again = (other: Pair): Diff => diffValue({ ...other, legacy: true }, type);
+  const pair = given.legacy ? emptyAsNull(given) : given;
+  const hidden = diffSensitive(given, again) ?? diffUnknown(pair, again);
   if (hidden) return hidden;
 
   switch (type.kind) {
     case "dynamic":
-      return diffUntyped(pair);
+      return diffUntyped({ ...pair, replacing: [], legacy: false });
     case "object": {
       const members = [...type.attributes].flatMap(([name, attributeType]) => {
         const attribute = withoutNulls(member(pair, name));
@@ -48,12 +48,12 @@ export function diffValue(given: Pair, type: Type): Diff {
   }
 }
 
-function isEmptyString(value: Value | undefined): boolean {
-  return value?.kind === "string" && value.value === "";
-}
-
-function emptyAsNull(value: Value | undefined): Value | undefined {
-  return value && isEmptyString(value) ? { ...nullValue(value.type), marks: value.marks, flags: value.flags } : value;
+function emptyAsNull(pair: Pair): Pair {
+  const convert = (value: Value | undefined): Value | undefined => {
+    if (value?.kind !== "string" || value.value !== "") return value;
+    return pair.nullIsAbsent ? undefined : nullValue(value.type);
+  };
+  return { ...pair, before: convert(pair.before), after: convert(pair.after) };
 }
 
 export function diffSensitive(pair: Pair, compare: (pair: Pair) => Diff, isBlock = false): Diff | undefined {
@@ -90,17 +90,24 @@ export function diffSequence(pair: Pair, kind: "list" | "set", items: Diff[], ne
   return diffAt(pair, containerOp(pair, items), { kind, nested, items });
 }
 
+function isStructure(kind: string | undefined): boolean {
+  return kind === "object" || kind === "list";
+}
+
 function jsonKind(value: Value | undefined): string | undefined {
   if (!value || value.kind === "null") return undefined;
   return isMapping(value) ? "object" : isSequence(value) ? "list" : value.kind;
 }
 
-function diffUntyped(pair: Pair): Diff {
-  const compare = (other: Pair): Diff => diffValue(other, DYNAMIC);
+/** With no schema to go by, values are taken as JSON has them: objects, lists and scalars. */
+export function diffUntyped(pair: Pair): Diff {
+  const hidden = diffSensitive(pair, diffUntyped) ?? diffUnknown(pair, diffUntyped);
+  if (hidden) return hidden;
   const [was, is] = [jsonKind(pair.before), jsonKind(pair.after)];
-  if (was && is && was !== is) return retyped(pair, compare);
-  if ((was ?? is) === "object") return diffMembers(pair, "object", compare);
-  return (was ?? is) === "list" ? diffSequence(pair, "list", itemsByContent(pair).map(compare)) : diffScalar(pair);
+  const bothThere = (was && is) || (pair.before && pair.after && [was, is].some(isStructure));
+  if (bothThere && was !== is) return retyped(pair, diffUntyped);
+  if ((was ?? is) === "object") return diffMembers(pair, "object", diffUntyped);
+  return (was ?? is) === "list" ? diffSequence(pair, "list", itemsByContent(pair).map(diffUntyped)) : diffScalar(pair);
 }
 
 function retyped(pair: Pair, compare: (pair: Pair) => Diff): Diff {

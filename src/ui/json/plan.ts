@@ -8,6 +8,7 @@ import { typeToJson } from "../../values/json-codec.ts";
 import { isWhollyKnown } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { isSensitive } from "../diff/pair.ts";
+import type { Relevance } from "../relevance.ts";
 import { generateResource } from "../generate-config.ts";
 import { schemaOf } from "../schemas.ts";
 import type { Schemas } from "../schemas.ts";
@@ -19,12 +20,13 @@ import { knownJson, sensitiveMask, unknownMask } from "./values.ts";
 
 export interface PlanSurroundings {
   readonly schemas: Schemas;
+  readonly relevance?: Relevance;
   /** The document's members of these names, as the front end makes them. */
   readonly variables?: Json;
   readonly configuration?: Json;
 }
 
-export function planToJson(plan: Plan, { schemas, variables, configuration }: PlanSurroundings): JsonObject {
+export function planToJson(plan: Plan, { schemas, relevance, variables, configuration }: PlanSurroundings): JsonObject {
   const prior = stateToJson(plan.prior, schemas);
   const kept = plan.changes.filter(({ action, deposed }) => action !== "delete" && !deposed);
   const drift = plan.drift.filter(({ action }) => action !== "no-op" || plan.mode === "refresh-only");
@@ -42,6 +44,9 @@ export function planToJson(plan: Plan, { schemas, variables, configuration }: Pl
     output_changes: byName(plan.outputs, outputChangeToJson),
     prior_state: prior.values && prior,
     configuration,
+    relevant_attributes: unlessEmpty(
+      relevance?.().map(({ address, path }) => ({ resource: address.text, attribute: path })),
+    ),
     checks: checksToJson(plan.checks),
     timestamp: plan.timestamp,
     applyable: !plan.errored && hasChanges(plan),

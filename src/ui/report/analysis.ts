@@ -1,5 +1,4 @@
 /** What made a run as long as it was. */
-import { ACTIVITIES } from "./timeline.ts";
 import type { Activity, Phase, Recording, Span, Track } from "./timeline.ts";
 
 export interface Delay {
@@ -80,7 +79,7 @@ export function delays(recording: Recording, critical: ReadonlySet<Track>): Dela
 }
 
 export function timeByActivity(spans: readonly Span[]): [Activity, number][] {
-  const totals = new Map<Activity, number>(ACTIVITIES.map((activity) => [activity, 0]));
-  for (const { activity, from, to } of spans) totals.set(activity, totals.get(activity)! + to - from);
+  const totals = new Map<Activity, number>();
+  for (const { activity, from, to } of spans) totals.set(activity, (totals.get(activity) ?? 0) + to - from);
   return [...totals].filter(([, ms]) => ms > 0);
 }

@@ -33,8 +33,6 @@ export class LiveView extends TextView {
   #scrolled = "";
   /** The width of each line of the frame on screen. */
   #onScreen: number[] = [];
-  /** Something else may be using the terminal, such as a question. */
-  #yielded = false;
 
   constructor(options: ViewOptions, size: TerminalSize) {
     super(options);
@@ -57,7 +55,6 @@ export class LiveView extends TextView {
     if (event.type === "lock-waiting") this.#lockHolder = event.holder;
     else super.follow(event);
     this.#board.follow(event, now);
-    this.#yielded = false;
     this.#ticker.start();
     // Steps that do no I/O never let the timer fire.
     if (event.type === "step-finished" && now - this.#drawnAt > 2 * FRAME_MS) this.#draw();
@@ -75,8 +72,7 @@ export class LiveView extends TextView {
 
   override flush(): void {
     super.flush();
-    this.#yielded = true;
-    this.#draw();
+    this.#draw(false);
   }
 
   override close(): void {
@@ -84,12 +80,12 @@ export class LiveView extends TextView {
     super.close();
   }
 
-  #draw(): void {
+  #draw(withFrame = true): void {
     const { style, clock, stdout } = this.options;
     const [width, rows] = [this.#size.columns || 80, this.#size.rows || 24];
     const now = (this.#drawnAt = clock.elapsed());
     const scene = { board: this.#board, title: this.#title, since: this.#since, now, lockHolder: this.#lockHolder };
-    const shown = !this.#yielded && (this.#board.isBusy || this.#lockHolder !== undefined);
+    const shown = withFrame && (this.#board.isBusy || this.#lockHolder !== undefined);
     const frame = shown ? drawFrame(scene, { ...style, width }, rows) : [];
 
     // A terminal that has been narrowed has wrapped the old frame onto more rows.

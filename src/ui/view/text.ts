@@ -6,6 +6,7 @@ import { shellQuote } from "../../base/text.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import { writeDiagnostics } from "../diagnostics.ts";
+import type { Relevance } from "../relevance.ts";
 import { renderPlan } from "../plan.ts";
 import type { Schemas } from "../schemas.ts";
 import { horizontalRule, oneLine, paint, paragraph, printable } from "../style.ts";
@@ -83,8 +84,8 @@ export class TextView implements View {
     writeDiagnostics(diagnostics, this.options, this.options.style, this.options.compactWarnings);
   }
 
-  plan(plan: Plan, schemas: Schemas): void {
-    this.#print(renderPlan(plan, schemas, this.options.style));
+  plan(plan: Plan, schemas: Schemas, relevance?: Relevance): void {
+    this.#print(renderPlan(plan, schemas, this.options.style, relevance));
   }
 
   savedPlan(): void {

@@ -5,6 +5,7 @@ import type { Emit } from "../../base/events.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import type { Streams } from "../diagnostics.ts";
+import type { Relevance } from "../relevance.ts";
 import type { Schemas } from "../schemas.ts";
 import type { Style } from "../style.ts";
 import type { ApplySummary } from "../summary.ts";
@@ -14,7 +15,7 @@ export interface View {
   readonly event: Emit;
   diagnostics(diagnostics: readonly Diagnostic[]): void;
   /** The plan that was just made. */
-  plan(plan: Plan, schemas: Schemas): void;
+  plan(plan: Plan, schemas: Schemas, relevance?: Relevance): void;
   /** A saved plan that is about to be applied. */
   savedPlan(plan: Plan): void;
   /** What follows `plan`: how to apply the file, or that nothing was saved. Leave it out under TF_IN_AUTOMATION. */
