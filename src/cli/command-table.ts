@@ -4,6 +4,7 @@ import type { CommandEntry } from "./command.ts";
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   // a to f
   apply: { summary: "Create or update infrastructure", load: () => import("./commands/apply.ts") },
+  console: { summary: "Evaluate expressions", load: () => import("./commands/console.ts") },
   destroy: { summary: "Destroy everything in the state", load: () => import("./commands/destroy.ts") },
   emulator: { summary: "Run a stand-in for Google Cloud on loopback", load: () => import("./commands/emulator.ts") },
   fmt: { summary: "Rewrite configuration files in the canonical layout", load: () => import("./commands/fmt.ts") },
@@ -24,6 +25,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
     summary: "Download providers into a mirror",
     load: async () => ({ command: (await import("./commands/providers/fetching.ts")).mirror }),
   },
+  "providers schema": { summary: "Print the providers' schemas", load: () => import("./commands/providers/schema.ts") },
   refresh: { summary: "Bring the state up to date", load: () => import("./commands/refresh.ts") },
 
   // s to z
@@ -37,6 +39,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
     load: () => import("./commands/state/replace-provider.ts"),
   },
   "state rm": { summary: "Forget something without destroying it", load: () => import("./commands/state/rm.ts") },
+  "state show": { summary: "Show one resource instance", load: () => import("./commands/state/show.ts") },
   taint: {
     summary: "Mark a resource instance for replacement",
     load: async () => ({ command: (await import("./commands/taint.ts")).taint }),

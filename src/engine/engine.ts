@@ -11,7 +11,7 @@ import type { StateContents } from "../state/state.ts";
 import type { ProviderSchema } from "../values/schema.ts";
 import { applyPlan } from "./applying/applier.ts";
 import type { ApplyOptions } from "./applying/applier.ts";
-import type { Plan } from "./plan.ts";
+import type { Change, Plan } from "./plan.ts";
 import type { PlanOptions, StateSource } from "./planning/draft.ts";
 import { makePlan } from "./planning/planner.ts";
 import type { Host, Program } from "./program.ts";
@@ -112,12 +112,13 @@ export class Engine {
     return problems.list;
   }
 
-  /** A host whose values are those in the state, for evaluating expressions outside any run. */
-  async stateHost(state: StateContents): Promise<Host> {
+  /** A host whose values are those in the state after `changes`, for evaluating expressions outside any run. */
+  async stateHost(state: StateContents, changes: readonly Change[] = []): Promise<Host> {
     await this.load(state);
     const timestamp = new Date(this.#runtime.clock.now()).toISOString();
     const phase = new Phase(this.#runtime, { phase: "apply", state: state.instances, timestamp });
     for (const id of this.#runtime.program.outline.blocks.keys()) phase.settled.add(id);
+    phase.values.assume(changes);
     return phase.host;
   }
 

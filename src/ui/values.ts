@@ -42,6 +42,21 @@ export function formatValue(value: Value, indent = ""): string {
   }
 }
 
+/** A type as the console's `type()` prints it. */
+export function formatType(type: Type, indent = ""): string {
+  const inner = `${indent}    `;
+  const members = (lines: string[]): string =>
+    lines.length === 0 ? "" : `\n${lines.map((line) => `${inner}${line},\n`).join("")}${indent}`;
+  if (type.kind === "tuple") return `tuple([${members(type.elements.map((element) => formatType(element, inner)))}])`;
+  if (type.kind === "object") {
+    const lines = Array.from(type.attributes, ([name, member]) => `${oneLine(name)}: ${formatType(member, inner)}`);
+    return `object({${members(lines)}})`;
+  }
+  if (!("element" in type)) return type.kind;
+  const spread = type.element.kind === "object" || type.element.kind === "tuple";
+  return `${type.kind}(${spread ? members([formatType(type.element, inner)]) : formatType(type.element, indent)})`;
+}
+
 function formatNull(type: Type): string {
   if (type.kind === "dynamic") return "null";
   if (type.kind === "tuple" || type.kind === "object") return `null /* ${type.kind} */`;

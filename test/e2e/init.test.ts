@@ -66,6 +66,8 @@ describe("init beside the real tools", needsTools, () => {
       (await theirs.tandem.ok("providers")).stdout,
       (await ours.terraform.ok("providers", "-no-color")).stdout,
     );
+    const schemas = async (engine) => JSON.parse((await engine.ok("providers", "schema", "-json")).stdout);
+    assert.deepEqual(await schemas(theirs.tandem), await schemas(ours.terraform));
   });
 
   test("a provider that only the state needs is installed, and its entry outlives -backend=false", async (t) => {

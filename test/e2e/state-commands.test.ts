@@ -65,6 +65,24 @@ describe("as Terraform does", needsTools, () => {
     }
   });
 
+  test("the console gives the same answers, from the state and from a plan", async (t) => {
+    const { ours, theirs } = await twins(t);
+    const added =
+      'variable "size" { default = 1 }\nresource "terraform_data" "new" {\n count = 2\n input = count.index\n}';
+    for (const project of [ours, theirs]) project.write({ "new.tf": added });
+    for (const [input, ...flags] of [
+      ["1\n[terraform_data.b, module.many, terraform_data.new, sensitive(1)]"],
+      ['type([1, { a = tolist([1]) }, tomap({ a = { b = "x" } }), tolist([tolist([1])]), {}, null])'],
+      ["[terraform_data.new, terraform_data.b.id, var.size]", "-plan", "-var=size=2"],
+      ["local.absent\n1"],
+    ]) {
+      const runs = [ours.tandem.start("console", ...flags), theirs.terraform.start("console", ...flags)];
+      for (const { child } of runs) child.stdin.end(input);
+      const [got, wanted] = await Promise.all(runs.map(({ done }) => done));
+      assert.deepEqual([got.code, got.stdout], [wanted.code, wanted.stdout], got.stderr);
+    }
+  });
+
   test("the commands that edit the state leave the same state", async (t) => {
     const { ours, same, sameState } = await twins(t);
     const before = ours.read("terraform.tfstate");
@@ -122,7 +140,7 @@ test("state push refuses an older, an unrelated or a rival state unless forced",
     return running.done;
   };
   assert.match((await push(state("ours", 4, "old"))).stderr, /over newer state/);
-  assert.match((await push(state("ours", 5, "rival"))).stderr, /same serial/);
+  assert.match((await push(state("ours", 5, "rival"))).stderr, /cannot overwrite existing state/);
   assert.match((await push(state("other", 9, "unrelated"))).stderr, /over unrelated state/);
   assert.match((await push("", "-force")).stderr, /empty/);
   assert.equal(project.read("terraform.tfstate"), state("ours", 5, "kept"));

@@ -8,6 +8,7 @@ import { DYNAMIC } from "../../values/type.ts";
 import { objectValue, tupleValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { decodeStored } from "../objects/stored.ts";
+import type { Change } from "../plan.ts";
 import type { Block } from "../program.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -38,6 +39,16 @@ export class ResourceValues {
     if (this.#wholes.size > 0) this.#wholes.delete(formatResource(address));
   }
 
+  /** Takes the values that a plan expects. */
+  assume(changes: readonly Change[]): void {
+    const stored = this.#keysInState();
+    for (const { address, deposed, after } of changes) {
+      if (deposed) continue;
+      this.set(address, after.kind === "null" ? undefined : after);
+      if (!this.#state.has(address.text)) append(stored, formatResource(address), address.key);
+    }
+  }
+
   instance(address: InstanceAddress): Value | undefined {
     if (this.#instances.has(address.text)) return this.#instances.get(address.text);
     const stored = this.#state.get(address.text);
@@ -53,7 +64,7 @@ export class ResourceValues {
     let whole = this.#wholes.get(text);
     if (!whole) {
       const block = this.#runtime.structure.outline.blocks.get(blockId(address))!;
-      whole = this.#assemble(block, address, this.#keys.get(text) ?? this.#keysInState(text));
+      whole = this.#assemble(block, address, this.#keys.get(text) ?? this.#keysInState().get(text) ?? []);
       this.#wholes.set(text, whole);
     }
     return whole;
@@ -77,11 +88,11 @@ export class ResourceValues {
       : objectValue(entries);
   }
 
-  #keysInState(resource: string): readonly InstanceKey[] {
+  #keysInState(): Map<string, InstanceKey[]> {
     if (!this.#storedKeys) {
       this.#storedKeys = new Map();
       for (const { address } of this.#state.values()) append(this.#storedKeys, formatResource(address), address.key);
     }
-    return this.#storedKeys.get(resource) ?? [];
+    return this.#storedKeys;
   }
 }

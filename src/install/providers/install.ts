@@ -51,13 +51,11 @@ export async function installProviders(
       return { locks: [] };
     }
     if (options.readonlyLock && locked.length === 0) {
-      const detail = `${name} has no entry in the lock file, which is read-only. Run "tandem init" without -lockfile=readonly to add it.`;
-      fail("Provider dependency changes detected", detail);
+      refuseChange(`${name} is newly needed`);
     }
     const { locks, incomplete } = await new ProviderInstaller(tools, need).install(locked, options.upgrade === true);
-    // Like Terraform, leave the recorded constraints alone until something else about the entry changes.
     const constraints = formatConstraints(need.constraints);
-    return { incomplete, locks: locks.map((lock) => (locked.includes(lock) ? lock : { ...lock, constraints })) };
+    return { incomplete, locks: locks.map((lock) => ({ ...lock, constraints })) };
   });
   tools.receipts.save();
 
@@ -76,9 +74,19 @@ export async function installProviders(
   return [...warnings, warning("Incomplete lock file information for providers", detail)];
 }
 
+function refuseChange(cause: string): never {
+  const advice = 'Run "tandem init" without -lockfile=readonly to record that.';
+  fail("Provider dependency changes detected", `${cause}, but the lock file is read-only. ${advice}`);
+}
+
 function saveLocks(site: Site, before: Locks, after: Locks, { readonlyLock }: InstallOptions): Diagnostic[] {
-  if (formatLocks(before) === formatLocks(after)) return [];
+  // Like Terraform, do not rewrite the file for the sake of the constraints, which are only a note.
+  const selections = (locks: Locks): string =>
+    formatLocks(new Map(Array.from(locks, ([source, lock]) => [source, { ...lock, constraints: "" }])));
+  if (selections(before) === selections(after)) return [];
   if (readonlyLock) {
+    const unused = [...before.keys()].find((source) => !after.has(source));
+    if (unused) refuseChange(`${unused} is no longer needed`);
     const detail =
       'The lock file is out of date, and read-only. Run "tandem init" without -lockfile=readonly to update it.';
     return [warning("Provider lock file not updated", detail)];

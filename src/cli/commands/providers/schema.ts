@@ -1,0 +1,26 @@
+import { fail, throwIfErrors } from "../../../base/diagnostics.ts";
+import { stringifyJson } from "../../../base/json.ts";
+import { schemasToJson } from "../../../ui/json/schemas.ts";
+import { type Command, VARIABLE_FLAGS } from "../../command.ts";
+import { readConfiguration, variableInputs } from "../../configuration.ts";
+import type { Context } from "../../context.ts";
+import { withSchemas } from "../../providers.ts";
+import { readCurrentState } from "../../state-access.ts";
+
+export const command: Command = {
+  description: "Prints the schema of each provider that the configuration or the state uses.",
+  flags: { json: { help: "Print as JSON. Required." }, ...VARIABLE_FLAGS },
+  async run(context, args) {
+    if (!args.boolean("json")) fail("The -json flag is required", "The schemas are printed only as JSON.");
+    const configuration = await readConfiguration(context, variableInputs(context, args));
+    throwIfErrors(configuration.diagnostics);
+    // A warning would go to standard output, and spoil the JSON.
+    const emit: Context["emit"] = (event) => (event.type === "log" ? context.emit(event) : undefined);
+    const state = await readCurrentState(context, args);
+    const document = await withSchemas({ ...context, emit }, configuration, state, (schemas, sources) =>
+      schemasToJson(new Map(sources.toSorted().map((source) => [source, schemas(source)]))),
+    );
+    context.print(stringifyJson(document, { escapeHtml: true }));
+    return 0;
+  },
+};

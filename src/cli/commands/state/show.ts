@@ -1,0 +1,26 @@
+import { fail } from "../../../base/diagnostics.ts";
+import { parseInstanceAddress } from "../../../hcl/addresses.ts";
+import { renderInstance } from "../../../ui/state.ts";
+import { styleFor } from "../../../ui/style.ts";
+import type { Command } from "../../command.ts";
+import { withSchemas } from "../../providers.ts";
+import { readCurrentState, requireState, STATE_FLAG } from "../../state-access.ts";
+
+export const command: Command = {
+  operands: "ADDRESS",
+  arity: [1, 1],
+  description: "Shows the attributes of one resource instance in the state.",
+  flags: STATE_FLAG,
+  async run(context, args) {
+    const { text } = parseInstanceAddress(args.operands[0]!);
+    const state = requireState(await readCurrentState(context, args));
+    const instance =
+      state.instances.get(text) ??
+      fail("No instance found for the given address!", 'It must name one instance. "tandem state list" shows them.');
+    const style = styleFor(context.stdout, context.color);
+    context.stdout.write(
+      await withSchemas(context, undefined, state, (schemas) => renderInstance(instance, schemas, style)),
+    );
+    return 0;
+  },
+};
