@@ -94,7 +94,7 @@ test("a value written as a literal reads back the same", () => {
     const value = evaluateConstant(attributes.get("a")!.expression);
     assert.ok(identical(evaluateConstant(expression(formatLiteral(value))), value));
   });
-  fc.assert(property, { ...RUNS, numRuns: RUNS.numRuns / 3 });
+  fc.assert(property, { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 3) });
 });
 
 test("any expression gives a value or errors, and formatting keeps its meaning and is idempotent", () => {
