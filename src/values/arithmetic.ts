@@ -6,13 +6,15 @@
  */
 import { FULL_PRECISION } from "./big-float.ts";
 import type { Num } from "./number.ts";
+import { NUMBER } from "./type.ts";
 import { numberValue } from "./value.ts";
 import type { NumberValue } from "./value.ts";
 
 const COUNT_PRECISION = 64;
 
 export function withPrecision(value: Num, precision: number): NumberValue {
-  return precision < FULL_PRECISION ? { ...numberValue(value), precision } : numberValue(value);
+  if (precision >= FULL_PRECISION) return numberValue(value);
+  return { kind: "number", type: NUMBER, marks: 0, flags: 0, value, precision };
 }
 
 /** A length, an index or another whole number that the engine, and not the user, comes up with. */
@@ -25,10 +27,10 @@ export function precisionOfValue({ value, precision = FULL_PRECISION }: NumberVa
 }
 
 export function calculate(
-  operation: (a: Num, b: Num, precision: number) => Num,
+  operation: (a: Num, b: Num, wider: number, leftPrecision: number) => Num,
   a: NumberValue,
   b: NumberValue,
 ): NumberValue {
   const precision = Math.max(precisionOfValue(a), precisionOfValue(b));
-  return withPrecision(operation(a.value, b.value, precision), precision);
+  return withPrecision(operation(a.value, b.value, precision, precisionOfValue(a)), precision);
 }

@@ -180,13 +180,13 @@ export function divide(a: Num, b: Num, precision: number = precisionOf(a, b)): N
   return narrow(ratio(x.mantissa, y.mantissa, x.exponent - y.exponent, precision));
 }
 
-/** Has the sign of `a`. Modulo zero, a number is itself. */
-export function modulo(a: Num, b: Num): Num {
+/** Has the sign and the precision of `a`. Modulo zero, a number is itself. */
+export function modulo(a: Num, b: Num, wider: number = precisionOf(a, b), precision: number = precisionOf(a, a)): Num {
   if (b === 0 || (a === 0 && signOf(b) > 0 && !isInfinite(b))) return a;
   if (isInfinite(a) || isInfinite(b)) throw new ArithmeticError("can't use modulo with zero and infinity");
   if (typeof a === "number" && typeof b === "number") return (a % b) + 0;
-  const { precision } = widen(a);
-  const times = rounded(wholePart(widen(divide(a, b))), 0, precision);
+
+  const times = rounded(wholePart(widen(divide(a, b, wider))), 0, precision);
   return narrow(sum(widen(a), opposite(product(widen(b), times, precision)), precision));
 }
 
