@@ -52,6 +52,8 @@ export interface Holder {
   readonly idleMs?: number;
   /** Given where the backend itself can tell. */
   readonly liveness?: "alive" | "dead";
+  /** The lock was changing hands, and is worth another try at once. */
+  readonly passing?: boolean;
 }
 
 export interface StateLock {
@@ -126,3 +128,9 @@ export interface Backend {
     remove(name: string): Promise<void>;
   };
 }
+
+/** For a lock that was refused and then found free: somebody held it just now. */
+export const PASSING_HOLDER: Holder = { id: "", passing: true };
+
+/** What `force-unlock` takes for a lock that carries no id. */
+export const UNNAMED_LOCK = "unnamed";

@@ -2,7 +2,7 @@
 import { fail } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import { didYouMean } from "../../base/text.ts";
-import { STRING } from "../../values/type.ts";
+import { BOOL, listType, mapType, NUMBER, objectType, setType, STRING } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import type { Backend, BackendSpec } from "../backend.ts";
 import type { StatePaths } from "./local/index.ts";
@@ -19,10 +19,91 @@ function typed(...groups: [type: Type, names: string][]): Map<string, Type> {
   return new Map(groups.flatMap(([type, names]) => names.split(/\s+/).map((name) => [name, type] as const)));
 }
 
+function nested(...groups: [type: Type, names: string][]): Type {
+  const attributes = typed(...groups);
+  return objectType(attributes, new Set(attributes.keys()));
+}
 
+const ROLE = "role_arn duration policy session_name";
 
 const TYPES: Readonly<Record<string, BackendType>> = {
   local: { settings: typed([STRING, "path workspace_dir"]), load: () => import("./local/index.ts") },
+  azurerm: {
+    settings: typed(
+      [
+        STRING,
+        `access_key ado_pipeline_service_connection_id client_certificate client_certificate_password
+        client_certificate_path client_id client_id_file_path client_secret client_secret_file_path container_name
+        endpoint environment key metadata_host msi_endpoint oidc_request_token oidc_request_url oidc_token
+        oidc_token_file_path resource_group_name sas_token storage_account_name subscription_id tenant_id`,
+      ],
+      [BOOL, "lookup_blob_endpoint snapshot use_aks_workload_identity use_azuread_auth use_cli use_msi use_oidc"],
+    ),
+    openTofuSettings: typed([NUMBER, "timeout_seconds"]),
+    required: ["storage_account_name", "container_name", "key"],
+    load: () => import("./azurerm/index.ts"),
+  },
+  gcs: {
+    settings: typed(
+      [
+        STRING,
+        `access_token bucket credentials encryption_key impersonate_service_account kms_encryption_key prefix
+        storage_custom_endpoint`,
+      ],
+      [listType(STRING), "impersonate_service_account_delegates"],
+    ),
+    openTofuSettings: typed([STRING, "universe_domain"]),
+    required: ["bucket"],
+    load: () => import("./gcs/index.ts"),
+  },
+  http: {
+    settings: typed(
+      [
+        STRING,
+        `address client_ca_certificate_pem client_certificate_pem client_private_key_pem lock_address lock_method
+        password unlock_address unlock_method update_method username`,
+      ],
+      [NUMBER, "retry_max retry_wait_max retry_wait_min"],
+      [BOOL, "skip_cert_verification"],
+    ),
+    openTofuSettings: typed([mapType(STRING), "headers"]),
+    load: () => import("./http/index.ts"),
+  },
+  pg: {
+    settings: typed([STRING, "conn_str schema_name"], [BOOL, "skip_index_creation skip_schema_creation skip_table_creation"]),
+    openTofuSettings: typed([STRING, "index_name table_name"]),
+    load: () => import("./pg/index.ts"),
+  },
+  s3: {
+    settings: typed(
+      [
+        STRING,
+        `access_key acl bucket custom_ca_bundle dynamodb_endpoint dynamodb_table ec2_metadata_service_endpoint
+        ec2_metadata_service_endpoint_mode endpoint http_proxy https_proxy iam_endpoint key kms_key_id no_proxy profile
+        region retry_mode secret_key shared_credentials_file sse_customer_key sts_endpoint sts_region token
+        workspace_key_prefix`,
+      ],
+      [
+        BOOL,
+        `encrypt force_path_style insecure skip_credentials_validation skip_metadata_api_check skip_region_validation
+        skip_requesting_account_id skip_s3_checksum use_dualstack_endpoint use_fips_endpoint use_lockfile use_path_style`,
+      ],
+      [NUMBER, "max_retries"],
+      [setType(STRING), "allowed_account_ids forbidden_account_ids shared_config_files shared_credentials_files"],
+      [nested([STRING, "dynamodb iam s3 sso sts"]), "endpoints"],
+      [
+        nested([STRING, `${ROLE} external_id source_identity`], [setType(STRING), "policy_arns transitive_tag_keys"], [mapType(STRING), "tags"]),
+        "assume_role",
+      ],
+      [
+        nested([STRING, `${ROLE} web_identity_token web_identity_token_file`], [setType(STRING), "policy_arns"]),
+        "assume_role_with_web_identity",
+      ],
+    ),
+    openTofuSettings: typed([mapType(STRING), "lock_tags state_tags"], [STRING, "external_id role_arn session_name"]),
+    required: ["bucket", "key"],
+    load: () => import("./s3/index.ts"),
+  },
 };
 
 const NOT_BUILT = ["consul", "cos", "kubernetes", "oci", "oss", "remote", "cloud"];

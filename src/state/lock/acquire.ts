@@ -2,14 +2,12 @@ import { backoffMs } from "../../base/backoff.ts";
 import { randomUuid } from "../../base/clock.ts";
 import type { Random } from "../../base/clock.ts";
 import { DiagnosticError } from "../../base/diagnostics.ts";
-import { TERRAFORM_VERSION } from "../../base/package.ts";
 import { shellQuote } from "../../base/text.ts";
 import type { Holder, StateLock } from "../backend.ts";
 import { explained } from "../retry.ts";
 import type { Retrier, Surroundings } from "../retry.ts";
-import { goTime, tandemNote } from "./info.ts";
+import { goTime, newLockInfo } from "./info.ts";
 import type { LockInfo } from "./info.ts";
-import { thisProcess, thisUser } from "./process.ts";
 import { describeHolder, formatHolder, HolderWatch } from "./watch.ts";
 import type { Verdict } from "./watch.ts";
 
@@ -38,6 +36,7 @@ export interface Grant {
 
 export const LOCK_ERROR = "Error acquiring the state lock";
 const FIRST_POLL_MS = 50;
+const MAX_PASSES = 10;
 
 export function pollDelayMs(pollMs: number, looks: number, random: Random): number {
   return backoffMs({ firstMs: FIRST_POLL_MS, maxMs: pollMs }, looks, random);
@@ -69,11 +68,10 @@ export async function acquireLock(
 ): Promise<Grant> {
   const { clock, random, emit, signal, operation, anonymous } = request;
   const { leaseMs, pollMs } = retrier.settings;
-  const note = tandemNote({ leaseMs, process: anonymous ? undefined : thisProcess() });
-  const who = anonymous ? "anonymous" : thisUser();
-  let info: LockInfo = { id: randomUuid(random), operation, note, who, version: TERRAFORM_VERSION, created: "", path };
+  let info = newLockInfo(randomUuid(random), operation, path, leaseMs, anonymous);
   const deadline = clock.elapsed() + (request.lockTimeoutMs ?? 0);
   const watch = new HolderWatch(lock, clock);
+  let passes = 0;
   let dead: Holder | undefined;
   let announced: string | undefined;
 
@@ -94,6 +92,12 @@ export async function acquireLock(
       if (announced !== undefined) emit({ type: "lock-acquired" });
       return { info, id: holder.id, at, tookOver: dead !== undefined };
     }
+
+    if (holder.passing && ++passes <= MAX_PASSES) {
+      await clock.sleep(pollDelayMs(pollMs, 1, random), signal);
+      continue;
+    }
+    if (!holder.passing) passes = 0;
 
     const verdict = watch.judge(holder);
     const newlyDead = verdict === "dead" && holder.id !== dead?.id;

@@ -1,5 +1,6 @@
 /** Who holds a lock, in the JSON that Terraform and OpenTofu read and write. */
-import { isThisProcessTable, processExists } from "./process.ts";
+import { TERRAFORM_VERSION } from "../../base/package.ts";
+import { isThisProcessTable, processExists, thisProcess, thisUser } from "./process.ts";
 import type { ProcessName } from "./process.ts";
 
 export interface LockInfo {
@@ -20,9 +21,12 @@ export interface TandemHolder {
 
 const NOTE = /^tandem\/1 lease=(\d{1,10})ms(?: pid=([1-9]\d{0,9}) started=(\d+) host=(\w+))?$/;
 
-export function tandemNote({ leaseMs, process }: TandemHolder): string {
+/** `created` is left for each attempt to fill in. */
+export function newLockInfo(id: string, operation: string, path: string, leaseMs: number, anonymous = false): LockInfo {
+  const process = anonymous ? undefined : thisProcess();
   const named = process ? ` pid=${process.pid} started=${process.started} host=${process.table}` : "";
-  return `tandem/1 lease=${Math.ceil(leaseMs)}ms${named}`;
+  const note = `tandem/1 lease=${Math.ceil(leaseMs)}ms${named}`;
+  return { id, operation, note, who: anonymous ? "anonymous" : thisUser(), version: TERRAFORM_VERSION, created: "", path };
 }
 
 /** Undefined for another tool's lock. */

@@ -1,0 +1,86 @@
+import fs from "node:fs";
+import path from "node:path";
+import { systemClock } from "../../../base/clock.ts";
+import { googleHttp } from "../../../cloud/google/credentials.ts";
+import { identityWithEnvironment } from "../../../cloud/google/settings.ts";
+import { nodeHttp } from "../../../cloud/node-http.ts";
+import { NOTHING_STORED } from "../../backend.ts";
+import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
+import { objectJournals } from "../../journal/object-store.ts";
+import { localParts, versionConflict } from "../remote.ts";
+import { SettingsReader } from "../settings-reader.ts";
+import { Bucket } from "./bucket.ts";
+import type { Encryption } from "./bucket.ts";
+import { GcsLock } from "./lock.ts";
+
+const STATE_SUFFIX = ".tfstate";
+const KEY_BYTES = 32;
+const SCOPES = ["https://www.googleapis.com/auth/devstorage.full_control"];
+
+function encryptionOf(settings: SettingsReader): Encryption {
+  const kmsKey = settings.text("kms_encryption_key", "GOOGLE_KMS_ENCRYPTION_KEY");
+  const given = settings.text("encryption_key", "GOOGLE_ENCRYPTION_KEY");
+  if (!given) return { kmsKey };
+  if (kmsKey) settings.invalid('Only one of "encryption_key" and "kms_encryption_key" may be set.');
+  const text = fs.existsSync(settings.resolve(given)) ? settings.fileText("encryption_key", "GOOGLE_ENCRYPTION_KEY")! : given;
+  const customerKey = Buffer.from(text, "base64");
+  return customerKey.length === KEY_BYTES ? { customerKey } : settings.invalid(`"encryption_key" must be ${KEY_BYTES} bytes in base64.`);
+}
+
+export function createBackend(spec: BackendSpec): Backend {
+  const settings = new SettingsReader(spec);
+  settings.refuse("universe_domain", "Set storage_custom_endpoint and access_token instead.");
+  const environment = spec.env;
+  const accessToken = settings.text("access_token", "GOOGLE_OAUTH_ACCESS_TOKEN");
+  const configured = {
+    accessToken,
+    credentials: settings.text("credentials", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"),
+    impersonate: settings.text("impersonate_service_account", "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT"),
+    delegates: settings.list("impersonate_service_account_delegates"),
+    scopes: SCOPES,
+  };
+  const context = { http: nodeHttp({ environment }), clock: systemClock, environment, directory: spec.cwd };
+  const http = googleHttp(identityWithEnvironment(configured, environment), context);
+  const custom = settings.url("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT");
+  const endpoint = (custom ?? "https://storage.googleapis.com/storage/v1/").replace(/\/?$/, "/");
+  const bucketName = settings.required("bucket");
+  const bucket = new Bucket(http, endpoint, bucketName, encryptionOf(settings));
+  // The peers read a lock without the state's key.
+  const plainBucket = new Bucket(http, endpoint, bucketName);
+  const prefix = (settings.text("prefix") ?? "").replace(/^\/+/, "");
+  const nameOf = (file: string): string => path.posix.join(prefix, file);
+  const folder = nameOf("x").slice(0, -1);
+
+  function open(workspace: string): StateStore {
+    const [name, lockName] = [nameOf(workspace + STATE_SUFFIX), nameOf(`${workspace}.tflock`)];
+    const location = `gs://${bucketName}/${name}`;
+    return {
+      location,
+      lock: new GcsLock(plainBucket, lockName, `gs://${bucketName}/${lockName}`),
+      journals: objectJournals(bucket, name),
+      ...localParts(spec, location),
+      async read() {
+        const found = await bucket.read(name);
+        return found ? { bytes: found.bytes, version: found.generation } : NOTHING_STORED;
+      },
+      async write(bytes, replaces) {
+        const written = await bucket.upload(name, bytes, { ifGenerationMatch: replaces ?? "0" });
+        if (!written) throw versionConflict();
+        return written.generation;
+      },
+    };
+  }
+
+  return {
+    type: spec.type,
+    renewalSpec: spec,
+    open,
+    workspaces: {
+      list: async () =>
+        (await bucket.list(folder, "/"))
+          .filter((name) => name.endsWith(STATE_SUFFIX))
+          .map((name) => name.slice(folder.length, -STATE_SUFFIX.length)),
+      remove: (workspace) => bucket.delete(nameOf(workspace + STATE_SUFFIX)),
+    },
+  };
+}

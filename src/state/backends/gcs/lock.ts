@@ -1,0 +1,68 @@
+import { PASSING_HOLDER } from "../../backend.ts";
+import type { Holder, StateLock } from "../../backend.ts";
+import { formatLockInfo, parseLockInfo } from "../../lock/info.ts";
+import type { LockInfo } from "../../lock/info.ts";
+import { lostLock } from "../remote.ts";
+import type { Bucket } from "./bucket.ts";
+
+/** A lock object. Its generation is the lock's id, so renewing changes only its metadata. */
+export class GcsLock implements StateLock {
+  readonly expiry = "heartbeat";
+  readonly #bucket: Bucket;
+  readonly #name: string;
+  readonly #url: string;
+  #known?: { readonly generation: string; readonly info: LockInfo | undefined };
+
+  constructor(bucket: Bucket, name: string, url: string) {
+    this.#bucket = bucket;
+    this.#name = name;
+    this.#url = url;
+  }
+
+  async inspect(): Promise<Holder | undefined> {
+    const version = await this.#bucket.stat(this.#name);
+    if (!version) return undefined;
+    const { generation, metageneration, idleMs } = version;
+    if (this.#known?.generation !== generation) {
+      const bytes = await this.#bucket.get(this.#name);
+      if (!bytes) return undefined;
+      this.#known = { generation, info: parseLockInfo(bytes.toString()) };
+    }
+    return { id: generation, info: this.#known.info, beat: metageneration, idleMs };
+  }
+
+  async acquire(given: LockInfo, replacing?: Holder): Promise<Holder> {
+    const found = await this.inspect();
+    if (found && (found.id !== replacing?.id || found.beat !== replacing.beat)) return found;
+    const info = { ...given, path: this.#url };
+    const conditions = { ifGenerationMatch: found?.id ?? "0", ifMetagenerationMatch: found?.beat };
+    const granted = await this.#bucket.upload(this.#name, Buffer.from(formatLockInfo(info)), conditions);
+    if (!granted) return (await this.inspect()) ?? PASSING_HOLDER;
+    this.#known = { generation: granted.generation, info };
+    return { id: granted.generation, info };
+  }
+
+  async #ours(info: LockInfo): Promise<Holder> {
+    const holder = await this.inspect();
+    if (holder?.info?.id !== info.id) throw lostLock(this.#url);
+    return holder;
+  }
+
+  async check(info: LockInfo): Promise<void> {
+    await this.#ours(info);
+  }
+
+  async renew(info: LockInfo): Promise<void> {
+    const { id, beat = "" } = await this.#ours(info);
+    if (!(await this.#bucket.patch(this.#name, { "tandem-beat": beat }, { ifGenerationMatch: id }))) throw lostLock(this.#url);
+  }
+
+  async release(info: LockInfo): Promise<void> {
+    const holder = await this.inspect();
+    if (holder?.info?.id === info.id) await this.forceRelease(holder);
+  }
+
+  forceRelease({ id }: Holder): Promise<void> {
+    return this.#bucket.delete(this.#name, { ifGenerationMatch: id });
+  }
+}

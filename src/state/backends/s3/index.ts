@@ -1,0 +1,85 @@
+import path from "node:path";
+import { DEFAULT_WORKSPACE, failedAs, NOTHING_STORED } from "../../backend.ts";
+import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
+import { objectJournals } from "../../journal/object-store.ts";
+import { localParts, versionConflict } from "../remote.ts";
+import { SettingsReader } from "../settings-reader.ts";
+import { connectToAws } from "./aws.ts";
+import { Bucket } from "./bucket.ts";
+import { Table } from "./dynamo.ts";
+import { lockObject, RecordLock } from "./record-lock.ts";
+
+function checkSettings(settings: SettingsReader, key: string, prefix: string): void {
+  settings.refuse("ec2_metadata_service_endpoint", "Set AWS_EC2_METADATA_SERVICE_ENDPOINT instead.");
+  settings.refuse("ec2_metadata_service_endpoint_mode", "Set AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE instead.");
+  settings.nested("endpoints")?.refuse("sso", "Set AWS_ENDPOINT_URL_SSO instead.");
+  if (/^\/|\/$|\/\//.test(key)) settings.invalid('"key" must not start or end with "/", or hold two in a row.');
+  if (/^\/|\/$/.test(prefix)) settings.invalid('"workspace_key_prefix" must not start or end with "/".');
+  settings.refuseDotSegments("key");
+}
+
+export function createBackend(spec: BackendSpec): Backend {
+  const settings = new SettingsReader(spec);
+  const [bucketName, key] = [settings.required("bucket"), settings.required("key")];
+  const prefix = settings.exactText("workspace_key_prefix") ?? "env:";
+  checkSettings(settings, key, prefix);
+  const aws = connectToAws(settings);
+  const bucket = new Bucket(aws, settings, "state_tags");
+  const tableName = settings.text("dynamodb_table");
+  const table = tableName === undefined ? undefined : new Table(aws, tableName);
+  const maxRetries = settings.count("max_retries");
+  const nameOf = (workspace: string): string => (workspace === DEFAULT_WORKSPACE ? key : path.posix.join(prefix, workspace, key));
+
+  function open(workspace: string): StateStore {
+    const name = nameOf(workspace);
+    const location = `${bucketName}/${name}`;
+    const records = [
+      ...(settings.flag("use_lockfile") ? [lockObject(new Bucket(aws, settings, "lock_tags"), `${name}.tflock`)] : []),
+      ...(table ? [table.lockItem(location)] : []),
+    ];
+    return {
+      location,
+      lock: records.length > 0 ? new RecordLock(records, location) : undefined,
+      journals: objectJournals(bucket, name),
+      ...localParts(spec, location),
+      async read() {
+        const found = await bucket.read(name).catch(async (thrown: unknown) => {
+          // S3 answers 403 for a missing object when the right to list is limited to some prefixes.
+          const missing = failedAs(thrown, "denied") && !(await bucket.list(name).catch(() => [name])).includes(name);
+          if (!missing) throw thrown;
+          return undefined;
+        });
+        return found ? { bytes: found.bytes, version: found.etag } : NOTHING_STORED;
+      },
+      write(bytes, replaces) {
+        const write = async (): Promise<string> => {
+          const etag = await bucket.replace(name, bytes, replaces, true);
+          if (etag === undefined) throw versionConflict();
+          return etag;
+        };
+        return table ? table.keepingDigest(location, bytes, write) : write();
+      },
+    };
+  }
+
+  return {
+    type: spec.type,
+    renewalSpec: spec,
+    adjust: (given) => (maxRetries === undefined ? given : { ...given, retryAttempts: maxRetries + 1 }),
+    open,
+    workspaces: {
+      async list() {
+        const folder = prefix && `${prefix}/`;
+        const names = await bucket.list(folder);
+        return names.flatMap((name) => {
+          const workspace = name.slice(folder.length).split("/")[0]!;
+          return name === `${folder}${workspace}/${key}` ? workspace : [];
+        });
+      },
+      async remove(workspace) {
+        await table?.removeDigest(`${bucketName}/${nameOf(workspace)}`);
+        await bucket.delete(nameOf(workspace));
+      },
+    },
+  };
+}

@@ -1,0 +1,103 @@
+/** Locks made of a record that can be replaced on a condition: an S3 object, a DynamoDB item, or both. */
+import { failedAs, PASSING_HOLDER, StoreError, UNNAMED_LOCK } from "../../backend.ts";
+import type { Holder, StateLock } from "../../backend.ts";
+import { formatLockInfo, parseLockInfo } from "../../lock/info.ts";
+import type { LockInfo } from "../../lock/info.ts";
+import { lostLock } from "../remote.ts";
+import type { Bucket } from "./bucket.ts";
+
+export interface LockRecord {
+  read(): Promise<Holder | undefined>;
+  /** Stores `info` with a new beat. False unless the record is still as `found`, which `read` just gave. */
+  swap(info: LockInfo, found: Holder | undefined): Promise<boolean>;
+  remove(found: Holder): Promise<void>;
+}
+
+export function lockObject(bucket: Bucket, name: string): LockRecord {
+  return {
+    async read() {
+      const found = await bucket.read(name);
+      const info = found && parseLockInfo(found.bytes.toString());
+      return found && { id: info?.id ?? UNNAMED_LOCK, info, beat: found.etag, idleMs: found.idleMs };
+    },
+    async swap(info, found) {
+      // Equal bytes have an equal ETag, so each renewal names the one before.
+      const text = `${formatLockInfo(info).slice(0, -1)}${found ? `,"TandemBeat":${JSON.stringify(found.beat)}` : ""}}`;
+      return (await bucket.replace(name, Buffer.from(text), found?.beat)) !== undefined;
+    },
+    remove: ({ beat }) => bucket.delete(name, beat),
+  };
+}
+
+/** With two records it is held when both are, and they are taken in the peers' order. */
+export class RecordLock implements StateLock {
+  readonly expiry = "heartbeat";
+  readonly #records: readonly LockRecord[];
+  readonly #location: string;
+
+  constructor(records: readonly LockRecord[], location: string) {
+    this.#records = records;
+    this.#location = location;
+  }
+
+  async inspect(): Promise<Holder | undefined> {
+    for (const record of this.#records) {
+      const found = await record.read();
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  async acquire(info: LockInfo, replacing?: Holder): Promise<Holder> {
+    for (const [index, record] of this.#records.entries()) {
+      const rival = await this.#take(record, info, replacing, index > 0);
+      if (!rival) continue;
+      if (index > 0) await this.release(info);
+      return rival;
+    }
+    return { id: info.id, info };
+  }
+
+  /** Gives the rival, if there is one. A holder that has lost the first record has lost the second with it. */
+  async #take(record: LockRecord, info: LockInfo, replacing: Holder | undefined, second: boolean): Promise<Holder | undefined> {
+    const found = await record.read().catch((thrown: unknown) => {
+      // S3 answers 403 for a missing object when the right to list is limited to some prefixes.
+      if (!failedAs(thrown, "denied")) throw thrown;
+      return undefined;
+    });
+    if (found?.id === info.id) return undefined;
+    if (found && (found.id !== replacing?.id || (!second && found.beat !== replacing.beat))) return found;
+    if (await record.swap(info, found)) return undefined;
+    const winner = (await record.read()) ?? PASSING_HOLDER;
+    return winner.id === info.id ? undefined : winner;
+  }
+
+  async #ours(record: LockRecord, info: LockInfo): Promise<Holder> {
+    const found = await record.read();
+    if (found?.id !== info.id) throw lostLock(this.#location);
+    return found;
+  }
+
+  async check(info: LockInfo): Promise<void> {
+    await Promise.all(this.#records.map((record) => this.#ours(record, info)));
+  }
+
+  async renew(info: LockInfo): Promise<void> {
+    for (const record of this.#records) {
+      if (await record.swap(info, await this.#ours(record, info))) continue;
+      await this.#ours(record, info);
+      throw new StoreError("transient", "An earlier renewal arrived late.");
+    }
+  }
+
+  async release({ id }: Pick<LockInfo, "id">): Promise<void> {
+    for (const record of this.#records.toReversed()) {
+      const found = await record.read();
+      if (found?.id === id) await record.remove(found);
+    }
+  }
+
+  forceRelease(holder: Holder): Promise<void> {
+    return this.release(holder);
+  }
+}
