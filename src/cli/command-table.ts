@@ -8,12 +8,14 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   destroy: { summary: "Destroy everything in the state", load: () => import("./commands/destroy.ts") },
   emulator: { summary: "Run a stand-in for Google Cloud on loopback", load: () => import("./commands/emulator.ts") },
   fmt: { summary: "Rewrite configuration files in the canonical layout", load: () => import("./commands/fmt.ts") },
+  "force-unlock": { summary: "Free a state lock", load: () => import("./commands/force-unlock.ts") },
 
   // g to r
   get: { summary: "Install modules", load: () => import("./commands/get.ts") },
   graph: { summary: "Print the order between resources", load: () => import("./commands/graph.ts") },
   import: { summary: "Bring an existing object into the state", load: () => import("./commands/import.ts") },
   init: { summary: "Install modules and providers, and set up the backend", load: () => import("./commands/init.ts") },
+  "lock status": { summary: "Show who holds the state lock", load: () => import("./commands/lock-status.ts") },
   output: { summary: "Show output values", load: () => import("./commands/output.ts") },
   plan: { summary: "Show what would change", load: () => import("./commands/plan.ts") },
   providers: { summary: "Show the providers that are required", load: () => import("./commands/providers/tree.ts") },

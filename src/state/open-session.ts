@@ -216,7 +216,7 @@ export class OpenSession implements StateSession {
       const write = async (): Promise<void> => void (carried[0] = await shelf.create(id, bytes, true));
       await retrier.run("write the journal", () => lease?.guard(write) ?? write());
     }
-    await shelf.remove([...this.#earlierJournals, ...(this.#writer?.place ? [this.#writer.place] : [])]);
+    await shelf.remove([...this.#earlierJournals, ...(this.#writer ? [this.#writer.place] : [])]);
     this.#earlierJournals = carried;
   }
 

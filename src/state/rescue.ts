@@ -60,5 +60,6 @@ export async function rescueResults(
       `No file could be written either. Save this as a file and give it to tandem state push:\n\n${dump}`,
     );
   }
-  return [error(lost ? "The state lock was lost" : "Failed to save state", paragraphs.join("\n\n"))];
+  const summary = unsaved ? "Failed to save state" : "Failed to write the state journal";
+  return [error(lost ? "The state lock was lost" : summary, paragraphs.join("\n\n"))];
 }

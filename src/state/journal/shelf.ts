@@ -35,6 +35,10 @@ export class JournalShelf {
     return `${new Date(clock.now()).toISOString().replace(/\W/g, "")}-${randomHex(random, 8)}`;
   }
 
+  placeFor(id: string): JournalPlace {
+    return { id, store: this.#beside ?? this.#store.localJournals };
+  }
+
   /** Oldest first. */
   async readAll(): Promise<FoundJournal[]> {
     const found = await this.#readFrom(this.#store.localJournals);

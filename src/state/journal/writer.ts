@@ -47,9 +47,9 @@ export class JournalWriter {
     return this.#confirmed === this.#count;
   }
 
-  /** Undefined until something is known to be stored. */
-  get place(): JournalPlace | undefined {
-    return this.#place;
+  /** Where it is, or may be if the reply to its first segment never came. */
+  get place(): JournalPlace {
+    return this.#place ?? this.#shelf.placeFor(this.id);
   }
 
   /** Once a segment has failed, every later record fails in the same way, and is kept only for `rescue`. */

@@ -1,0 +1,3 @@
+import { basicContract } from "../../support/backends/contract.ts";
+import { localSite } from "../../support/backends/sites.ts";
+basicContract("local", localSite);
