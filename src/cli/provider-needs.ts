@@ -5,15 +5,24 @@ import { providerRequirements, sourceOf } from "../config/load/providers.ts";
 import { type InstalledProviders, installedProviders } from "../install/providers/installed.ts";
 import type { ProviderNeed } from "../install/providers/needs.ts";
 import { NOMAD_BUILTIN_TYPES } from "../providers/nomad/types.ts";
+import type { OpenIntent } from "../state/recorder.ts";
 import type { StateContents } from "../state/state.ts";
 import type { Workplace } from "./context.ts";
 
-export function providerNeeds(configuration: Configuration | undefined, state?: StateContents): ProviderNeed[] {
+type OpenIntents = ReadonlyMap<string, OpenIntent>;
+
+export function providerNeeds(
+  configuration: Configuration | undefined,
+  state?: StateContents,
+  intents?: OpenIntents,
+): ProviderNeed[] {
   const used = new Map<ProviderSource, Set<string>>();
   function use(source: ProviderSource, { mode, type }: Pick<ResourceAddress, "mode" | "type">): void {
     used.set(source, (used.get(source) ?? new Set<string>()).add(mode === "managed" ? type : `${mode}.${type}`));
   }
   for (const { provider, address } of state?.instances.values() ?? []) use(provider.source, address);
+  // An interrupted create needs its provider too, even if its block has been removed since.
+  for (const { provider, address } of intents?.values() ?? []) use(provider.source, address);
   for (const { module } of configuration?.modules ?? []) {
     for (const resource of module.resources.values()) use(sourceOf(module, resource.provider.name), resource);
   }
@@ -28,6 +37,7 @@ export function providersFor(
   workplace: Workplace,
   configuration: Configuration | undefined,
   state?: StateContents,
+  intents?: OpenIntents,
 ): Promise<InstalledProviders> {
-  return installedProviders(workplace, providerNeeds(configuration, state), NOMAD_BUILTIN_TYPES);
+  return installedProviders(workplace, providerNeeds(configuration, state, intents), NOMAD_BUILTIN_TYPES);
 }

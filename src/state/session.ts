@@ -6,7 +6,7 @@ import { plural } from "../base/text.ts";
 import { failedAs } from "./backend.ts";
 import type { Backend, StateStore } from "./backend.ts";
 import { parseState, serializeState } from "./format.ts";
-import { replay } from "./journal/replay.ts";
+import { type Replay, replay } from "./journal/replay.ts";
 import { JournalShelf } from "./journal/shelf.ts";
 import { acquireLock } from "./lock/acquire.ts";
 import type { LockRequest } from "./lock/acquire.ts";
@@ -129,6 +129,14 @@ export async function withSession<T>(
 
 /** The state with what the journals add to it. Takes no lock and writes nothing. */
 export async function readState(backend: Backend, workspace: string, around: Surroundings): Promise<State> {
+  return (await readStateAndIntents(backend, workspace, around)).state;
+}
+
+export async function readStateAndIntents(
+  backend: Backend,
+  workspace: string,
+  around: Surroundings,
+): Promise<Pick<Replay, "state" | "intents">> {
   const store = backend.open(workspace);
   const retrier = new Retrier(backend, around);
   try {
@@ -138,7 +146,7 @@ export async function readState(backend: Backend, workspace: string, around: Sur
     return replay(
       parseState(bytes, store.location),
       journals.map(({ records }) => records),
-    ).state;
+    );
   } catch (thrown) {
     throw explained(thrown, LOAD_ERROR);
   } finally {

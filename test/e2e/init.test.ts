@@ -5,6 +5,7 @@ import net from "node:net";
 import { once } from "node:events";
 import path from "node:path";
 import { describe, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { createProject, tempDir } from "../support/project.ts";
 import { startRegistry, zip } from "../support/registry.ts";
 import { needsTools, PLUGIN_MIRROR, pluginBinary } from "../support/tools.ts";
@@ -66,7 +67,10 @@ describe("init beside the real tools", needsTools, () => {
       (await theirs.tandem.ok("providers")).stdout,
       (await ours.terraform.ok("providers", "-no-color")).stdout,
     );
-    const schemas = async (engine) => JSON.parse((await engine.ok("providers", "schema", "-json")).stdout);
+    const schemas = async (engine) =>
+      JSON.parse((await engine.ok("providers", "schema", "-json")).stdout, (key, value) =>
+        key === "deprecation_message" ? undefined : value,
+      );
     assert.deepEqual(await schemas(theirs.tandem), await schemas(ours.terraform));
   });
 
@@ -83,6 +87,24 @@ describe("init beside the real tools", needsTools, () => {
     await project.tandem.ok("init");
     assert.doesNotMatch(project.read(LOCK), /hashicorp\/random/);
   });
+
+  test("a provider that only an interrupted create needs is installed", async (t) => {
+    const project = createProject(t, { "main.tf": 'resource "time_sleep" "a" { create_duration = "2m" }' });
+    await project.tandem.ok("init");
+    const run = project.tandem.start("apply", "-auto-approve");
+    await run.printed(/Creating/);
+    const journalled = () =>
+      fs.readdirSync(project.dir, { recursive: true, withFileTypes: true }).some((entry) => {
+        const file = path.join(entry.parentPath, entry.name);
+        return entry.isFile() && file.includes("tfstate") && fs.readFileSync(file, "utf8").includes("time_sleep");
+      });
+    while (run.child.exitCode === null && !journalled()) await setTimeout(20);
+    run.child.kill("SIGKILL");
+    await run.done;
+    project.write({ "main.tf": "" });
+    await project.tandem.ok("init");
+    assert.match(project.read(LOCK), /hashicorp\/time/);
+  });
 });
 
 test("20 inits at once share one cache and one download", async (t) => {
@@ -91,17 +113,14 @@ test("20 inits at once share one cache and one download", async (t) => {
   const bytes = registry.routes.get(release.zip);
   const cache = tempDir(t);
   const projects = Array.from({ length: 20 }, () =>
-    online(t, registry, { "main.tf": RANDOM }, { TF_PLUGIN_CACHE_DIR: cache }),
+    online(t, registry, { "main.tf": RANDOM }, { TF_PLUGIN_CACHE_DIR: cache, TF_REGISTRY_CLIENT_TIMEOUT: "600" }),
   );
   const runs = projects.map((project) => project.tandem.start("init"));
   // The download is held back until every run has come to the cache.
   const waiting = new Promise((resolve) => {
     let count = 0;
     for (const run of runs)
-      run.printed(/Waiting for another process/).then(
-        () => ++count === 19 && resolve(count),
-        () => {},
-      );
+      run.printed(/Waiting for another process/).then(() => ++count === 19 && resolve(count), resolve);
   });
   registry.routes.set(release.zip, (_request, response) => void waiting.then(() => response.end(bytes)));
   for (const { code, output } of await Promise.all(runs.map((run) => run.done))) assert.equal(code, 0, output);

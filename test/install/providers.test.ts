@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import * as pgp from "openpgp";
 import { MAX_REPLY_BYTES } from "../../src/install/network.ts";
 import { NOMAD_SOURCE } from "../../src/install/provider-source.ts";
 import { installProviders } from "../../src/install/providers/install.ts";
@@ -77,6 +78,26 @@ for (const [what, [complaint, tamper]] of Object.entries(TAMPERINGS)) {
     );
   });
 }
+
+test("a signature by an RSA subkey is still good after the key has expired", async (t) => {
+  const { registry, files, site, widget } = await setUp(t);
+  const date = new Date("2020-01-01");
+  const { privateKey, publicKey } = await pgp.generateKey({
+    userIDs: [{ name: "Test registry" }],
+    type: "rsa",
+    rsaBits: 2048,
+    subkeys: [{ sign: true }],
+    date,
+    keyExpirationTime: 3600,
+    format: "object",
+  });
+  const message = await pgp.createMessage({ binary: Buffer.from(String(registry.routes.get(files.sums))) });
+  const signature = await pgp.sign({ message, signingKeys: privateKey, date, detached: true, format: "binary" });
+  registry.routes.set(files.signature, Buffer.from(signature));
+  Object(registry.routes.get(files.metadata)).signing_keys.gpg_public_keys.push({ ascii_armor: publicKey.armor() });
+  await install(site, [widget]);
+  assert.ok(site.notices.join().includes(`key ID ${publicKey.getKeyID().toHex().toUpperCase()}`));
+});
 
 test("a release that was published again with other contents does not pass the lock file", async (t) => {
   const { registry, site, widget } = await setUp(t);

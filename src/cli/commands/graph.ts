@@ -27,9 +27,9 @@ export const command: Command = {
     const configuration = await readConfiguration(context, variableInputs(context, args));
     const { outline } = createProgram(configuration, { ...context, workspace: currentWorkspace(context) });
     const blocks = new Map<string, GraphBlock>();
-    for (const { address, current } of (await readCurrentState(context, args)).instances.values()) {
+    for (const { address } of (await readCurrentState(context, args)).instances.values()) {
       const block = { ...address, module: withoutKeys(address.module) };
-      blocks.set(blockId(address), { address: block, after: current?.dependencies ?? [] });
+      blocks.set(blockId(address), { address: block, after: [] });
     }
     const providerNeeds = new Map(outline.providers.map((one) => [formatProvider(one.address), one.dependencies]));
     for (const block of outline.blocks.values()) {

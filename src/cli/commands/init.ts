@@ -6,8 +6,8 @@ import { parseModuleSource, redactSource } from "../../install/module-source.ts"
 import { ModuleInstaller } from "../../install/modules/installer.ts";
 import { installProviders } from "../../install/providers/install.ts";
 import { NOMAD_BUILTIN_TYPES } from "../../providers/nomad/types.ts";
-import { readState } from "../../state/session.ts";
-import type { State } from "../../state/state.ts";
+import type { Backend } from "../../state/backend.ts";
+import { readStateAndIntents } from "../../state/session.ts";
 import { diagnosticHeadline, diagnosticToJson } from "../../ui/diagnostics.ts";
 import { currentWorkspace, lockOptions, openBackend } from "../backend/index.ts";
 import { initBackend } from "../backend/init.ts";
@@ -28,20 +28,20 @@ async function prepareBackend(
   args: Arguments,
   announce: Announce,
   { root }: Configuration,
-): Promise<State | undefined> {
+): Promise<Backend | undefined> {
   if (!args.boolean("backend", args.boolean("cloud", true))) {
     if (root.module.backend || readSavedBackend(context.dataDir)) return undefined;
-    return readState(await openBackend(context), currentWorkspace(context), context);
+    return openBackend(context);
   }
   announce("initializing_backend_message", "Initializing the backend...");
-  const backend = await initBackend(context, {
+  return initBackend(context, {
     backendConfig: args.strings("backend-config"),
     migrateState: args.boolean("migrate-state"),
     reconfigure: args.boolean("reconfigure"),
     forceCopy: args.boolean("force-copy"),
     ...lockOptions(args),
+    settings: context.settings,
   });
-  return readState(backend, currentWorkspace(context), context);
 }
 
 async function initialize(context: Context, args: Arguments, announce: Announce): Promise<void> {
@@ -70,14 +70,15 @@ async function initialize(context: Context, args: Arguments, announce: Announce)
   }
   throwIfErrors(configuration.diagnostics);
 
-  const state = await prepareBackend(context, args, announce, configuration);
+  const backend = await prepareBackend(context, args, announce, configuration);
+  const stored = backend && (await readStateAndIntents(backend, currentWorkspace(context), context));
   announce("initializing_provider_plugin_message", "Initializing provider plugins...");
-  const warnings = await installProviders(context, providerNeeds(configuration, state), {
+  const warnings = await installProviders(context, providerNeeds(configuration, stored?.state, stored?.intents), {
     nomadTypes: NOMAD_BUILTIN_TYPES,
     upgrade,
     readonlyLock: lockMode === "readonly",
     pluginDirs: args.strings("plugin-dir"),
-    keepUnusedLocks: state === undefined,
+    keepUnusedLocks: stored === undefined,
   });
   context.report([...configuration.diagnostics, ...warnings]);
   announce("output_init_success_message", "\nTandem has been successfully initialized!");

@@ -83,7 +83,7 @@ export async function withEngine<T>(
   work: (engine: Engine, installed: InstalledProviders) => Promise<T>,
 ): Promise<T> {
   const { engine: settings } = readSettings(workplace.cwd, workplace.env);
-  const installed = await providersFor(workplace, configuration, state && withIntents(state, openIntents));
+  const installed = await providersFor(workplace, configuration, state, openIntents);
   const engine = new Engine({
     ...workplace,
     program,
@@ -96,12 +96,4 @@ export async function withEngine<T>(
   } finally {
     await engine.close();
   }
-}
-
-/** An interrupted create needs its provider too, even if its block has been removed since. */
-function withIntents(state: StateContents, intents: EngineRequest["openIntents"]): StateContents {
-  if (!intents?.size) return state;
-  const instances = new Map(state.instances);
-  for (const { id, address, provider } of intents.values()) instances.set(id, { address, provider });
-  return { ...state, instances };
 }
