@@ -96,8 +96,9 @@ export class Engine {
       await runtime.providers.load(Array.from(source.openIntents.values(), ({ provider }) => provider.source));
       await this.#validate(problems);
       if (!problems.failed) plan = await makePlan(runtime, source, options, problems);
+      if (plan && !problems.failed) refuseUnorderable(runtime, plan);
     });
-    return { plan, diagnostics: problems.list };
+    return { plan: plan && { ...plan, errored: problems.failed }, diagnostics: problems.list };
   }
 
   async apply(plan: Plan, recorder: Recorder, options: ApplyOptions = {}): Promise<readonly Diagnostic[]> {

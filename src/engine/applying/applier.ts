@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { warning } from "../../base/diagnostics.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { StoredOutput } from "../../state/state.ts";
+import { isWhollyKnown } from "../../values/value.ts";
 import { runGraph } from "../graph.ts";
 import type { Plan } from "../plan.ts";
 import { withOutputs } from "../planning/outputs.ts";
@@ -43,7 +44,11 @@ export async function applyPlan(
   const settled = [...plan.settledIntents, ...overruled.map(({ intent }) => intent)];
   if (plan.mode === "refresh-only") {
     await ledger.adopt(plan, settled);
-    await recorder.conclude({ outputs: remainingOutputs(plan), checkResults: plan.prior.checkResults });
+    const unknown = plan.outputs
+      .filter(({ after }) => !isWhollyKnown(after))
+      .map(({ name, after }) => [name, { value: after, sensitive: after.marks !== 0 }] as const);
+    const outputs = withOutputs(remainingOutputs(plan), new Map(unknown));
+    await recorder.conclude({ outputs, checkResults: plan.prior.checkResults });
     return;
   }
 

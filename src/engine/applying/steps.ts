@@ -163,3 +163,10 @@ export function buildSteps(runtime: Runtime, plan: Plan, work: Work): Steps {
   const warnings = orderDeletes(nodes, ordered, (label) => ({ id: runtime.nextId(), label, after: [] }));
   return { nodes, steps, warnings };
 }
+
+/** Throws if the plan's steps have no order, so that this is known before anyone approves it. */
+export function refuseUnorderable(runtime: Runtime, plan: Plan): void {
+  if (!plan.changes.some(({ action }) => action.includes("delete"))) return;
+  const idle = async (): Promise<boolean> => true;
+  buildSteps(runtime, plan, { begin: idle, run: idle, recheck: idle, settle: () => {}, skip: () => {} });
+}

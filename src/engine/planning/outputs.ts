@@ -45,9 +45,8 @@ export function withKnownOutputs(stored: Outputs, evaluated: Conclusion["outputs
 export function withOutputs(stored: Outputs, evaluated: Conclusion["outputs"]): Map<string, StoredOutput> {
   const outputs = new Map(stored);
   for (const [name, output] of evaluated) {
-    const value = unknownAsNull(unmarkDeep(output.value));
-    if (value.kind === "null") outputs.delete(name);
-    else outputs.set(name, { value, sensitive: output.sensitive });
+    if (output.value.kind === "null") outputs.delete(name);
+    else outputs.set(name, { value: unknownAsNull(unmarkDeep(output.value)), sensitive: output.sensitive });
   }
   return outputs;
 }
