@@ -33,6 +33,7 @@ export type FaultEffect =
 export type FaultSpec = FaultTarget & FaultEffect;
 
 const USUAL_ERRORS: Readonly<Record<number, readonly [message: string, status: string, reason: string]>> = {
+  400: ["Bad Request", "FAILED_PRECONDITION", "failedPrecondition"],
   401: ["Invalid Credentials", "UNAUTHENTICATED", "authError"],
   403: ["The caller does not have permission", "PERMISSION_DENIED", "forbidden"],
   404: ["Not Found", "NOT_FOUND", "notFound"],

@@ -74,6 +74,13 @@ export function appliedValue(planned: Value, grant: Grant, policy: Policy, lower
   return withAttributes(planned, { ...attributes, member: stringValue(member) });
 }
 
+/** The plugin's plan and import leave notes in the private data for its own next call, which would remove them. */
+export function withoutNotes(data: Uint8Array | undefined): Uint8Array | undefined {
+  const text = Buffer.from(data ?? []).toString();
+  const rest = text.replace(/^\{(?:"_new_extra_shim":\{\}|"\.import_before_read":true),?/, "{");
+  return rest === text ? data : Buffer.from(rest === "{}" ? "null" : rest);
+}
+
 function idOf({ bucket, role, members, condition, exclusive }: Grant, lowerCaseIds: boolean): string {
   const member = exclusive ? [] : members.map((name) => (lowerCaseIds ? name.toLowerCase() : normalMember(name)));
   return [

@@ -16,7 +16,15 @@ import { PolicyApi } from "./api.ts";
 import { Arrivals } from "./arrivals.ts";
 import type { Timing } from "./pauses.ts";
 import { Policies } from "./policies.ts";
-import { appliedValue, createTimeoutMs, grantOf, isFamiliarSchema, MEMBER_FIELDS, refreshedValue } from "./resource.ts";
+import {
+  appliedValue,
+  createTimeoutMs,
+  grantOf,
+  isFamiliarSchema,
+  MEMBER_FIELDS,
+  refreshedValue,
+  withoutNotes,
+} from "./resource.ts";
 import { type StorageSettings, understand } from "./settings.ts";
 
 export interface BucketIamOptions extends Timing {
@@ -96,7 +104,7 @@ class BucketIamProvider extends ForwardingProvider {
     }
     const policy = await this.#policies!.read(grant.bucket, call);
     const value = policy && refreshedValue(object.value, grant, policy);
-    return value && { ...object, value };
+    return value && { value, private: withoutNotes(object.private) };
   }
 
   override async apply(request: ApplyRequest, call: ApplyCall): Promise<Outcome> {
@@ -114,7 +122,7 @@ class BucketIamProvider extends ForwardingProvider {
     );
     if (result.kind === "done") {
       const value = !remove && result.policy && appliedValue(planned.value, grant, result.policy, this.#old);
-      return { kind: "done", object: value ? { ...planned, value } : null, legacy: true };
+      return { kind: "done", object: value ? { value, private: withoutNotes(planned.private) } : null, legacy: true };
     }
     const diagnostics = [error(`Error applying IAM policy for storage bucket "b/${grant.bucket}"`, result.cause)];
     if (result.kind === "refused") return { kind: "refused", diagnostics };
