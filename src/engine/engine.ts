@@ -11,6 +11,7 @@ import type { StateContents } from "../state/state.ts";
 import type { ProviderSchema } from "../values/schema.ts";
 import { applyPlan } from "./applying/applier.ts";
 import type { ApplyOptions } from "./applying/applier.ts";
+import { refuseUnorderable } from "./applying/steps.ts";
 import type { Change, Plan } from "./plan.ts";
 import type { PlanOptions, StateSource } from "./planning/draft.ts";
 import { makePlan } from "./planning/planner.ts";

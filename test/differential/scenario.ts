@@ -1,5 +1,5 @@
 // Draws a configuration, and a sequence of edits and commands for it, from a seed.
-import { seededRandom } from "../support/random.ts";
+import { seededRandom } from "../support/virtual-clock.ts";
 import { render } from "./render.ts";
 
 const STEPS = 6;
