@@ -82,8 +82,8 @@ describe("Nomad, through the command line", needsTools, () => {
     assert.match((await tandem.ok("apply", "-auto-approve")).stdout, /0 added, 5 changed, 0 destroyed/);
     assert.doesNotMatch(read("terraform.tfstate"), /write-only-/);
 
-    await tandem.ok("state", "rm", "nomad_variable.v");
-    await tandem.ok("import", "nomad_variable.v", "app/config@app");
+    await tandem.ok("state", "rm", "nomad_node_pool.p");
+    await tandem.ok("import", "nomad_node_pool.p", "app");
     await tandem.ok("plan", "-detailed-exitcode");
 
     await nomad.api("PUT", "/var/app/config?namespace=app", { Items: { n: "by hand" } });

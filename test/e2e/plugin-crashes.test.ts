@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { fragilePlugin, isRunning, until } from "../support/fragile-plugin.ts";
+import { pluginsOf } from "../support/plugins.ts";
 import { createProject } from "../support/project.ts";
 import { needsTools } from "../support/tools.ts";
 
@@ -24,13 +24,6 @@ async function setUp(t, faults, config) {
   const stored = (type) =>
     JSON.parse(project.read("terraform.tfstate")).resources.find((one) => one.type === type)?.instances ?? [];
   return { ...project, fragile, stored };
-}
-
-/** The plugins of that name which `parent` started. */
-function pluginsOf(parent, type) {
-  const rows = execFileSync("ps", ["-A", "-o", "pid=,ppid=,args="], { encoding: "utf8" }).split("\n");
-  const mine = rows.map((row) => row.trim().split(/\s+/)).filter((row) => Number(row[1]) === parent.pid);
-  return mine.filter((row) => row[2].includes(`terraform-provider-${type}`)).map((row) => Number(row[0]));
 }
 
 test("a plugin that dies whenever two calls overlap is planned and applied with default flags", async (t) => {

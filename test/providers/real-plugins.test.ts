@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 import { systemClock } from "../../src/base/clock.ts";
 import { stringValue } from "../../src/values/value.ts";
 import { startEmulator } from "../support/google.ts";
-import { blockValue, openPlugin, plain, testCall } from "../support/plugins.ts";
+import { blockValue, openPlugin, plain, pluginsOf, testCall } from "../support/plugins.ts";
 import { needsTools } from "../support/tools.ts";
 
 describe("real plugins", needsTools, () => {
@@ -132,6 +132,24 @@ describe("real plugins", needsTools, () => {
     const [, trace] = /trace is in (\S+)\.$/.exec(warnings[0].diagnostic.detail);
     assert.match(fs.readFileSync(trace, "utf8"), /goroutine \d+/);
     assert.equal(fs.statSync(trace).mode & 0o777, 0o600);
+  });
+
+  test("no call is left hanging, wherever in the traffic a kill lands", { timeout: 120_000 }, async (t) => {
+    const { provider, plan } = await openPlugin(t, "random").configured();
+    const outcomes = [];
+    const killed = new Set();
+    const work = async (worker) => {
+      for (let i = 0; killed.size < 12; i++) {
+        const { request } = await plan("random_id", { byte_length: 4 });
+        if (outcomes.push(await provider.apply(request, testCall(`w${worker}_${i}`))) % 40 > 0) continue;
+        for (const pid of pluginsOf(process, "random").filter((one) => !killed.has(one))) {
+          killed.add(pid);
+          process.kill(pid, "SIGKILL");
+        }
+      }
+    };
+    await Promise.all(Array.from({ length: 10 }, (_, worker) => work(worker)));
+    assert.ok(outcomes.every((outcome) => outcome.kind === "done" || outcome.retry));
   });
 
   test("logs are passed on only under TF_LOG", async (t) => {

@@ -1,5 +1,6 @@
 // Drives a provider directly, with no engine: a factory for a plugin, and one object's lifecycle.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { instanceAddress } from "../../src/base/address.ts";
 import { systemClock } from "../../src/base/clock.ts";
@@ -75,6 +76,13 @@ export function openPlugin(t, type, { version, env, ...options } = {}) {
     return driver;
   };
   return { factory, settings, events, dir, configured };
+}
+
+/** The plugins of that name which `parent` started. */
+export function pluginsOf(parent, type) {
+  const rows = execFileSync("ps", ["-A", "-o", "pid=,ppid=,args="], { encoding: "utf8" }).split("\n");
+  const mine = rows.map((row) => row.trim().split(/\s+/)).filter((row) => Number(row[1]) === parent.pid);
+  return mine.filter((row) => row[2].includes(`terraform-provider-${type}`)).map((row) => Number(row[0]));
 }
 
 export async function drive(factory) {

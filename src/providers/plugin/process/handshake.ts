@@ -47,17 +47,26 @@ export function parseHandshake(line: string): Handshake {
   };
 }
 
-export function connect({ endpoint, certificate }: Handshake, client: KeyAndCertificate): Promise<Channel> {
+/** The channel lasts no longer than the process. */
+export function connect(
+  { endpoint, certificate }: Handshake,
+  client: KeyAndCertificate,
+  processEnded: Promise<unknown>,
+): Promise<Channel> {
   return new Promise((resolve, reject) => {
     const secure = { ...client, ca: certificate, servername: "localhost", ALPNProtocols: ["h2"] };
+    const socket = tls.connect({ ...secure, ...endpoint, rejectUnauthorized: true });
     const session = http2.connect("https://localhost", {
-      createConnection: () => tls.connect({ ...secure, ...endpoint, rejectUnauthorized: true }),
+      createConnection: () => socket,
       settings: { initialWindowSize: WINDOW_BYTES, enablePush: false },
       maxSessionMemory: SESSION_MEMORY_MIB,
     });
-    const channel = new Channel(session);
-    session.once("error", (thrown: Error) => reject(new Error(`refused the connection (${thrown.message})`)));
-    session.once("close", () => reject(new Error("closed the connection")));
+    socket.once("error", (thrown) => reject(new Error(`refused the connection (${thrown.message})`)));
+    const channel = new Channel(session, socket);
+    void Promise.race([channel.closed, processEnded]).then(() => {
+      channel.destroy();
+      reject(new Error("closed the connection"));
+    });
     // Only the plugin's first frame shows that it accepted our certificate.
     session.once("remoteSettings", () => {
       session.setLocalWindowSize(WINDOW_BYTES);

@@ -86,7 +86,7 @@ export class PluginProcess {
     try {
       const handshake = parseHandshake(await plugin.firstLine());
       plugin.protocol = handshake.protocol;
-      plugin.channel = await connect(handshake, client).catch(async (thrown: unknown) => {
+      plugin.channel = await connect(handshake, client, plugin.ended).catch(async (thrown: unknown) => {
         await plugin.awaitExit(messageOf(thrown), false);
         throw thrown;
       });
@@ -182,14 +182,13 @@ export class PluginProcess {
     // Provider code that prints blocks unless this stream is read.
     channel.subscribe("/plugin.GRPCStdio/StreamStdio", log && ((message) => log(message.text(2).trimEnd())));
     void channel.closed.then(() => this.awaitExit("dropped its connection", true));
-    void this.ended.then(() => channel.destroy());
     this.watchForSilence(0);
   }
 
   /** Counts intervals and not elapsed time, so that a pause of Tandem itself is not held against the plugin. */
   private watchForSilence(silentIntervals: number): void {
     if (silentIntervals >= MAX_SILENT_INTERVALS) return this.kill("stopped answering", true);
-    let silent = silentIntervals > 0 || this.channel.pending > 0;
+    let silent = silentIntervals > 0 || this.channel.busy;
     if (silent) void this.channel.probe().then(() => (silent = false));
     this.after(PROBE_INTERVAL_MS, this.alive.signal, () => this.watchForSilence(silent ? silentIntervals + 1 : 0));
   }

@@ -1,12 +1,15 @@
 /** gRPC over one HTTP/2 session: single requests and replies, and one kind of stream. */
 import type { ClientHttp2Session, ClientHttp2Stream, IncomingHttpHeaders } from "node:http2";
+import type { Socket } from "node:net";
 import { encodeMessage, MalformedMessage, Message } from "./protobuf.ts";
 import type { Fields } from "./protobuf.ts";
 
 const PREFIX_BYTES = 5;
 const MAX_REPLY_BYTES = 512 * 1024 * 1024;
 
-export const GRPC_STATUS = { cancelled: 1, tooLarge: 8, unimplemented: 12 } as const;
+const CUT_OFF = { "grpc-status": "1", "grpc-message": "the call was cut off" };
+
+export const GRPC_STATUS = { tooLarge: 8, unimplemented: 12 } as const;
 
 /** The connection ended, so no reply will come. Unless `sent`, the plugin cannot have seen the request. */
 export class ConnectionLost extends Error {
@@ -29,21 +32,29 @@ export class CallRejected extends Error {
 }
 
 export class Channel {
-  /** Calls that await a reply. */
-  pending = 0;
   readonly closed: Promise<void>;
   private readonly session: ClientHttp2Session;
-  private probing: Promise<boolean> | undefined;
+  private readonly socket: Socket;
+  /** For each call that awaits its reply, how to end it when the connection is gone. */
+  private readonly awaiting = new Set<() => void>();
+  private markClosed = ignore;
+  private probing: Promise<void> | undefined;
 
-  constructor(session: ClientHttp2Session) {
+  constructor(session: ClientHttp2Session, socket: Socket) {
     this.session = session;
-    // Every failure also closes the session and its streams, which is where it is handled.
-    session.on("error", ignore);
-    this.closed = new Promise((resolve) => session.once("close", resolve));
+    this.socket = socket;
+    this.closed = new Promise((resolve) => (this.markClosed = resolve));
+    const end = (): void => this.destroy();
+    session.on("error", end).on("close", end);
+    socket.on("error", end).on("close", end);
   }
 
   get open(): boolean {
     return !this.session.closed && !this.session.destroyed;
+  }
+
+  get busy(): boolean {
+    return this.awaiting.size > 0;
   }
 
   call(path: string, request: Fields): Promise<Message> {
@@ -52,11 +63,21 @@ export class Channel {
       const stream = this.send(path, request);
       const chunks: Buffer[] = [];
       let size = 0;
+      const finish = (headers: IncomingHttpHeaders): void => {
+        const status = headers["grpc-status"];
+        this.awaiting.delete(abandon);
+        if (status === "0") resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks));
+        else reject(new CallRejected(Number(status), statusText(headers)));
+      };
       let ending: IncomingHttpHeaders | undefined;
       const noteStatus = (headers: IncomingHttpHeaders): void => {
         if (headers["grpc-status"] !== undefined) ending = headers;
       };
-      this.pending++;
+      const abandon = (): void => {
+        if (ending && isWholeFrame(Buffer.concat(chunks))) finish(ending);
+        else reject(new ConnectionLost(true));
+      };
+      this.awaiting.add(abandon);
       stream.on("response", noteStatus).on("trailers", noteStatus);
       stream.on("data", (chunk: Buffer) => {
         size += chunk.length;
@@ -64,24 +85,19 @@ export class Channel {
         else stream.destroy();
       });
       stream.on("close", () => {
-        if (!ending) {
-          // A crash looks the same as a reset of this one stream, until the plugin is asked whether it lives.
-          void this.probe().then((alive) => {
-            this.pending--;
-            reject(alive ? new CallRejected(GRPC_STATUS.cancelled, "the call was cut off") : new ConnectionLost(true));
-          });
-          return;
-        }
-        this.pending--;
-        if (ending["grpc-status"] === "0") resolve(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks));
-        else reject(new CallRejected(Number(ending["grpc-status"]), statusText(ending)));
+        if (ending) finish(ending);
+        // A crash looks the same as a reset of this one stream, until the plugin is asked whether it lives.
+        else void this.probe().then(() => finish(CUT_OFF));
       });
     }).then(unframe);
   }
 
   /** Reads a stream of messages for as long as the plugin sends it. With no listener they are discarded. */
   subscribe(path: string, listener?: (message: Message) => void): void {
+    if (!this.open) return;
     const stream = this.send(path, {}).resume();
+    // A session that the plugin winds down closes only when its streams have.
+    this.session.once("goaway", () => stream.destroy());
     if (!listener) return;
     let buffered = Buffer.alloc(0);
     stream.on("data", (chunk: Buffer) => {
@@ -99,27 +115,35 @@ export class Channel {
   }
 
   /**
-   * Resolves to true when the plugin's transport answers, or to false when the connection ends.
+   * Resolves when the plugin's transport answers, which may be never.
    *
    * It sends an empty SETTINGS frame, which must be acknowledged just as a PING is. Real pings will not do: Go's
    * gRPC server drops a client after a few of them with no reply in between, and that would cut off every slow call.
    */
-  probe(): Promise<boolean> {
-    if (!this.open) return this.closed.then(() => false);
-    this.probing ??= new Promise<boolean>((resolve) => {
-      const lost = (): void => resolve(false);
-      this.session.once("close", lost).settings({}, (failure) => {
+  probe(): Promise<void> {
+    return (this.probing ??= new Promise((resolve) => {
+      if (!this.open) return;
+      this.session.settings({}, (failure) => {
         if (failure) return;
-        this.session.off("close", lost);
         this.probing = undefined;
-        resolve(true);
+        resolve();
       });
-    });
-    return this.probing;
+    }));
   }
 
+  /**
+   * Fails the calls in flight itself. When the peer dies during a write, Node 20 can leave the session and its streams
+   * destroyed without ever emitting `close`.
+   */
   destroy(): void {
     this.session.destroy();
+    this.socket.destroy();
+    this.markClosed();
+    // Replies that have already arrived are delivered first.
+    setImmediate(() => {
+      for (const abandon of this.awaiting) abandon();
+      this.awaiting.clear();
+    });
   }
 
   private send(path: string, request: Fields): ClientHttp2Stream {
@@ -133,10 +157,12 @@ export class Channel {
 
 function ignore(): void {}
 
+function isWholeFrame(frame: Buffer): boolean {
+  return frame.length >= PREFIX_BYTES && frame[0] === 0 && frame.readUInt32BE(1) === frame.length - PREFIX_BYTES;
+}
+
 function unframe(frame: Buffer): Message {
-  if (frame.length < PREFIX_BYTES || frame[0] !== 0 || frame.readUInt32BE(1) !== frame.length - PREFIX_BYTES) {
-    throw new MalformedMessage("the reply is not one uncompressed message");
-  }
+  if (!isWholeFrame(frame)) throw new MalformedMessage("the reply is not one uncompressed message");
   return new Message(frame.subarray(PREFIX_BYTES));
 }
 
