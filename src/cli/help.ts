@@ -1,5 +1,6 @@
 import { COMMANDS } from "./command-table.ts";
 import type { Command } from "./command.ts";
+import type { Flag } from "./flags.ts";
 
 const WIDTH = 80;
 const MAIN_COMMANDS = ["init", "validate", "plan", "apply", "destroy"];
@@ -42,7 +43,7 @@ export function usage(name: string, command: Command): string {
 }
 
 export function commandHelp(name: string, command: Command): string {
-  const options = Object.entries({ ...command.flags, "no-color": { help: "Print no colour.", value: undefined } })
+  const options = Object.entries<Flag>({ ...command.flags, "no-color": { help: "Print no colour." } })
     .filter(([, flag]) => flag.help)
     .map(([flagName, flag]) => [`-${flagName}${flag.value ? `=${flag.value}` : ""}`, flag.help!] as const);
   const subcommands = subcommandsOf(name);

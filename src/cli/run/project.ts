@@ -82,7 +82,7 @@ export async function withEngine<T>(
   { state, openIntents, parallelism }: EngineRequest,
   work: (engine: Engine, installed: InstalledProviders) => Promise<T>,
 ): Promise<T> {
-  const { engine: settings } = readSettings(workplace.cwd, workplace.env);
+  const { engine: settings, coordinator } = readSettings(workplace.cwd, workplace.env);
   const installed = await providersFor(workplace, configuration, state, openIntents);
   const engine = new Engine({
     ...workplace,
@@ -90,6 +90,10 @@ export async function withEngine<T>(
     providers: await providerLookup(workplace, installed),
     provisioners: provisionersFor(workplace),
     settings: { ...settings, parallelism: parallelism ?? settings.parallelism },
+    coordinator:
+      coordinator === undefined
+        ? undefined
+        : (await import("./coordinator.ts")).coordinatorAt(workplace, coordinator, settings),
   });
   try {
     return await work(engine, installed);

@@ -31,7 +31,7 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
   function perform<T>(subject: Subject, changing: readonly Value[], work: (call: Call) => Promise<T>): Promise<T> {
     return subject.perform({ step, changing }, (call) => {
       const objectId = step.action === "create" ? undefined : displayId(change.before);
-      emit(started ? { type: "step-resumed", step } : { type: "step-started", step, objectId });
+      if (!started) emit({ type: "step-started", step, objectId });
       started = true;
       return work(call);
     });

@@ -185,7 +185,13 @@ export class Subject implements Owner {
     const { scheduler, emit, clock, random, retry } = this.phase.runtime;
     const { signal } = this.phase;
     const keys = changing && this.rules.keys.length > 0 ? this.#keys(changing) : [];
-    const onWait = step && ((reason: WaitReason): void => emit({ type: "step-waiting", step, reason }));
+    let waited = false;
+    const onWait =
+      step &&
+      ((reason: WaitReason): void => {
+        waited = true;
+        emit({ type: "step-waiting", step, reason });
+      });
     const batched = this.provider.batches?.(this.instance.type) ?? false;
     const { provider, lanes } = this.rules;
     const request = { claimant: this.address, provider, lanes, keys, paced: changing !== undefined, batched, onWait };
@@ -193,6 +199,7 @@ export class Subject implements Owner {
 
     for (let attempt = 1; ; attempt++) {
       const permit = await scheduler.admit(request, signal);
+      if (waited) emit({ type: "step-resumed", step: step! });
       let again: TryAgain;
       try {
         const result = await work(this.#call(permit, step, changing !== undefined));

@@ -34,6 +34,7 @@ export class Connection {
   onConnect?: (query: Query) => Promise<void>;
   readonly #config: pg.ClientConfig;
   #client?: pg.Client;
+  #newest?: pg.Client;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(config: pg.ClientConfig) {
@@ -50,7 +51,7 @@ export class Connection {
   readonly query: Query = (text, values) => this.use((query) => query(text, values));
 
   async #connect(): Promise<pg.Client> {
-    const client = new pg.Client(this.#config);
+    const client = (this.#newest = new pg.Client(this.#config));
     client.on("error", () => this.#drop(client));
     try {
       await client.connect();
@@ -79,6 +80,11 @@ export class Connection {
   #drop(client: pg.Client): void {
     if (this.#client === client) this.#client = undefined;
     client.connection.stream.destroy();
+  }
+
+  /** Ends the connection at once, even one that is still being made, and fails whatever waits on it. */
+  abandon(): void {
+    if (this.#newest) this.#drop(this.#newest);
   }
 
   async close(): Promise<void> {

@@ -1,0 +1,137 @@
+/**
+ * Conflict keys shared between runs, as PostgreSQL advisory locks on one connection.
+ *
+ * The server frees them when the connection ends, so a killed run holds nothing. A run takes all of a step's keys or
+ * none, and so never waits while holding one: that rules out deadlock between runs, at the price of strict order.
+ *
+ * It only saves collisions. Nothing depends on it for correctness, so any failure turns it off for the rest of the run.
+ */
+import { createHash } from "node:crypto";
+import { backoffMs } from "../../base/backoff.ts";
+import type { Clock, Random } from "../../base/clock.ts";
+import { messageOf, warning } from "../../base/diagnostics.ts";
+import type { Emit } from "../../base/events.ts";
+import type { Connection, Query } from "../../state/backends/pg/connection.ts";
+import type { Coordinator } from "./coordinator.ts";
+import type { ConflictKey } from "./key-table.ts";
+
+const POLLING = { firstMs: 50, maxMs: 500 };
+
+const HOLDER = `select application_name as name from pg_locks join pg_stat_activity using (pid)
+  where locktype = 'advisory' and objsubid = 1 and granted and pid <> pg_backend_pid()
+    and (classid::bigint << 32 | objid::bigint) = $1::bigint limit 1`;
+
+export interface CoordinatorOptions {
+  /** Called at the first key, so a run that has none never connects. */
+  readonly connect: () => Promise<Connection>;
+  /** After waiting this long for a key, a step goes ahead without it. */
+  readonly patienceMs: number;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly emit: Emit;
+}
+
+/** Positive, and far above the row ids that the pg backend locks. */
+function lockId({ name }: ConflictKey): string {
+  const hash = createHash("sha256").update(`tandem conflict key 1 ${name}`).digest().readBigUInt64BE();
+  return String((hash >> 2n) | (1n << 62n));
+}
+
+async function unlock(query: Query, keys: readonly ConflictKey[]): Promise<void> {
+  for (const key of keys)
+    await query(`select pg_advisory_unlock${key.exclusive ? "" : "_shared"}($1::bigint)`, [lockId(key)]);
+}
+
+/** Gives the key that is busy, having kept none, or undefined having taken all. */
+async function tryLock(
+  query: Query,
+  keys: readonly ConflictKey[],
+): Promise<{ key: string; behind: string } | undefined> {
+  for (const [index, key] of keys.entries()) {
+    const id = [lockId(key)];
+    const [row] = await query<{ ok: boolean }>(
+      `select pg_try_advisory_lock${key.exclusive ? "" : "_shared"}($1::bigint) as ok`,
+      id,
+    );
+    if (row!.ok) continue;
+    await unlock(query, keys.slice(0, index));
+    const [holder] = await query<{ name: string }>(HOLDER, id);
+    return { key: key.name, behind: holder?.name || "another run" };
+  }
+  return undefined;
+}
+
+export class PgCoordinator implements Coordinator {
+  readonly #options: CoordinatorOptions;
+  #connection: Promise<Connection> | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #down = false;
+
+  constructor(options: CoordinatorOptions) {
+    this.#options = options;
+  }
+
+  async acquire(
+    keys: readonly ConflictKey[],
+    signal: AbortSignal,
+    onWait: (key: string, behind: string) => void,
+  ): Promise<() => void> {
+    const { clock, random, patienceMs } = this.#options;
+    const deadline = clock.elapsed() + patienceMs;
+    let announced = "";
+    for (let attempt = 1; ; attempt++) {
+      const busy = await unlessAborted(
+        this.#use((query) => tryLock(query, keys)),
+        signal,
+      );
+      if (!busy) return () => void this.#use((query) => unlock(query, keys));
+      if (clock.elapsed() > deadline) {
+        this.#warn(`Stopped waiting for ${busy.key}`, `It is still held by ${busy.behind}.`);
+        return () => {};
+      }
+      if (busy.behind !== announced) onWait(busy.key, busy.behind);
+      announced = busy.behind;
+      await clock.sleep(backoffMs(POLLING, attempt, random), signal);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#down = true;
+    await this.#connection?.then(
+      (connection) => connection.abandon(),
+      () => {},
+    );
+  }
+
+  /** One task at a time, so that after a failure those behind it do not each try to connect. */
+  #use<T>(task: (query: Query) => Promise<T>): Promise<T | undefined> {
+    const result = this.#queue.then(async () => {
+      if (this.#down) return undefined;
+      try {
+        return await (await (this.#connection ??= this.#options.connect())).use(task);
+      } catch (thrown) {
+        if (!this.#down) this.#warn("The coordinator cannot be reached", messageOf(thrown));
+        // Keys that can no longer be freed one by one must not stay held.
+        await this.close();
+        return undefined;
+      }
+    });
+    this.#queue = result;
+    return result;
+  }
+
+  #warn(summary: string, cause: string): void {
+    const detail = `${cause}\n\nTandem carries on, and retries any change that collides with another run's.`;
+    this.#options.emit({ type: "diagnostic", diagnostic: warning(summary, detail) });
+  }
+}
+
+/** A server that has stopped answering must not hold up Ctrl-C. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  signal.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
