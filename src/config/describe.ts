@@ -16,12 +16,10 @@ import { isWhollyKnown, unmarkDeep } from "../values/value.ts";
 import type { Value } from "../values/value.ts";
 import { providerKey, resourceKey } from "./load/model.ts";
 import type { Configuration, ModuleTree, ProviderReference, Repeatable, Resource } from "./load/model.ts";
-import { findProvider, isEmpty, ownProviders, sourceOf } from "./load/providers.ts";
+import { findProvider, sourceOf } from "./load/providers.ts";
 import { Problems } from "./problems.ts";
 
 export type Schemas = Pick<Host, "schema" | "provisionerSchema">;
-
-const MODE_ORDER = ["managed", "data", "ephemeral"];
 
 /** In key order. Undefined when there are no entries, so that the member is left out. */
 function objectOf(entries: Iterable<readonly [string, Json]>): JsonObject | undefined {
@@ -75,10 +73,10 @@ function describeBody(body: Body, schema: BlockSchema | undefined): JsonObject |
 }
 
 function describeRepetition({ count, forEach }: Repeatable): JsonObject {
-  return {
-    count_expression: count && describeExpression(count),
-    for_each_expression: forEach && describeExpression(forEach),
-  };
+  const expression = count ?? forEach;
+  const described = expression && describeExpression(expression);
+  if (described?.constant_value === undefined && !described?.references) return {};
+  return { [count ? "count_expression" : "for_each_expression"]: described };
 }
 
 const describeDependsOn = (entries: readonly Traversal[]): Json | undefined =>
@@ -92,29 +90,29 @@ const keyIn = (tree: ModuleTree, reference: Named): string =>
 /** The providers that a module names, whether or not it configures them. */
 function namedProviders({ module }: ModuleTree): Named[] {
   const required = [...module.requiredProviders.values()];
-  const used = Array.from(module.resources.values(), ({ provider }) => ({ name: provider.name }));
-  return [...module.providers, ...required.flatMap(({ name, aliases }) => [...aliases, { name }]), ...used];
+  const used = Array.from(module.resources.values(), ({ provider }) => provider);
+  const defaults = [...required, ...module.providers, ...used].map(({ name }) => ({ name }));
+  return [...module.providers, ...required.flatMap(({ aliases }) => aliases), ...defaults];
 }
 
-/** The entry of `provider_config` that stands for a reference: the highest module that names the same configuration. */
+/** The entry of `provider_config` that stands for a reference: that of the caller, for as long as each caller names it too. */
 function providerConfigKey(tree: ModuleTree, reference: Named): string {
   const { caller, module } = tree;
   const key = providerKey(reference);
-  if (!caller || ownProviders(tree).some((config) => providerKey(config) === key && !isEmpty(config)))
-    return keyIn(tree, reference);
-  const passed = caller.call.providers.find(({ inChild }) => providerKey(inChild) === key);
-  if (passed) return providerConfigKey(caller.parent, passed.inParent);
-  for (let above: ModuleTree | undefined = caller.parent; above; above = above.caller?.parent) {
-    const same = sourceOf(above.module, reference.name) === sourceOf(module, reference.name);
-    if (same && namedProviders(above).some((named) => providerKey(named) === key))
-      return providerConfigKey(above, reference);
-  }
-  return keyIn(tree, reference);
+  const isIt = (other: Named): boolean => providerKey(other) === key;
+  if (!caller || module.providers.some(isIt)) return keyIn(tree, reference);
+  const { call, parent } = caller;
+  const passed = call.providers.find(({ inChild }) => isIt(inChild));
+  if (passed) return providerConfigKey(parent, passed.inParent);
+  const inParent = [...namedProviders(parent), ...(parent.caller?.call.providers.map(({ inChild }) => inChild) ?? [])];
+  const inherited = inParent.some(isIt) && sourceOf(parent.module, reference.name) === sourceOf(module, reference.name);
+  return inherited ? providerConfigKey(parent, reference) : keyIn(tree, reference);
 }
 
 function describeProviders(tree: ModuleTree, schemas: Schemas): [string, Json][] {
   const { module } = tree;
-  return namedProviders(tree).flatMap((reference): [string, Json][] => {
+  const named = new Map(namedProviders(tree).map((reference) => [providerKey(reference), reference]));
+  return [...named.values()].flatMap((reference): [string, Json][] => {
     const key = keyIn(tree, reference);
     if (providerConfigKey(tree, reference) !== key) return [];
     const source = sourceOf(module, reference.name);
@@ -174,8 +172,10 @@ function describeCall(child: ModuleTree, schemas: Schemas): JsonObject {
 
 function describeModule(tree: ModuleTree, schemas: Schemas): JsonObject {
   const { outputs, resources, variables } = tree.module;
-  const ordered = [...resources.values()].sort(
-    (a, b) => MODE_ORDER.indexOf(a.mode) - MODE_ORDER.indexOf(b.mode) || compareStrings(resourceKey(a), resourceKey(b)),
+  const ordered = ["managed", "data"].flatMap((wanted) =>
+    [...resources.values()]
+      .filter(({ mode }) => mode === wanted)
+      .sort((a, b) => compareStrings(resourceKey(a), resourceKey(b))),
   );
   return {
     outputs: objectOf(

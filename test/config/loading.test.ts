@@ -128,3 +128,13 @@ test("modules nested without end are refused once", async () => {
   const files = { list: () => ["main.tf"], read: () => 'module "a" { source = "./a" }\nmodule "b" { source = "./b" }' };
   assert.deepEqual(summaries((await load("", { files })).diagnostics), ["Too many nested modules"]);
 });
+
+test("as in Terraform, an override cannot make a resource heed more changes", async () => {
+  const files = {
+    "main.tf": `resource "test_thing" "b" {}; ${thing("lifecycle { ignore_changes = all }")}`,
+    "override.tf": thing("lifecycle {; ignore_changes = [input]; replace_triggered_by = [test_thing.b]; }"),
+  };
+  const { ignoreChanges, hasTriggers } = (await programOf(files)).outline.blocks.get("test_thing.a")!;
+  assert.deepEqual([ignoreChanges, hasTriggers], ["all", false]);
+  assert.deepEqual(summaries((await load(files)).diagnostics), ["Override has no effect"]);
+});

@@ -6,10 +6,11 @@ import type { ImportRequest, Trigger } from "../../engine/program.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
 import type { Scope } from "../../hcl/scope.ts";
+import { countValue } from "../../values/arithmetic.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { typeName } from "../../values/type-name.ts";
 import { STRING } from "../../values/type.ts";
-import { deepMarks, isMapping, isSequence, isWhollyKnown, numberValue, stringValue } from "../../values/value.ts";
+import { deepMarks, isMapping, isSequence, isWhollyKnown, stringValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { keyOf } from "../conform.ts";
 import type { ImportNode, ModuleGraph } from "../graph/nodes.ts";
@@ -55,9 +56,7 @@ function importBindings(forEach: Expression, scope: Scope, validating: boolean):
   if (!isWhollyKnown(value)) unknownRepetition("for_each", forEach);
   const bind = (eachKey: Value, eachValue: Value): Binding => ({ eachKey, eachValue });
   if (isMapping(value)) return Array.from(value.entries, ([key, entry]) => bind(stringValue(key), entry));
-  return isSequence(value)
-    ? value.items.map((item, i) => bind(value.kind === "set" ? item : numberValue(i), item))
-    : [];
+  return isSequence(value) ? value.items.map((item, i) => bind(value.kind === "set" ? item : countValue(i), item)) : [];
 }
 
 /** Undefined while validating, if it is not known. */

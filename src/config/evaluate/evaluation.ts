@@ -29,7 +29,7 @@ import { deepMarks, EPHEMERAL } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { referencesIn } from "../graph/link.ts";
 import type { ResourceNode } from "../graph/nodes.ts";
-import { sourceOf } from "../load/providers.ts";
+import { isEmpty, sourceOf } from "../load/providers.ts";
 import { Problems } from "../problems.ts";
 import { evaluateImports, evaluateTrigger } from "./addresses.ts";
 import { conclude } from "./conclude.ts";
@@ -102,6 +102,8 @@ export class HclEvaluation implements Evaluation {
     return this.#reporting(undefined, async () => {
       const schema = evaluator.host.schema(address.source).config;
       if (!node) return this.#emptyProviderConfig(address, schema);
+      // Only an empty block may be in a repeated module, and it needs no instance.
+      if (isEmpty(node.declared)) return decodeBody(node.declared.body, schema, undefined);
       const instance = await evaluator.instanceAt(address.module);
       await evaluator.settle(instance, node);
       return evaluator.within(instance, {}, (scope) => decodeBody(node.declared.body, schema, scope));

@@ -4,6 +4,7 @@ import { fail } from "../../base/diagnostics.ts";
 import type { Host } from "../../engine/program.ts";
 import type { Traversal } from "../../hcl/ast.ts";
 import type { Resolved, Scope } from "../../hcl/scope.ts";
+import { countValue } from "../../values/arithmetic.ts";
 import { impliedType } from "../../values/block.ts";
 import { valueAt } from "../../values/path.ts";
 import {
@@ -23,7 +24,6 @@ import {
   listValue,
   mapValue,
   mark,
-  numberValue,
   objectValue,
   stringValue,
   tupleValue,
@@ -85,7 +85,7 @@ export function moduleValue(caller: ModuleInstance, { declared, call }: WholeNod
   const children = caller.children.get(call.child)!;
   if (!declared.count && !declared.forEach) return outputsOf(children.get(undefined)!);
   const promised = declaredType(call.child);
-  const type = call.child.outputs.size === 0 || holdsDynamic(promised) ? undefined : promised;
+  const type = holdsDynamic(promised) ? undefined : promised;
   let likely = type;
   const entries = Array.from(children, ([key, child]) => {
     const value = outputsOf(child, likely);
@@ -174,7 +174,7 @@ export class InstanceScope implements Scope {
       case "count.index":
       case "each.key":
         if (key === undefined) return eachKey ?? unknownValue(name === "each.key" ? STRING : NUMBER);
-        return typeof key === "number" ? numberValue(key) : stringValue(key);
+        return typeof key === "number" ? countValue(key) : stringValue(key);
       case "each.value":
         return eachValue ?? unknownValue(DYNAMIC);
       case "self":

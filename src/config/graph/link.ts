@@ -112,13 +112,14 @@ function resourceReferences(problems: Problems, node: ResourceNode): Reference[]
   const after = within(ruleParts(declared.postconditions), true);
   const own = [
     ...referencesIn(problems, owner, [declared.count, declared.forEach]),
+    ...within(declared.triggers.map(({ expression }) => expression)),
     ...within([declared.body, ...ruleParts(declared.preconditions)]),
     ...refuseSelfReference(problems, node, after, "Invalid reference in postcondition"),
   ];
   // These may name the block itself without depending on it.
   const lenient = [
     ...dependsOn(problems, owner, declared.dependsOn),
-    ...within(declared.triggers.map(({ expression }) => expression)),
+
     ...within(
       declared.provisioners.flatMap(({ body, connections }) => [body, ...connections]),
       true,
@@ -170,7 +171,7 @@ function ownReferences(problems: Problems, node: GraphNode): Reference[] {
 function warnOfDeprecation(problems: Problems, node: GraphNode, output: GraphNode, range: SourceRange): void {
   if (output.kind !== "output" || !output.declared.deprecated) return;
   if (node.kind === "output" && node.declared.deprecated) return;
-  for (let { call } = output.owner; call; call = call.owner.call) if (call.declared.ignoresDeprecations) return;
+  for (let { call } = node.owner; call; call = call.owner.call) if (call.declared.ignoresDeprecations) return;
   problems.warn("Deprecated value used", `${output.id} is deprecated: ${output.declared.deprecated.message}`, range);
 }
 

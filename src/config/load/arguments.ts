@@ -4,7 +4,7 @@ import type { SourceRange } from "../../base/source.ts";
 import type { Expression, Traversal } from "../../hcl/ast.ts";
 import type { Attribute, Block, Body, BodyContent } from "../../hcl/body.ts";
 import { evaluateAs } from "../../hcl/evaluate.ts";
-import { isIdentifier, parseExpression, parseTraversal } from "../../hcl/parse.ts";
+import { isIdentifier, parseExpression } from "../../hcl/parse.ts";
 import { references } from "../../hcl/references.ts";
 import { requireList, requireTraversal } from "../../hcl/static.ts";
 import { isProviderName } from "../../install/provider-source.ts";
@@ -82,7 +82,7 @@ export function unquoted(problems: Problems, expression: Expression, what: "refe
   const { range } = expression;
   const text = expression.value.value;
   problems.warn(`Quoted ${what} are deprecated`, "Terraform 0.11 needed these quotes. Remove them.", range);
-  return relocate(range, () => parseTraversal({ name: range.source.name, text }));
+  return relocate(range, () => parseExpression({ name: range.source.name, text }));
 }
 
 /** Parses text taken out of a string, and points the result and any error at that string. */

@@ -5,6 +5,7 @@ import type { ModuleManifest } from "../../install/module-manifest.ts";
 import { redactSource } from "../../install/module-source.ts";
 import { parseVersion, satisfies } from "../../install/versions.ts";
 import { Problems } from "../problems.ts";
+import { refuse } from "./arguments.ts";
 import { checkArguments } from "./calls.ts";
 import { filesInMemory, joinPath } from "./files.ts";
 import type { ConfigFiles } from "./files.ts";
@@ -55,17 +56,17 @@ export function installedModules(manifest: ModuleManifest): ResolveModule {
 }
 
 function checkPlacement(problems: Problems, { module, caller }: ModuleTree): void {
-  if (!caller) return;
-  if (module.backend) {
-    problems.warn(
-      "Backend configuration ignored",
-      "Only the root module's backend block counts.",
-      module.backend.range,
-    );
+  const { backend, cloud } = module;
+  if (!caller) {
+    if (cloud)
+      problems.attempt(() =>
+        refuse('the "cloud" block', "Keep the state in a backend such as s3, gcs or azurerm.", cloud),
+      );
+    return;
   }
-  for (const { range } of module.imports) {
-    problems.warn("Import block ignored", "As in Terraform, only the root module's import blocks count.", range);
-  }
+  const storage = backend?.range ?? cloud;
+  if (storage)
+    problems.warn("Backend configuration ignored", "Only the root module says where the state is kept.", storage);
 }
 
 /** Throws only if the root directory cannot be read. Every other mistake is in the result's `diagnostics`. */

@@ -158,6 +158,8 @@ export interface BackendBlock {
 /** What the `terraform` blocks of a module say. */
 export interface ModuleSettings {
   readonly backend?: BackendBlock;
+  /** Where its `cloud` block is, unless an override file puts a backend in its place. */
+  readonly cloud?: SourceRange;
   readonly requiredProviders: ReadonlyMap<string, RequiredProvider>;
   /** By the provider's local name. */
   readonly providerMeta: ReadonlyMap<string, Body>;

@@ -48,6 +48,14 @@ const NOUNS: Readonly<Record<string, string>> = {
   module: "module call",
 };
 
+const MISSING_BASE: Readonly<Record<string, string>> = {
+  provider: "Missing base provider configuration for override",
+  variable: "Missing base variable declaration to override",
+  output: "Missing base output definition to override",
+  module: "Missing module call to override",
+  resource: "Missing resource to override",
+};
+
 const RULE_BLOCKS = { validation: [], precondition: [], postcondition: [] };
 
 export interface LoadedModule {
@@ -86,6 +94,15 @@ function checkOverridable(problems: Problems, { type, body, range }: Block): voi
   const dependsOn = attributes.get("depends_on");
   if (dependsOn)
     problems.error("Unsupported override", "The depends_on argument may not be overridden.", dependsOn.range);
+  for (const lifecycle of blocks) {
+    const [triggers] = lifecycle.body.partialContent({ attributes: ["replace_triggered_by"] }).attributes.values();
+    if (triggers)
+      problems.warn(
+        "Override has no effect",
+        "As in Terraform, replace_triggered_by cannot be overridden.",
+        triggers.range,
+      );
+  }
   const holders = type === "variable" || type === "output" ? [body] : blocks.map((lifecycle) => lifecycle.body);
   for (const rule of holders.flatMap((holder) => holder.partialContent({ blocks: RULE_BLOCKS }).blocks)) {
     problems.error(
@@ -113,13 +130,7 @@ function mergeNamed(problems: Problems, primary: readonly Block[], overrides: re
     const base = merged.get(id);
     // A provider's default configuration exists without being written.
     if (!base && id !== `provider "${block.labels[0]}"`) {
-      const noun = NOUNS[block.type];
-      const summary =
-        block.type === "module"
-          ? "Missing module call to override"
-          : noun
-            ? `Missing base ${noun} to override`
-            : `Missing ${block.type === "resource" ? "" : `${block.type} `}resource to override`;
+      const summary = MISSING_BASE[block.type] ?? `Missing ${block.type} resource to override`;
       fail(summary, `There is no ${id} in this module's other files.`, block.range);
     }
     merged.set(id, base ? { ...base, body: mergeBodies(base.body, block.body) } : block);

@@ -89,10 +89,7 @@ function readRequiredProvider(problems: Problems, { name, expression, range }: A
 
 function readContent(problems: Problems, { body }: Block): BodyContent {
   const content = problems.take(body.content(TERRAFORM));
-  problems.each(content.blocks, ({ type, range }) => {
-    if (type === "cloud") refuse('the "cloud" block', "Keep the state in a backend such as s3, gcs or azurerm.", range);
-    if (type === "encryption") refuse("state encryption", OPENTOFU_ONLY, range);
-  });
+  problems.each(blocksOf(content, "encryption"), ({ range }) => refuse("state encryption", OPENTOFU_ONLY, range));
   problems.each(content.attributes.values(), ({ name, expression }) => {
     if (name === "experiments" && requireList(expression).length > 0) {
       refuse("language experiments", "Only alpha releases of Terraform have them.", expression.range);
@@ -117,13 +114,13 @@ export function readSettings(
     const [first, ...repeats] = named(base, type);
     for (const { range } of repeats) {
       const detail = `A module may have only one ${type} block. The first is at ${formatRange(first!.range)}.`;
-      problems.error(`Duplicate ${noun} configuration`, detail, range);
+      problems.error(`Duplicate ${noun}`, detail, range);
     }
     return [...(first ? [first] : []), ...named(overriding, type)];
   };
 
   const requiredProviders = new Map<string, RequiredProvider>();
-  for (const { body } of inOrder("required_providers", "required providers")) {
+  for (const { body } of inOrder("required_providers", "required providers configuration")) {
     const { attributes } = problems.take(body.justAttributes());
     const entries = problems.each(attributes.values(), (attribute) => readRequiredProvider(problems, attribute));
     for (const entry of entries) requiredProviders.set(entry.name, entry);
@@ -144,7 +141,9 @@ export function readSettings(
     providerMeta.set(name, body);
   }
 
-  const block = inOrder("backend", "'backend'").at(-1);
+  const block = inOrder("backend", "'backend' configuration block").at(-1);
   const backend: BackendBlock | undefined = block && { type: block.labels[0]!, body: block.body, range: block.range };
-  return { backend, requiredProviders, providerMeta };
+  const cloud = [...named(base, "cloud"), ...named(overriding, "cloud")].at(-1)?.range;
+  const overridden = named(overriding, "backend").length > 0;
+  return { backend, cloud: overridden ? undefined : cloud, requiredProviders, providerMeta };
 }

@@ -92,8 +92,8 @@ export class Subject implements Owner {
   ): Promise<Subject> {
     phase.signal.throwIfAborted();
     const configured = await phase.provider(provider);
-    const hasMeta = block && phase.runtime.providers.schema(provider.source).meta;
-    return new Subject(phase, instance, provider, block, configured, hasMeta && (await phase.providerMeta(block)));
+
+    return new Subject(phase, instance, provider, block, configured, block && (await phase.providerMeta(block)));
   }
 
   private constructor(
