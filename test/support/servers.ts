@@ -20,7 +20,7 @@ export async function listen(server: net.Server, port = 0) {
 }
 
 /** Below the range from which the system picks, so that no outgoing connection takes it before the server does. */
-async function freePort() {
+export async function freePort() {
   for (;;) {
     const server = net.createServer();
     const port = await listen(server, randomInt(10_000, 32_000)).catch(() => undefined);

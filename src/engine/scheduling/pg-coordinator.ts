@@ -9,6 +9,7 @@
 import { createHash } from "node:crypto";
 import { backoffMs } from "../../base/backoff.ts";
 import type { Clock, Random } from "../../base/clock.ts";
+import { ensure } from "../../base/collections.ts";
 import { messageOf, warning } from "../../base/diagnostics.ts";
 import type { Emit } from "../../base/events.ts";
 import type { Connection, Query } from "../../state/backends/pg/connection.ts";
@@ -61,8 +62,17 @@ async function tryLock(
   return undefined;
 }
 
+type OnWait = (key: string, behind: string) => void;
+
+/** One claim at the server, shared by the steps of this run that want the same keys at the same time. */
+interface Hold {
+  readonly taken: Promise<() => void>;
+  readonly users: Set<{ readonly onWait: OnWait }>;
+}
+
 export class PgCoordinator implements Coordinator {
   readonly #options: CoordinatorOptions;
+  readonly #holds = new Map<string, Hold>();
   #connection: Promise<Connection> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #down = false;
@@ -71,11 +81,28 @@ export class PgCoordinator implements Coordinator {
     this.#options = options;
   }
 
-  async acquire(
-    keys: readonly ConflictKey[],
-    signal: AbortSignal,
-    onWait: (key: string, behind: string) => void,
-  ): Promise<() => void> {
+  /** The steps of a batch get their keys at the same moment, so that the batch stays whole. */
+  async acquire(keys: readonly ConflictKey[], signal: AbortSignal, onWait: OnWait): Promise<() => void> {
+    const name = JSON.stringify(keys);
+    const { taken, users } = ensure(this.#holds, name, (): Hold => {
+      const tellAll: OnWait = (key, behind) => users.forEach((waiter) => waiter.onWait(key, behind));
+      return { taken: this.#take(keys, signal, tellAll), users: new Set() };
+    });
+    const user = { onWait };
+    users.add(user);
+    const leave = (): boolean => users.delete(user) && users.size === 0 && this.#holds.delete(name);
+    try {
+      const free = await taken;
+      return () => {
+        if (leave()) free();
+      };
+    } catch (thrown) {
+      leave();
+      throw thrown;
+    }
+  }
+
+  async #take(keys: readonly ConflictKey[], signal: AbortSignal, onWait: OnWait): Promise<() => void> {
     const { clock, random, patienceMs } = this.#options;
     const deadline = clock.elapsed() + patienceMs;
     let announced = "";
