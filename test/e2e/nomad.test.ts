@@ -46,7 +46,7 @@ describe("Nomad, through the command line", needsTools, () => {
       }
       resource "nomad_acl_role" "r" {
         name = "app-${n}"
-        policy { name = nomad_acl_policy.p.id }
+        policy { name = nomad_acl_policy.p.name }
       }
       resource "nomad_acl_token" "t" {
         type = "client"
