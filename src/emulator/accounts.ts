@@ -10,7 +10,7 @@ export interface AccountOptions {
 
 export interface Account {
   /** The API's resource. */
-  fields: Fields;
+  fields: Fields & Readonly<Record<"name" | "email" | "uniqueId", string>>;
   /** `Clock.elapsed()` from which Storage knows it. */
   visibleAtMs: number;
 }
@@ -61,7 +61,7 @@ export class Accounts {
   }
 
   remove(email: string): void {
-    const deletedName = `deleted:serviceAccount:${email}?uid=${asText(this.#find(email).fields.uniqueId)}`;
+    const deletedName = `deleted:serviceAccount:${email}?uid=${this.#find(email).fields.uniqueId}`;
     this.#byEmail.delete(email);
     this.#deleted.add(email);
     for (const listener of this.#deleteListeners) listener(`serviceAccount:${email}`, deletedName);

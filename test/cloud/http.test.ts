@@ -176,7 +176,7 @@ test("a request is repeated only when that cannot repeat an effect, and after th
     ["POST", lost(true), 1],
     ["POST", { status: 503 }, 1],
     ["POST", { status: 503 }, 3, { idempotent: true }],
-  ]) {
+  ] as const) {
     assert.equal((await attempts(method, failure, policy)).length, count, `${method} ${JSON.stringify(failure)}`);
   }
   assert.deepEqual(await attempts("POST", { status: 429, headers: { "retry-after": "40" } }), [0, 40_000]);

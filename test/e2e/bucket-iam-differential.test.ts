@@ -50,7 +50,7 @@ async function history(t, engine, version) {
     [APPLY, 2],
     [[...APPLY, "-refresh-only"], 2],
     [DESTROY, 2],
-  ]) {
+  ] as const) {
     await ok(...command, `-var=round=${round}`);
     snapshots.push({ policies: buckets.map(({ bindings }) => bindings), resources: state().resources });
     if (engine === "tandem" && command === APPLY)

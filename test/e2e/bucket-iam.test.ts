@@ -14,11 +14,14 @@ suite("bucket IAM", { ...needsTools, concurrency: 3 }, () => {
     [20, true],
     [8, false],
     [2, false],
-  ]) {
+  ] as const) {
     test(`${count} deployments whose first writes collide all succeed${writeLimit ? ", under the write limit" : ""}`, async (t) => {
       const { failed, granted, statuses } = await collidingGrants(t, { ...LIGHT, count, writeLimit });
       assert.deepEqual([failed, granted], [[], count]);
-      assert.deepEqual(statuses.slice(0, count).toSorted(), [200, ...Array(count - 1).fill(412)]);
+      assert.deepEqual(
+        statuses.slice(0, count).toSorted((a, b) => a - b),
+        [200, ...Array(count - 1).fill(412)],
+      );
       assert.equal(statuses.includes(429), writeLimit);
     });
   }
@@ -76,6 +79,13 @@ suite("bucket IAM", { ...needsTools, concurrency: 3 }, () => {
     running.child.kill("SIGINT");
     assert.equal((await running.done).code, 1);
     assert.equal(policyWrites(cloud).length, 1);
+  });
+
+  test("the cause of a wait does not give away a sensitive value", async (t) => {
+    const { cloud, deployment } = await googleWorld(t, LIGHT);
+    cloud.inject({ ...POLICY_WRITE, kind: "status", status: 429, message: "The bucket shared is busy." });
+    const { output } = await deployment(grants(1).replace('"shared"', 'sensitive("shared")')).ok(...APPLY);
+    assert.doesNotMatch(/Retrying.*/.exec(output)[0], /shared/);
   });
 
   for (const after of [false, true]) {

@@ -96,7 +96,7 @@ test("deleting an account renames its grants", async () => {
 for (const [gkeRule, expected] of [
   ["cluster", [200, 400, 400, 400, 200]],
   ["pool", [200, 400, 200, 400, 200]],
-]) {
+] as const) {
   test(`GKE runs one operation at a time per ${gkeRule}`, async () => {
     const { cloud, send } = emulated({ gkeRule });
     const cluster = cloud.gke.addCluster("main");
@@ -121,7 +121,7 @@ test("an API answers at its own host, under its host as a segment, and at a cust
     "http://x/container.googleapis.com",
     "http://x/container",
     "http://x/container/v1",
-  ]) {
+  ] as const) {
     assert.equal((await send("GET", `${base}/${CLUSTER}`)).json.name, "main");
   }
 });

@@ -65,7 +65,7 @@ export async function googleWorld(
 }
 
 /** Each deployment adds one member, and their first writes reach the bucket together. `giveUpMs` then sends Ctrl-C. */
-export async function collidingGrants(t, { count, giveUpMs = undefined, ...options }) {
+export async function collidingGrants(t, { count, giveUpMs = 0, ...options }) {
   const { cloud, bucket, deployment } = await googleWorld(t, options);
   const barrier = cloud.inject({ ...POLICY_WRITE, kind: "hold", gather: count });
   const runs = range(count).map((index) => deployment(grants(1, `team${index}-`)).start(...APPLY));

@@ -1,16 +1,13 @@
 // A provider registry, module registry, network mirror and file server in one, over TLS on loopback.
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import fs from "node:fs";
 import https from "node:https";
 import type { AddressInfo } from "node:net";
-import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import * as pgp from "openpgp";
 import yazl from "yazl";
 import { CURRENT_PLATFORM } from "../../src/install/site.ts";
-import { tempDir } from "./project.ts";
+import { selfSigned } from "./certificate.ts";
 
 export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
@@ -37,17 +34,12 @@ export async function sign(document, signingKeys) {
 
 /** A route is bytes, text, JSON, or a function of the request and the response. */
 export async function startRegistry(t, { token = "" } = {}) {
-  const dir = tempDir(t);
-  const [keyFile, certificate] = [path.join(dir, "key.pem"), path.join(dir, "cert.pem")];
-  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
-  const newKey = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", keyFile];
-  execFileSync("openssl", ["req", "-x509", ...newKey, ...subject, "-out", certificate], { stdio: "ignore" });
+  const { file: certificate, ...tls } = selfSigned(t);
 
   const routes = new Map<string, unknown>([
     ["/.well-known/terraform.json", { "providers.v1": "/v1/providers/", "modules.v1": "/v1/modules/" }],
   ]);
   const requests: { path: string; authorization?: string }[] = [];
-  const tls = { key: fs.readFileSync(keyFile), cert: fs.readFileSync(certificate) };
   const server = https.createServer(tls, (request, response) => {
     const { authorization } = request.headers;
     const pathname = request.url!.split("?")[0];

@@ -255,8 +255,15 @@ export class Subject implements Owner {
       changing,
       warn: (diagnostic) => this.warn(diagnostic),
       waiting: (reason) =>
-        step && emit(reason ? { type: "step-waiting", step, reason } : { type: "step-resumed", step }),
+        step &&
+        emit(reason ? { type: "step-waiting", step, reason: this.#discreet(reason) } : { type: "step-resumed", step }),
       releaseSlot: (as) => permit.releaseSlot(as),
     };
+  }
+
+  /** A provider sees no marks, so the cause that it gives for a wait may quote a secret. */
+  #discreet(reason: WaitReason): WaitReason {
+    const leaks = reason.kind === "retry" && quotesSecret(reason.cause, this.given);
+    return leaks ? { ...reason, cause: "(the cause quotes a sensitive value)" } : reason;
   }
 }

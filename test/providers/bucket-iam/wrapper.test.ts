@@ -91,7 +91,7 @@ test("the wrapper around the real plugin", needsTools, async (t) => {
     [{ prefer_regional_endpoints: true }, {}, /sets prefer_regional_endpoints/],
     [{ credentials: "{}" }, { version: "3.51.0" }, /Both credentials and/],
     [{}, { managed: newer }, /differs from those that Tandem knows/],
-  ]) {
+  ] as const) {
     await t.test(`leaves the work to the plugin, and says once: ${why.source}`, async () => {
       const { provider, plan, given, passedOn } = await wrapped(config, options);
       const [call, { request }] = [testCall(), await plan(MEMBER, given)];

@@ -61,7 +61,7 @@ for (const [rivals, writeLimit, withinMs] of [
   [2, false, 5000],
   [8, false, 6000],
   [20, true, 40_000],
-]) {
+] as const) {
   test(`${rivals} rivals whose first writes collide all succeed within ${withinMs} ms, whatever the seed`, async () => {
     for (let seed = 0; seed < 30; seed++) {
       const { deployment, cloud, bucket, clock, statuses } = world({ seed, writeLimit });
@@ -158,7 +158,7 @@ const BAD_GRANTS = [
   ["a public member", member("allUsers"), /412: .*public access prevention/, 3],
   ["a condition", member(user("x"), { condition: { title: "t", expression: "true" } }), /412: .*uniform/, 3],
   ["an outsider", member("user:x@elsewhere.example"), /412: .*permitted customer/, 12],
-];
+] as const;
 for (const [name, bad, cause, maxWrites] of BAD_GRANTS) {
   test(`${name} fails only itself, with its real cause`, async () => {
     const { grant, bucket, statuses } = world({
@@ -191,7 +191,7 @@ test("a plain 412 is believed while reads lag behind, but not for ever", async (
   for (const [times, kind] of [
     [2, "done"],
     [Infinity, "refused"],
-  ]) {
+  ] as const) {
     const { grant, cloud, clock } = world();
     cloud.inject({ ...WRITE, kind: "status", status: 412, times });
     assert.equal((await grant(member(user("al")))).kind, kind);
@@ -237,7 +237,7 @@ test("retrying ends at the deadline, and says whether a write may have landed", 
   for (const [fault, kind] of [
     [{ kind: "status", status: 429 }, "refused"],
     [{ kind: "reset" }, "in-doubt"],
-  ]) {
+  ] as const) {
     const { grant, cloud, clock } = world();
     cloud.inject({ ...WRITE, ...fault, times: Infinity });
     assert.equal((await grant(member(user("al")), testCall(), 30_000)).kind, kind);
@@ -254,7 +254,7 @@ const INTERRUPTED_WAITS = [
     { ...WRITE, kind: "status", status: 400, message: "Service account a@b does not exist." },
     "refused",
   ],
-];
+] as const;
 for (const [name, fault, kind] of INTERRUPTED_WAITS) {
   test(`an interrupt ends ${name} within a second`, async () => {
     const { grant, cloud, clock } = world();
