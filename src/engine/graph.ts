@@ -10,6 +10,13 @@ export interface GraphNode {
   after: GraphNode[];
 }
 
+/** These nodes and all that they run after, however indirectly. */
+export function withPredecessors(nodes: Iterable<GraphNode>): Set<GraphNode> {
+  const reached = new Set(nodes);
+  for (const node of reached) for (const before of node.after) reached.add(before);
+  return reached;
+}
+
 /** The groups of nodes that wait for each other in a ring (Tarjan's algorithm). */
 export function findCycles<T>(nodes: Iterable<T>, edgesOf: (node: T) => readonly T[]): T[][] {
   interface Visit {

@@ -50,7 +50,7 @@ export interface ModuleCall {
 /** A resource block that must settle first: the nearest one, looking through locals, variables and outputs. */
 export interface Dependency {
   readonly block: string;
-  /** Set when every reference is direct and names its instance by a literal key. */
+  /** Set when every reference names its instance by a literal key. */
   readonly keys?: readonly InstanceKey[];
 }
 
@@ -194,8 +194,8 @@ export interface Host {
   readonly planTimestamp: string;
   schema(source: ProviderSource): ProviderSchema;
   provisionerSchema(type: string): BlockSchema | undefined;
-  /** False for a block that failed, was skipped or is outside the targets. */
-  isSettled(blockId: string): boolean;
+  /** False for a block that failed, was skipped or is outside the targets, unless the instances with `keys` were written. */
+  isSettled(blockId: string, keys?: Iterable<InstanceKey>): boolean;
   /** One object, or a tuple or object of them, as the block's repetition says. Remembered between calls. */
   resource(address: ResourceAddress): Value;
   /** Undefined if there is no such instance. A dependency with `keys` must be read this way. */

@@ -58,7 +58,7 @@ export function summarizeState(dir) {
       owners.set(attributes.id, address);
       const members = Object.entries(attributes).sort(([a], [b]) => a.localeCompare(b));
       const values = members.map(([member, value]) => [member, value?.value ?? value]);
-      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies}] ${JSON.stringify(values)}`;
+      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies.join()}] ${JSON.stringify(values)}`;
     }),
   );
   lines.push(...Object.entries(outputs).map(([name, { value }]) => `output ${name} ${JSON.stringify(value)}`));

@@ -1,20 +1,24 @@
 /** Evaluates what no block asked for, at the end of a phase. */
-import type { AddressPattern } from "../../base/address.ts";
+import type { AddressPattern, InstanceKey } from "../../base/address.ts";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Conclusion } from "../../engine/program.ts";
 import type { Value } from "../../values/value.ts";
-import { isBlock } from "../graph/nodes.ts";
+import { directNeeds } from "../graph/dependencies.ts";
 import type { GraphNode } from "../graph/nodes.ts";
 import { evaluateImports } from "./addresses.ts";
 import { rulesOf } from "./checks.ts";
 import type { Evaluator } from "./evaluator.ts";
 
 /** The nodes that have behind them a block for which `test` holds. */
-function nodesAfter({ graph }: Evaluator, test: (blockId: string) => boolean): Set<GraphNode> {
+function nodesAfter(
+  { graph }: Evaluator,
+  test: (blockId: string, keys?: Iterable<InstanceKey>) => boolean,
+): Set<GraphNode> {
   const found = new Set<GraphNode>();
   for (const node of graph.valueOrder) {
-    if ([...node.needs].some((need) => (isBlock(need) ? test(need.id) : found.has(need)))) found.add(node);
+    const direct = [...directNeeds(node)].some(([{ id }, keys]) => test(id, keys));
+    if (direct || [...node.needs].some((need) => found.has(need))) found.add(node);
   }
   return found;
 }
@@ -30,7 +34,7 @@ function wantedNodes(evaluator: Evaluator): GraphNode[] {
   const values = graph.valueOrder.filter(({ kind }) => ["variable", "local", "output", "check", "call"].includes(kind));
   if (validating) return values;
   if (host.destroying) return [];
-  const blocked = nodesAfter(evaluator, (id) => !host.isSettled(id));
+  const blocked = nodesAfter(evaluator, (id, keys) => !host.isSettled(id, keys));
   const ready = values.filter((node) => !blocked.has(node));
   if (host.targets.length === 0) return ready;
   // Terraform updates only the outputs that come from targeted resources, and from no others.

@@ -1,5 +1,6 @@
 /** Looks through locals, variables and outputs to the resource blocks behind them. */
 import type { InstanceKey } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
 import type { Dependency } from "../../engine/program.ts";
 import type { ConfigGraph } from "./build.ts";
 import { isBlock } from "./nodes.ts";
@@ -8,45 +9,61 @@ import type { GraphNode, ResourceNode } from "./nodes.ts";
 /** Keeping every value's set would be quadratic for a chain that gains a block at each link. */
 const MAX_EAGER_SET = 32;
 
+/** For each block, the instances that are needed, or undefined for all of them. */
+type Needs = Map<ResourceNode, ReadonlySet<InstanceKey> | undefined>;
+
+function merge(into: Needs, from: Needs): Needs {
+  for (const [block, keys] of from) {
+    const known = into.get(block);
+    if (!into.has(block)) into.set(block, keys);
+    else if (known !== keys)
+      into.set(block, known && keys && known.size < MAX_EAGER_SET ? new Set([...known, ...keys]) : undefined);
+  }
+  return into;
+}
+
+/** The blocks that a node needs itself. It needs only some instances if every reference has a literal key. */
+export function directNeeds(node: GraphNode): Needs {
+  const named = new Map<ResourceNode, Set<InstanceKey>>();
+  for (const reference of node.kind === "variable" ? [...node.references, ...node.given] : node.references) {
+    if (reference.kind === "resource") ensure(named, reference.node, () => new Set()).add(reference.key);
+  }
+  const blocks = [...node.needs].filter(isBlock);
+  return new Map(blocks.map((block) => [block, named.get(block)?.has(undefined) ? undefined : named.get(block)]));
+}
+
 export class Dependencies {
-  readonly #nearest = new Map<GraphNode, ReadonlySet<ResourceNode>>();
+  readonly #nearest = new Map<GraphNode, Needs>();
   readonly #upstream = new Map<GraphNode, ReadonlySet<ResourceNode>>();
   readonly #providerOf: (node: ResourceNode) => GraphNode | undefined;
 
   constructor(graph: ConfigGraph, providerOf: (node: ResourceNode) => GraphNode | undefined) {
     this.#providerOf = providerOf;
     for (const node of graph.valueOrder) {
-      const needs = [...node.needs];
-      if (!needs.every((need) => isBlock(need) || this.#nearest.has(need))) continue;
-      const blocks = new Set(needs.flatMap((need) => (isBlock(need) ? need : [...this.#nearest.get(need)!])));
-      if (blocks.size <= MAX_EAGER_SET) this.#nearest.set(node, blocks);
+      const values = [...node.needs].filter((need) => !isBlock(need));
+      if (!values.every((value) => this.#nearest.has(value))) continue;
+      const needs = values.reduce((all, value) => merge(all, this.#nearest.get(value)!), directNeeds(node));
+      if (needs.size <= MAX_EAGER_SET) this.#nearest.set(node, needs);
     }
   }
 
-  #behind(value: GraphNode): ReadonlySet<ResourceNode> {
-    const known = this.#nearest.get(value);
-    if (known) return known;
-    const blocks = new Set<ResourceNode>();
-    const reached = new Set(value.needs);
-    for (const node of reached) {
-      if (isBlock(node)) blocks.add(node);
-      else for (const need of this.#nearest.get(node) ?? node.needs) reached.add(need);
-    }
-    this.#nearest.set(value, blocks);
-    return blocks;
+  #behind(value: GraphNode): Needs {
+    return ensure(this.#nearest, value, () => {
+      const needs: Needs = new Map();
+      const reached = new Set([value]);
+      for (const node of reached) {
+        const known = this.#nearest.get(node);
+        merge(needs, known ?? directNeeds(node));
+        if (!known) for (const need of node.needs) if (!isBlock(need)) reached.add(need);
+      }
+      return needs;
+    });
   }
 
   of(node: GraphNode): Dependency[] {
-    const keyed = new Map<ResourceNode, Set<InstanceKey> | undefined>();
-    for (const reference of node.references) {
-      if (reference.kind !== "resource") continue;
-      const keys = keyed.has(reference.node) ? keyed.get(reference.node) : new Set<InstanceKey>();
-      keyed.set(reference.node, reference.key === undefined ? undefined : keys?.add(reference.key));
-    }
-    for (const need of node.needs) {
-      if (!isBlock(need)) for (const block of this.#behind(need)) keyed.set(block, undefined);
-    }
-    return Array.from(keyed, ([{ id }, keys]) => (keys ? { block: id, keys: [...keys] } : { block: id }));
+    const needs = directNeeds(node);
+    for (const need of node.needs) if (!isBlock(need)) merge(needs, this.#behind(need));
+    return Array.from(needs, ([{ id }, keys]) => (keys ? { block: id, keys: [...keys] } : { block: id }));
   }
 
   /** Every block that comes before `start`, however far back. */

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { formatKey } from "../../base/address.ts";
 import { warning } from "../../base/diagnostics.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { StoredOutput } from "../../state/state.ts";
@@ -16,7 +17,7 @@ import type { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { Ledger } from "./ledger.ts";
 import { buildSteps } from "./steps.ts";
-import type { Steps, Work } from "./steps.ts";
+import type { Steps, Task, Work } from "./steps.ts";
 import { runTask } from "./task.ts";
 import type { Applying } from "./task.ts";
 
@@ -74,6 +75,7 @@ export async function applyPlan(
   const ephemerals = new Ephemerals(phase);
   const steps = buildSteps(runtime, plan, workFor({ phase, ledger, inDoubt }, ephemerals));
   problems.add(steps.warnings);
+  for (const task of steps.tasks.values()) countWrite(phase, task, 1);
 
   signal.throwIfAborted();
   await ledger.adopt(plan, settled);
@@ -113,9 +115,11 @@ function workFor(applying: Applying, ephemerals: Ephemerals): Work {
       return expanded && opened;
     },
     settle: (block) => void phase.settled.add(block.id),
-    run: (task) => {
+    async run(task) {
       const run = (): Promise<void> => runTask(applying, task);
-      return task.block ? attemptData(phase, task.block, run) : problems.attempt(run);
+      const ok = await (task.block ? attemptData(phase, task.block, run) : problems.attempt(run));
+      if (ok) countWrite(phase, task, -1);
+      return ok;
     },
     skip: ({ step }) => runtime.emit({ type: "step-finished", step, result: "skipped" }),
     recheck: ({ address }) =>
@@ -126,9 +130,15 @@ function workFor(applying: Applying, ephemerals: Ephemerals): Work {
   };
 }
 
-function announce({ emit, nextId }: Runtime, plan: Plan, { nodes, steps }: Steps): void {
+function countWrite({ unwritten }: Phase, { step, block }: Task, by: number): void {
+  if (step.action === "delete" || step.address.key === undefined) return;
+  const instance = block!.id + formatKey(step.address.key);
+  unwritten.set(instance, (unwritten.get(instance) ?? 0) + by);
+}
+
+function announce({ emit, nextId }: Runtime, plan: Plan, { nodes, tasks }: Steps): void {
   for (const node of nodes) {
-    const step = steps.get(node);
+    const step = tasks.get(node)?.step;
     const after = node.after.map(({ id }) => id);
     emit(step ? { type: "step-queued", step, after } : { type: "barrier", id: node.id, label: node.label, after });
   }

@@ -16,7 +16,7 @@ import type { InstanceAddress } from "../../base/address.ts";
 import { append, ensure, sameItems } from "../../base/collections.ts";
 import { fail, warning } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
-import { findCycles } from "../graph.ts";
+import { findCycles, withPredecessors } from "../graph.ts";
 import type { GraphNode } from "../graph.ts";
 
 export interface OrderedStep {
@@ -161,7 +161,7 @@ function breakCycles(nodes: readonly GraphNode[], edges: readonly Edge[]): Diagn
   }
 
   const dropped = removed.toReversed().filter(({ waiter, awaited }) => {
-    if (waitsFor(awaited, waiter)) return true;
+    if (withPredecessors([awaited]).has(waiter)) return true;
     waiter.after.push(awaited);
     return false;
   });
@@ -171,13 +171,4 @@ function breakCycles(nodes: readonly GraphNode[], edges: readonly Edge[]): Diagn
   if (lines.length === 0) return [];
   const detail = `The dependencies in the state and in the configuration allow no order that satisfies all of them.\n${lines.join("\n")}`;
   return [warning("Some changes cannot run in their usual order", detail)];
-}
-
-function waitsFor(node: GraphNode, other: GraphNode): boolean {
-  const reached = new Set([node]);
-  for (const one of reached) {
-    if (one === other) return true;
-    for (const before of one.after) reached.add(before);
-  }
-  return false;
 }

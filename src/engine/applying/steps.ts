@@ -3,6 +3,7 @@ import { blockId, formatKey } from "../../base/address.ts";
 import { append, groupBy } from "../../base/collections.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Step, StepAction } from "../../base/events.ts";
+import { withPredecessors } from "../graph.ts";
 import type { GraphNode } from "../graph.ts";
 import type { Change, Plan } from "../plan.ts";
 import type { Block, Dependency } from "../program.ts";
@@ -19,6 +20,8 @@ export interface Task {
   readonly block: Block | undefined;
   /** For the create that goes first in a replacement: the key under which it deposes the old object. */
   readonly deposes?: string;
+  /** What the state is to remember as the object's `create_before_destroy`. */
+  createsFirst?: boolean;
 }
 
 /** What the nodes do. Each resolves to false if it failed. */
@@ -34,134 +37,20 @@ export interface Work {
 
 export interface Steps {
   readonly nodes: readonly GraphNode[];
-  readonly steps: ReadonlyMap<GraphNode, Step>;
+  readonly tasks: ReadonlyMap<GraphNode, Task>;
   readonly warnings: readonly Diagnostic[];
 }
 
 interface BlockNodes {
+  readonly block: Block;
   readonly start: GraphNode;
   readonly end: GraphNode;
-  /** The steps that write its instances, by key. */
+  /** The nodes that give its instances their values, by key. */
   readonly writes: Map<string, GraphNode[]>;
 }
 
 export function buildSteps(runtime: Runtime, plan: Plan, work: Work): Steps {
-  const { structure } = runtime;
-  const nodes: GraphNode[] = [];
-  const steps = new Map<GraphNode, Step>();
-  const ordered: OrderedStep[] = [];
-  const blocks = new Map<string, BlockNodes>();
-
-  function add(label: string, run?: GraphNode["work"]): GraphNode {
-    const node = { id: runtime.nextId(), label, work: run, after: [] };
-    nodes.push(node);
-    return node;
-  }
-
-  function addTask(
-    change: Change,
-    block: Block | undefined,
-    action: StepAction,
-    deposed?: string,
-    deposes?: string,
-  ): GraphNode {
-    const { address, provider } = change;
-    const task = { step: { id: runtime.nextId(), address, action, deposed }, change, block, deposes };
-    const label = action === "delete" ? `${address.text} (destroy)` : address.text;
-    const node: GraphNode = {
-      id: task.step.id,
-      label,
-      work: () => work.run(task),
-      skip: () => work.skip(task),
-      after: [],
-    };
-    nodes.push(node);
-    steps.set(node, task.step);
-
-    const instance = plan.prior.instances.get(address.text);
-    const stored = change.deposed === undefined ? instance?.current : instance?.deposed?.get(change.deposed);
-    const dependencies = stored?.dependencies ?? (block ? structure.ancestors(block) : []);
-    const kind =
-      action !== "delete" ? "write" : deposed !== undefined || stored?.createBeforeDestroy ? "late-delete" : "delete";
-    ordered.push({ node, address, provider: providerKey(provider), kind, dependencies });
-
-    if (action === "delete") {
-      for (const { id } of structure.providerPrerequisites(provider))
-        if (blocks.has(id)) node.after.push(blocks.get(id)!.end);
-    } else {
-      joinBlock(node, change);
-    }
-    return node;
-  }
-
-  function joinBlock(node: GraphNode, { address }: Change): void {
-    const { start, end, writes } = blocks.get(blockId(address))!;
-    node.after.push(start);
-    end.after.push(node);
-    append(writes, formatKey(address.key), node);
-  }
-
-  function addInstance(changes: readonly Change[]): void {
-    const block = structure.outline.blocks.get(blockId(changes[0]!.address));
-    let write: GraphNode | undefined;
-    // The current object's change sorts first, so `write` is known by the time of any deposed one.
-    for (const change of changes) {
-      const { action, address } = change;
-      if (action === "create" || action === "update" || action === "read") {
-        write = addTask(change, block, action);
-      } else if (action === "delete-create") {
-        const first = addTask(change, block, "delete");
-        (write = addTask(change, block, "create")).after.push(first);
-      } else if (action === "create-delete") {
-        const key = newDeposedKey(plan.prior.instances.get(address.text), runtime.random);
-        write = addTask(change, block, "create", undefined, key);
-        addTask(change, block, "delete", key).after.push(write);
-      } else if (action === "delete") {
-        addTask(change, block, "delete", change.deposed).after.push(...(write ? [write] : []));
-      } else if (action === "no-op" && block?.hasConditions) {
-        joinBlock(
-          add(address.text, () => work.recheck(change)),
-          change,
-        );
-      }
-    }
-  }
-
-  /** A reference to one instance by a literal key waits for that instance alone. */
-  function awaited({ block, keys }: Dependency): GraphNode[] {
-    const nodesOf = blocks.get(block);
-    if (!nodesOf) return [];
-    const writes = keys?.map((key) => nodesOf.writes.get(formatKey(key)));
-    return writes?.length && writes.every((found) => found !== undefined) ? writes.flat() : [nodesOf.end];
-  }
-
-  // A destroy evaluates no block: whatever its providers need has been readied from the state.
-  const scope = plan.mode === "destroy" ? [] : new Scope(structure, plan.targets, plan.prior.instances.values()).blocks;
-  for (const block of scope) {
-    const start = add(block.id, () => work.begin(block));
-    const end = add(block.id, async () => (work.settle(block), true));
-    end.after.push(start);
-    blocks.set(block.id, { start, end, writes: new Map() });
-  }
-  const pending = plan.changes.filter(
-    ({ action, address }) => action !== "no-op" || structure.outline.blocks.get(blockId(address))?.hasConditions,
-  );
-  for (const changes of groupBy(pending, ({ address }) => address.text).values()) addInstance(changes);
-  for (const block of scope) {
-    const dependencies = [...block.dependencies, ...(structure.providerBlock(block.provider)?.dependencies ?? [])];
-    blocks.get(block.id)!.start.after = dependencies.flatMap(awaited);
-  }
-
-  // A check looks at the finished result.
-  const checked = [...scope].filter(({ check }) => check !== undefined);
-  if (checked.length > 0) {
-    const finished = add("all changes");
-    finished.after = ordered.filter(({ address }) => address.mode === "managed").map(({ node }) => node);
-    for (const { id } of checked) blocks.get(id)!.start.after.push(finished);
-  }
-
-  const warnings = orderDeletes(nodes, ordered, (label) => ({ id: runtime.nextId(), label, after: [] }));
-  return { nodes, steps, warnings };
+  return new StepBuilder(runtime, plan, work).build();
 }
 
 /** Throws if the plan's steps have no order, so that this is known before anyone approves it. */
@@ -169,4 +58,169 @@ export function refuseUnorderable(runtime: Runtime, plan: Plan): void {
   if (!plan.changes.some(({ action }) => action.includes("delete"))) return;
   const idle = async (): Promise<boolean> => true;
   buildSteps(runtime, plan, { begin: idle, run: idle, recheck: idle, settle: () => {}, skip: () => {} });
+}
+
+class StepBuilder {
+  readonly #runtime: Runtime;
+  readonly #plan: Plan;
+  readonly #work: Work;
+  readonly #scope: Scope;
+  readonly #nodes: GraphNode[] = [];
+  readonly #tasks = new Map<GraphNode, Task>();
+  readonly #ordered: OrderedStep[] = [];
+  readonly #blocks = new Map<string, BlockNodes>();
+  readonly #targeted: GraphNode[] = [];
+
+  constructor(runtime: Runtime, plan: Plan, work: Work) {
+    this.#runtime = runtime;
+    this.#plan = plan;
+    this.#work = work;
+    this.#scope = new Scope(runtime.structure, plan.targets, plan.prior.instances.values());
+  }
+
+  build(): Steps {
+    const { structure, nextId } = this.#runtime;
+    const { mode, changes, targets } = this.#plan;
+    // A destroy evaluates no block: whatever its providers need has been readied from the state.
+    if (mode !== "destroy") for (const block of this.#scope.blocks) this.#addBlock(block);
+    const pending = changes.filter(
+      ({ action, address }) => action !== "no-op" || structure.outline.blocks.get(blockId(address))?.hasConditions,
+    );
+    for (const ofInstance of groupBy(pending, ({ address }) => address.text).values()) this.#addInstance(ofInstance);
+    this.#followReferences();
+    this.#spreadCreateFirst();
+    this.#putChecksLast();
+    const warnings = orderDeletes(this.#nodes, this.#ordered, (label) => ({ id: nextId(), label, after: [] }));
+    const nodes = targets.length > 0 && mode !== "destroy" ? this.#neededByTargets() : this.#nodes;
+    return { nodes, tasks: this.#tasks, warnings };
+  }
+
+  #add(label: string, work?: GraphNode["work"], skip?: GraphNode["skip"]): GraphNode {
+    const node = { id: this.#runtime.nextId(), label, work, skip, after: [] };
+    this.#nodes.push(node);
+    return node;
+  }
+
+  #addBlock(block: Block): void {
+    const start = this.#add(block.id, () => this.#work.begin(block));
+    const end = this.#add(block.id, async () => {
+      this.#work.settle(block);
+      return true;
+    });
+    end.after.push(start);
+    this.#blocks.set(block.id, { block, start, end, writes: new Map() });
+    if (this.#scope.isTargeted(block)) this.#targeted.push(start);
+  }
+
+  #addInstance(changes: readonly Change[]): void {
+    const block = this.#runtime.structure.outline.blocks.get(blockId(changes[0]!.address));
+    let write: GraphNode | undefined;
+    // The current object's change sorts first, so `write` is known by the time of any deposed one.
+    for (const change of changes) {
+      const { action, address } = change;
+      if (action === "create" || action === "update" || action === "read") {
+        write = this.#addTask(change, block, action);
+      } else if (action === "delete-create") {
+        const first = this.#addTask(change, block, "delete");
+        write = this.#addTask(change, block, "create");
+        write.after.push(first);
+      } else if (action === "create-delete") {
+        const key = newDeposedKey(this.#plan.prior.instances.get(address.text), this.#runtime.random);
+        write = this.#addTask(change, block, "create", { deposes: key });
+        this.#addTask(change, block, "delete", { deposed: key }).after.push(write);
+      } else if (action === "delete") {
+        const node = this.#addTask(change, block, "delete", { deposed: change.deposed });
+        if (write) node.after.push(write);
+      } else if (action === "no-op") {
+        this.#joinBlock(
+          this.#add(address.text, () => this.#work.recheck(change)),
+          change,
+        );
+      }
+    }
+  }
+
+  #addTask(
+    change: Change,
+    block: Block | undefined,
+    action: StepAction,
+    { deposed, deposes }: { readonly deposed?: string; readonly deposes?: string } = {},
+  ): GraphNode {
+    const { structure } = this.#runtime;
+    const { address, provider } = change;
+    const label = action === "delete" ? `${address.text} (destroy)` : address.text;
+    const node = this.#add(
+      label,
+      () => this.#work.run(task),
+      () => this.#work.skip(task),
+    );
+    const task: Task = { step: { id: node.id, address, action, deposed }, change, block, deposes };
+    this.#tasks.set(node, task);
+
+    // A deposed object goes by its successor's dependencies: its own may contradict what was recorded since.
+    const instance = this.#plan.prior.instances.get(address.text);
+    const stored = instance?.current ?? instance?.deposed?.get(change.deposed ?? "");
+    const configured = block && (!stored || address.mode === "data");
+    const dependencies = configured ? structure.ancestors(block) : (stored?.dependencies ?? []);
+    const late = deposed !== undefined || stored?.createBeforeDestroy;
+    const kind = action !== "delete" ? "write" : late ? "late-delete" : "delete";
+    this.#ordered.push({ node, address, provider: providerKey(provider), kind, dependencies });
+
+    if (action !== "delete") return this.#joinBlock(node, change);
+    if (this.#scope.names(address)) this.#targeted.push(node);
+    node.after.push(...structure.providerPrerequisites(provider).flatMap(({ id }) => this.#blocks.get(id)?.end ?? []));
+    return node;
+  }
+
+  #joinBlock(node: GraphNode, { address }: Change): GraphNode {
+    const { start, end, writes } = this.#blocks.get(blockId(address))!;
+    node.after.push(start);
+    end.after.push(node);
+    append(writes, formatKey(address.key), node);
+    if (this.#scope.names(address)) this.#targeted.push(node);
+    return node;
+  }
+
+  #followReferences(): void {
+    const { structure } = this.#runtime;
+    // A reference to an instance by a literal key waits for that instance alone, if it has anything to do.
+    const awaited = ({ block, keys }: Dependency): GraphNode[] => {
+      const nodes = this.#blocks.get(block);
+      const writes = keys?.map((key) => nodes?.writes.get(formatKey(key)));
+      return writes?.length && writes.every((found) => found !== undefined) ? writes.flat() : nodes ? [nodes.end] : [];
+    };
+    for (const { block, start } of this.#blocks.values()) {
+      start.after = [...block.dependencies, ...(structure.providerBlock(block.provider)?.dependencies ?? [])].flatMap(
+        awaited,
+      );
+    }
+  }
+
+  /** Runs while the graph holds only references and each instance's own order. */
+  #spreadCreateFirst(): void {
+    const asking = [...this.#blocks.values()].filter(({ block }) => block.createBeforeDestroy).map(({ end }) => end);
+    for (const node of withPredecessors(asking)) {
+      const task = this.#tasks.get(node);
+      if (task) task.createsFirst = true;
+    }
+  }
+
+  /** A check looks at the finished result. */
+  #putChecksLast(): void {
+    const checks = [...this.#blocks.values()].filter(({ block }) => block.check !== undefined);
+    if (checks.length === 0) return;
+    const finished = this.#add("all changes");
+    finished.after = this.#ordered.filter(({ address }) => address.mode === "managed").map(({ node }) => node);
+    for (const { start } of checks) start.after.push(finished);
+  }
+
+  /**
+   * As in Terraform, a targeted apply leaves out any planned step that no target waits for. Above all it keeps the
+   * old object of a dependency that was replaced create-first, which something outside the targets may still use.
+   */
+  #neededByTargets(): GraphNode[] {
+    const needed = withPredecessors(this.#targeted);
+    for (const { end } of this.#blocks.values()) if (end.after.every((node) => needed.has(node))) needed.add(end);
+    return this.#nodes.filter((node) => needed.has(node));
+  }
 }

@@ -29,19 +29,22 @@ export interface Writing {
   readonly config: Value;
 }
 
-function bookkeepingFor({ phase, block }: Subject): Bookkeeping {
-  const { structure } = phase.runtime;
-  return { dependencies: structure.ancestors(block!), createBeforeDestroy: structure.createsBeforeDestroying(block!) };
+function bookkeepingFor({ subject, task }: Writing): Bookkeeping {
+  return {
+    dependencies: subject.phase.runtime.structure.ancestors(subject.block!),
+    createBeforeDestroy: task.createsFirst,
+  };
 }
 
 function sendWrite(
-  { subject, sender, task, config }: Writing,
+  writing: Writing,
   prior: RemoteObject,
   planned: RemoteObject,
   call: Call,
   more: boolean,
 ): Promise<Outcome> {
-  const expected = store({ value: unknownAsNull(planned.value) }, subject.schema, bookkeepingFor(subject));
+  const { subject, sender, task, config } = writing;
+  const expected = store({ value: unknownAsNull(planned.value) }, subject.schema, bookkeepingFor(writing));
   return sender.send(
     { action: task.step.action === "create" ? "create" : "update", deposed: task.deposes, planned: expected },
     {
@@ -78,7 +81,7 @@ export async function create(writing: Writing, call: Call): Promise<Value> {
   const before = sender.instance();
   const deposedKey = task.deposes ?? (before.current ? newDeposedKey(before, subject.phase.runtime.random) : "");
   const holding = (tainted: boolean): InstanceState =>
-    withCreated(before, store(object, subject.schema, { ...bookkeepingFor(subject), tainted }), deposedKey);
+    withCreated(before, store(object, subject.schema, { ...bookkeepingFor(writing), tainted }), deposedKey);
   if (problems.length > 0) {
     await sender.close(holding(true));
     subject.fail(...problems);
@@ -142,7 +145,7 @@ export async function update(writing: Writing, call: Call): Promise<Value> {
   // When only its sensitivity changes, or an earlier try got through, there is nothing to send.
   if (identical(prior.value, diff.planned.value)) {
     call.releaseSlot("batch");
-    await sender.succeed(holding({ ...prior, value: diff.planned.value }, bookkeepingFor(subject)));
+    await sender.succeed(holding({ ...prior, value: diff.planned.value }, bookkeepingFor(writing)));
     return diff.planned.value;
   }
 
@@ -155,7 +158,7 @@ export async function update(writing: Writing, call: Call): Promise<Value> {
     await sender.close();
     return subject.fail(inconsistentResult(subject, ["It gave no object, and no error. The state keeps the old one."]));
   }
-  await sender.succeed(holding(object, bookkeepingFor(subject)));
+  await sender.succeed(holding(object, bookkeepingFor(writing)));
   const problems = resultProblems(subject, diff.planned, answer, outcome.legacy);
   return problems.length > 0 ? subject.fail(...problems) : object.value;
 }

@@ -13,9 +13,9 @@ import { planEnding } from "./leftovers.ts";
 import { recover } from "./recovery.ts";
 
 /** Gives the data sources that go too. */
-export async function planDestroy(draft: Draft, phase: Phase, scope: Scope): Promise<InstanceAddress[]> {
+export async function planDestroy(draft: Draft, phase: Phase): Promise<InstanceAddress[]> {
   const { blocks } = phase.runtime.structure.outline;
-  const doomed = withDependents(phase, [...draft.instances.values()], scope);
+  const doomed = withDependents(phase, [...draft.instances.values()], draft.scope);
   const managed = doomed.filter(({ address }) => address.mode === "managed");
   const providerOf = ({ address, provider }: InstanceState): ProviderAddress =>
     blocks.get(blockId(address))?.provider ?? provider;

@@ -11,6 +11,7 @@ import { sameStored, withObject } from "../objects/stored.ts";
 import { isReplacement } from "../plan.ts";
 import type { Change, Plan, PlanMode } from "../plan.ts";
 import type { ImportRequest } from "../program.ts";
+import type { Scope } from "../run/scope.ts";
 import type { Subject } from "../run/subject.ts";
 
 export interface PlanOptions {
@@ -32,6 +33,7 @@ export type StateSource = Pick<Recorder, "state" | "openIntents"> & Partial<Pick
 export class Draft {
   readonly options: PlanOptions;
   readonly source: StateSource;
+  readonly scope: Scope;
   /** The state as planning has found it so far. May hold empty instances, which stand for interrupted creates. */
   readonly instances: Map<string, InstanceState>;
   readonly changes: Change[] = [];
@@ -42,7 +44,7 @@ export class Draft {
   readonly intents = new Map<string, OpenIntent[]>();
   /** Spares a destroy from upgrading again what its refresh has just read. */
   readonly loaded = new WeakMap<StoredObject, RemoteObject>();
-  readonly #origins: ReadonlyMap<string, Origin>;
+  #origins: ReadonlyMap<string, Origin>;
   readonly #current = new Map<string, Change>();
   readonly #updatedResources = new Set<string>();
   readonly #pendingModules = new Map<string, Set<string>>();
@@ -50,13 +52,21 @@ export class Draft {
   constructor(
     options: PlanOptions,
     source: StateSource,
+    scope: Scope,
     instances: Map<string, InstanceState>,
     origins: ReadonlyMap<string, Origin>,
   ) {
     this.options = options;
     this.source = source;
+    this.scope = scope;
     this.instances = instances;
     this.#origins = origins;
+  }
+
+  /** Makes the refreshed state the starting point of another round of planning, in which nothing has moved. */
+  startOver(): void {
+    this.changes.length = this.drift.length = 0;
+    this.#origins = new Map();
   }
 
   originOf(address: InstanceAddress): Origin | undefined {

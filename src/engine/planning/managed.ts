@@ -51,7 +51,7 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
     };
   });
 
-  const createBeforeDestroy = structure.createsBeforeDestroying(block);
+  const createBeforeDestroy = draft.scope.createFirst.has(block);
   const replacement = createBeforeDestroy ? "create-delete" : "delete-create";
   const action: Action | undefined = diff && (diff.action === "replace" || forced ? replacement : diff.action);
   // Until a change is applied, the object may still use what it depended on before.

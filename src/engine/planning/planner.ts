@@ -34,7 +34,7 @@ export async function makePlan(
   const { outline } = runtime.structure;
   const { state } = source;
   const rewrites = options.import ? [] : orderRewrites(outline.moves.map(toRewrite));
-  const { draft, scope } = startDraft(runtime, source, options, rewrites, problems);
+  const draft = startDraft(runtime, source, options, rewrites, problems);
   if (targets.length > 0 && !options.import) problems.add([TARGETING_IN_EFFECT]);
   problems.add(unmatchedReplacements(options.replace ?? [], outline));
 
@@ -44,12 +44,12 @@ export async function makePlan(
   let discardedData: readonly InstanceAddress[] = [];
   // A destroy walks the configuration too, to refresh the state and read its data sources.
   if (mode !== "destroy" || (options.refresh !== false && draft.instances.size > 0)) {
-    conclusion = await walkConfiguration(draft, new Phase(runtime, phaseOptions), scope, rewrites);
+    conclusion = await walkConfiguration(draft, new Phase(runtime, phaseOptions), rewrites);
+    if (mode === "destroy") draft.startOver();
   }
   if (mode === "destroy") {
-    draft.changes.length = draft.drift.length = 0;
     const phase = new Phase(runtime, { ...phaseOptions, destroying: true });
-    if (!problems.failed) discardedData = await planDestroy(draft, phase, scope);
+    if (!problems.failed) discardedData = await planDestroy(draft, phase);
   }
   for (const [address, intents] of draft.intents) {
     for (const { id } of intents) draft.doubts.push({ intent: id, address: draft.instances.get(address)!.address });
@@ -95,7 +95,7 @@ function startDraft(
   options: PlanOptions,
   rewrites: readonly Rewrite[],
   problems: Problems,
-): { readonly draft: Draft; readonly scope: Scope } {
+): Draft {
   // An interrupted create holds its address in the state, so that it moves and is orphaned like any object.
   const stored = new Map(source.state.instances);
   for (const { address, provider } of source.openIntents.values()) {
@@ -110,21 +110,16 @@ function startDraft(
   const moved = Array.from(origins, ([text, origin]) => [instances.get(text)!.address, origin] as const);
   throwIfErrors(movesOutsideTargets(moved, scope));
 
-  const draft = new Draft(options, source, instances, origins);
+  const draft = new Draft(options, source, scope, instances, origins);
   const destinations = new Map(moved.map(([to, origin]) => [origin.address.text, to.text]));
   for (const intent of source.openIntents.values()) {
     append(draft.intents, destinations.get(intent.address.text) ?? intent.address.text, intent);
   }
-  return { draft, scope };
+  return draft;
 }
 
-async function walkConfiguration(
-  draft: Draft,
-  phase: Phase,
-  scope: Scope,
-  rewrites: readonly Rewrite[],
-): Promise<Conclusion> {
-  const walk = new Walk(draft, phase, scope);
+async function walkConfiguration(draft: Draft, phase: Phase, rewrites: readonly Rewrite[]): Promise<Conclusion> {
+  const walk = new Walk(draft, phase);
   const { problems, runtime } = phase;
   try {
     await walk.run();

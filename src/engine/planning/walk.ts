@@ -10,7 +10,6 @@ import { attemptData } from "../run/data.ts";
 import { Ephemerals } from "../run/ephemerals.ts";
 import type { Phase } from "../run/phase.ts";
 import { providerKey } from "../run/provider-pool.ts";
-import type { Scope } from "../run/scope.ts";
 import { Subject } from "../run/subject.ts";
 import { planData } from "./data.ts";
 import type { Draft } from "./draft.ts";
@@ -25,14 +24,12 @@ export class Walk {
   readonly ephemerals: Ephemerals;
   readonly #draft: Draft;
   readonly #phase: Phase;
-  readonly #scope: Scope;
   readonly #stored: ReadonlyMap<string, InstanceState[]>;
   readonly #imports: ReadonlyMap<string, ImportBlock[]>;
 
-  constructor(draft: Draft, phase: Phase, scope: Scope) {
+  constructor(draft: Draft, phase: Phase) {
     this.#draft = draft;
     this.#phase = phase;
-    this.#scope = scope;
     this.ephemerals = new Ephemerals(phase);
     this.#stored = groupBy(draft.instances.values(), ({ address }) => blockId(address));
     const wanted = draft.options.mode !== "destroy" && !draft.options.import;
@@ -42,7 +39,7 @@ export class Walk {
   async run(): Promise<void> {
     const phase = this.#phase;
     const { structure } = phase.runtime;
-    const nodes = phase.blockNodes(this.#scope.blocks, (block) =>
+    const nodes = phase.blockNodes(this.#draft.scope.blocks, (block) =>
       block.mode === "ephemeral" ? this.ephemerals.open(block) : this.#planBlock(block),
     );
     const others: GraphNode[] = [];
@@ -52,7 +49,7 @@ export class Walk {
 
     for (const [id, instances] of this.#stored) {
       if (structure.outline.blocks.has(id)) continue;
-      const named = instances.filter(({ address }) => this.#scope.names(address));
+      const named = instances.filter(({ address }) => this.#draft.scope.names(address));
       for (const group of groupBy(named, ({ provider }) => providerKey(provider)).values()) {
         add(id, structure.providerPrerequisites(group[0]!.provider), () =>
           allSucceed(group.map((instance) => this.#planOrphan(instance, undefined, new Set()))),
@@ -81,10 +78,10 @@ export class Walk {
     for (const request of requests.values()) if (!declared.has(request.to.text)) targetDoesNotExist(request);
 
     const work = addresses
-      .filter((address) => this.#scope.includes(block, address))
+      .filter((address) => this.#draft.scope.includes(block, address))
       .map((address) => this.#planInstance(block, address, requests.get(address.text)));
     const orphans = (this.#stored.get(block.id) ?? []).filter(
-      ({ address }) => !declared.has(address.text) && this.#scope.includes(block, address),
+      ({ address }) => !declared.has(address.text) && this.#draft.scope.includes(block, address),
     );
     if (orphans.length > 0) {
       const modules = new Set((await phase.evaluation.expand(block)).map(({ module }) => formatModule(module)));

@@ -1,5 +1,5 @@
 /** One evaluation of the program, with the values, providers and diagnostics that belong to it. */
-import { formatProvider, instanceAddress } from "../../base/address.ts";
+import { formatKey, formatProvider, instanceAddress } from "../../base/address.ts";
 import type { AddressPattern, InstanceAddress, ProviderAddress } from "../../base/address.ts";
 import { ensure } from "../../base/collections.ts";
 import { fail } from "../../base/diagnostics.ts";
@@ -46,6 +46,8 @@ export class Phase {
   readonly failedChecks = new Set<Block>();
   /** The last configuration that each block's provider accepted: instances often have equal ones. */
   readonly validated = new Map<Block, Value>();
+  /** By block id and key: how many planned steps have yet to give such an instance its final value. */
+  readonly unwritten = new Map<string, number>();
   readonly #providers = new Map<string, Promise<ConfiguredProvider>>();
   readonly #metas = new Map<Block, Promise<Value | undefined>>();
 
@@ -61,13 +63,18 @@ export class Phase {
       planTimestamp: options.timestamp,
       schema: (source) => runtime.providers.schema(source),
       provisionerSchema: (type) => runtime.provisioners.get(type)?.schema,
-      isSettled: (id) => this.settled.has(id),
+      isSettled: (id, keys) =>
+        this.settled.has(id) || (keys !== undefined && [...keys].every((key) => this.#isWritten(id + formatKey(key)))),
       resource: (address) => this.values.resource(address),
       instance: (address) => this.values.instance(address),
       callFunction: (source, name, args) => runtime.providers.any(source).callFunction(name, args, this.call()),
       warn: (diagnostic) => this.problems.add([diagnostic]),
     };
     this.evaluation = runtime.program.open(this.host);
+  }
+
+  #isWritten(instance: string): boolean {
+    return this.unwritten.get(instance) === 0;
   }
 
   /** For a call that the scheduler has no part in. */

@@ -8,6 +8,8 @@ import type { Structure } from "./structure.ts";
 export class Scope {
   /** The targeted blocks and all that they need. */
   readonly blocks: ReadonlySet<Block>;
+  /** `create_before_destroy` spreads to everything that such a block needs, or no order would satisfy both. */
+  readonly createFirst: ReadonlySet<Block>;
   readonly #targets: readonly AddressPattern[];
   readonly #targeted: ReadonlySet<Block>;
 
@@ -15,14 +17,15 @@ export class Scope {
     const all = [...structure.outline.blocks.values()];
     this.#targets = targets;
     this.#targeted = new Set(all.filter((block) => targets.some((target) => mayContain(target, block))));
-    if (targets.length === 0) {
-      this.blocks = new Set(all);
-      return;
-    }
-    const forOrphans = [...instances]
+    const forOrphans = (targets.length > 0 ? [...instances] : [])
       .filter(({ address }) => this.names(address) && !structure.outline.blocks.has(blockId(address)))
       .flatMap(({ provider }) => structure.providerPrerequisites(provider));
-    this.blocks = structure.withPrerequisites([...this.#targeted, ...forOrphans]);
+    this.blocks = targets.length > 0 ? structure.withPrerequisites([...this.#targeted, ...forOrphans]) : new Set(all);
+    this.createFirst = structure.withPrerequisites([...this.blocks].filter((block) => block.createBeforeDestroy));
+  }
+
+  isTargeted(block: Block): boolean {
+    return this.#targeted.has(block);
   }
 
   names(address: InstanceAddress): boolean {

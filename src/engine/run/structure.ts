@@ -10,7 +10,6 @@ export class Structure {
   readonly #providers: ReadonlyMap<string, ProviderBlock>;
   readonly #prerequisites = new Map<Block, readonly Block[]>();
   readonly #ancestors = new Map<Block, readonly string[]>();
-  #createFirst: ReadonlySet<Block> | undefined;
 
   constructor(outline: Outline) {
     this.outline = outline;
@@ -76,14 +75,6 @@ export class Structure {
       this.#ancestors.set(top, mergeAll([direct, ...prerequisites.map((one) => this.#ancestors.get(one)!)]));
     }
     return this.#ancestors.get(block)!;
-  }
-
-  /** `create_before_destroy` spreads to everything that such a block needs, or no order would satisfy both. */
-  createsBeforeDestroying(block: Block): boolean {
-    this.#createFirst ??= this.withPrerequisites(
-      [...this.outline.blocks.values()].filter(({ createBeforeDestroy }) => createBeforeDestroy),
-    );
-    return block.mode === "managed" && this.#createFirst.has(block);
   }
 }
 
