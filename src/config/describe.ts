@@ -15,7 +15,7 @@ import type { BlockSchema } from "../values/schema.ts";
 import { isWhollyKnown, unmarkDeep } from "../values/value.ts";
 import type { Value } from "../values/value.ts";
 import { providerKey, resourceKey } from "./load/model.ts";
-import type { Configuration, ModuleTree, ProviderReference, Repeatable, Resource } from "./load/model.ts";
+import type { Configuration, Module, ModuleTree, ProviderReference, Repeatable, Resource } from "./load/model.ts";
 import { findProvider, sourceOf } from "./load/providers.ts";
 import { Problems } from "./problems.ts";
 
@@ -87,12 +87,18 @@ type Named = Pick<ProviderReference, "name" | "alias">;
 const keyIn = (tree: ModuleTree, reference: Named): string =>
   (tree.caller ? `${formatModule(tree.path)}:` : "") + providerKey(reference);
 
+const namedByModule = new WeakMap<Module, ReadonlyMap<string, Named>>();
+
 /** The providers that a module names, whether or not it configures them. */
-function namedProviders({ module }: ModuleTree): Named[] {
-  const required = [...module.requiredProviders.values()];
-  const used = Array.from(module.resources.values(), ({ provider }) => provider);
-  const defaults = [...required, ...module.providers, ...used].map(({ name }) => ({ name }));
-  return [...module.providers, ...required.flatMap(({ aliases }) => aliases), ...defaults];
+function namedProviders(module: Module): ReadonlyMap<string, Named> {
+  if (!namedByModule.has(module)) {
+    const required = [...module.requiredProviders.values()];
+    const used = Array.from(module.resources.values(), ({ provider }) => provider);
+    const defaults = [...required, ...module.providers, ...used].map(({ name }) => ({ name }));
+    const all = [...module.providers, ...required.flatMap(({ aliases }) => aliases), ...defaults];
+    namedByModule.set(module, new Map(all.map((reference) => [providerKey(reference), reference])));
+  }
+  return namedByModule.get(module)!;
 }
 
 /** The entry of `provider_config` that stands for a reference: that of the caller, for as long as each caller names it too. */
@@ -104,15 +110,15 @@ function providerConfigKey(tree: ModuleTree, reference: Named): string {
   const { call, parent } = caller;
   const passed = call.providers.find(({ inChild }) => isIt(inChild));
   if (passed) return providerConfigKey(parent, passed.inParent);
-  const inParent = [...namedProviders(parent), ...(parent.caller?.call.providers.map(({ inChild }) => inChild) ?? [])];
-  const inherited = inParent.some(isIt) && sourceOf(parent.module, reference.name) === sourceOf(module, reference.name);
+  const inParent =
+    namedProviders(parent.module).has(key) || parent.caller?.call.providers.some(({ inChild }) => isIt(inChild));
+  const inherited = inParent && sourceOf(parent.module, reference.name) === sourceOf(module, reference.name);
   return inherited ? providerConfigKey(parent, reference) : keyIn(tree, reference);
 }
 
 function describeProviders(tree: ModuleTree, schemas: Schemas): [string, Json][] {
   const { module } = tree;
-  const named = new Map(namedProviders(tree).map((reference) => [providerKey(reference), reference]));
-  return [...named.values()].flatMap((reference): [string, Json][] => {
+  return [...namedProviders(module).values()].flatMap((reference): [string, Json][] => {
     const key = keyIn(tree, reference);
     if (providerConfigKey(tree, reference) !== key) return [];
     const source = sourceOf(module, reference.name);

@@ -137,3 +137,11 @@ test("an expression from outside sees the root module", async () => {
   ]);
   assert.deepEqual(summaries(await diagnosticsFrom(evaluate("local.di"))), ["Reference to undeclared local value"]);
 });
+
+test("the limit on instances counts all instances of a module together", async () => {
+  const { inputs } = await open({
+    "main.tf": 'module "m" {; source = "./m"; count = 5000; }',
+    "m/main.tf": thing("a", "count = 400000"),
+  });
+  assert.deepEqual(summaries(await diagnosticsFrom(inputs("module.m.test_thing.a"))), ["Too many instances"]);
+});

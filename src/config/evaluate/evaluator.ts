@@ -60,7 +60,7 @@ export class Evaluator implements World {
     this.#calls = new FunctionCalls(host, functionHost(options, host.phase !== "apply", planned));
   }
 
-  /** `work` may run more than once, so it must have no effects. */
+  /** `work` may run more than once, so any effect must bear repeating. */
   within<T>(instance: ModuleInstance, binding: Binding, work: (scope: Scope) => T): Promise<T> {
     return this.#calls.run((callable) => work(new InstanceScope(this, instance, binding, callable)));
   }
@@ -140,12 +140,19 @@ export class Evaluator implements World {
   async #repeat(instance: ModuleInstance, node: Extract<GraphNode, { kind: "resource" | "call" }>): Promise<Instances> {
     const { declared } = node;
     if (!declared.count && !declared.forEach) return SINGLE;
-    const counted = (): number => this.#instanceCounts.get(node) ?? 0;
+    const count = (added: number): void => {
+      const total = (this.#instanceCounts.get(node) ?? 0) + added;
+      this.#instanceCounts.set(node, total);
+      if (total > MAX_INSTANCES) tooManyInstances(declared);
+    };
+    // Counted as each is built: the instances of a module expand together, and must not all be built first.
+    let counted = 0;
     return this.within(instance, {}, (scope) => {
-      if (counted() > MAX_INSTANCES) tooManyInstances(declared);
+      count(0);
       const instances = instancesOf(declared, scope, this.validating);
-      this.#instanceCounts.set(node, counted() + instances.keys.length);
-      return counted() > MAX_INSTANCES ? tooManyInstances(declared) : instances;
+      count(instances.keys.length - counted);
+      counted = instances.keys.length;
+      return instances;
     });
   }
 

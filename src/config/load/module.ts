@@ -204,13 +204,13 @@ function readDeclarations(
 
 /** A `.tofu` file with a `.tf` twin is for OpenTofu alone. Skipping one without a twin would drop its resources. */
 function refuseOpenTofuFiles(problems: Problems, dir: string, names: readonly string[]): string[] {
-  const ours = names.filter((name) => /\.tf(\.json)?$/.test(name));
+  const ours = new Set(names.filter((name) => /\.tf(\.json)?$/.test(name)));
   for (const name of names) {
-    if (ours.includes(name.replace(/\.tofu(\.json)?$/, ".tf$1"))) continue;
+    if (ours.has(name.replace(/\.tofu(\.json)?$/, ".tf$1"))) continue;
     const detail = `Tandem does not read ${joinPath(dir, name)}. ${OPENTOFU_ONLY} Rename the file to end in .tf.`;
     problems.error("Unsupported feature: .tofu files", detail);
   }
-  return ours;
+  return [...ours];
 }
 
 /** Throws only if the directory cannot be read; `subject` is then the call that named it. */

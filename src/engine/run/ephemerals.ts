@@ -67,7 +67,10 @@ export class Ephemerals {
     const opened: Opened = { subject, lease, closing: new AbortController() };
     this.#opened.push(opened);
     opened.renewals = phase.problems.attempt(() => this.#keepRenewing(opened));
-    phase.values.set(address, mark(subject.guard(withMarksOf(value, config)), EPHEMERAL));
+    const result = withMarksOf(value, config);
+    // Terraform does not mark an ephemeral result by its schema, so the marks only keep it out of messages.
+    subject.guard(result);
+    phase.values.set(address, mark(result, EPHEMERAL));
     if (block.hasConditions) await phase.evaluation.checkConditions(address, "postcondition");
   }
 
