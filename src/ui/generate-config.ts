@@ -68,7 +68,12 @@ function aligned(all: readonly Assignment[]): string[] {
 function assignments(object: Value, schema: BlockSchema, legacy: boolean): Assignment[] {
   return layoutOf(schema)
     .attributes.filter(([, { required, optional, deprecated }]) => required || (optional && !deprecated))
+    .filter(([name, { computed }]) => !computed || !isUnset(attributeOf(object, name), legacy))
     .map(([name, attribute]) => [name, attributeExpression(attributeOf(object, name), attribute, legacy)]);
+}
+
+function isUnset(value: Value | undefined, legacy: boolean): boolean {
+  return !value || value.kind === "null" || (legacy && value.kind === "string" && value.value === "");
 }
 
 function attributeExpression(
@@ -91,7 +96,7 @@ function attributeExpression(
   if (deepMarks(value) !== 0) return SENSITIVE_PLACEHOLDER;
   if (value.kind !== "string") return literal(value);
   const json = embeddedJson(value.value);
-  return json ? `jsonencode(${literal(json)})` : legacy && value.value === "" ? "null" : literal(value);
+  return json ? `jsonencode(${literal(json)})` : isUnset(value, legacy) ? "null" : literal(value);
 }
 
 function mapping(entries: ReadonlyMap<string, Value>, expression: (entry: Value) => string): string {

@@ -123,7 +123,17 @@ function renderChange(change: Change, isDrift: boolean, schemas: Schemas, style:
     replacePaths,
   );
   const body = new DiffPrinter(style).print(diff, importing !== undefined);
-  return `\n${changeHeading(change, isDrift, style)}${symbolFor(action, style)} ${blockHeader(address)} ${body}\n`;
+  // Joining makes one flat string, where `+` would keep every piece alive until the whole plan is written.
+  return [
+    "\n",
+    changeHeading(change, isDrift, style),
+    symbolFor(action, style),
+    " ",
+    blockHeader(address),
+    " ",
+    body,
+    "\n",
+  ].join("");
 }
 
 function renderOutputs(outputs: readonly OutputChange[], style: Style): string {

@@ -5,13 +5,15 @@ import { keyOf } from "../config/conform.ts";
 import { buildGraph } from "../config/graph/build.ts";
 import type { ModuleGraph, OutputNode, Reference, ResourceNode } from "../config/graph/nodes.ts";
 import { resourceKey } from "../config/load/model.ts";
-import type { Configuration } from "../config/load/model.ts";
+import type { Configuration, Repeatable } from "../config/load/model.ts";
+import { resolveProvider } from "../config/load/providers.ts";
 import { Problems } from "../config/problems.ts";
 import type { Plan } from "../engine/plan.ts";
 import type { Expression } from "../hcl/ast.ts";
 import type { Body } from "../hcl/body.ts";
 import { references } from "../hcl/references.ts";
 import type { Path } from "../values/path.ts";
+import type { Schemas } from "./schemas.ts";
 
 export interface RelevantAttribute {
   /** Without a key where the reference names none. */
@@ -31,36 +33,39 @@ interface Place {
 /** Called only when needed, because it costs a walk of the configuration. */
 export type Relevance = () => readonly RelevantAttribute[];
 
-export function relevanceIn(configuration: Configuration, plan: Plan): Relevance {
-  return () => relevantAttributes(configuration, plan);
+export function relevanceIn(configuration: Configuration, plan: Plan, schemas: Schemas): Relevance {
+  return () => relevantAttributes(configuration, plan, schemas);
 }
 
-function relevantAttributes(configuration: Configuration, plan: Plan): RelevantAttribute[] {
-  const tracer = new Tracer(buildGraph(new Problems(), configuration).root);
-  for (const { address, action } of plan.changes) {
-    const place = tracer.placeOf(address.module);
-    if (place && action !== "no-op")
-      tracer.follow(place, place.graph.resources.get(resourceKey(address))?.declared.body);
+function relevantAttributes(configuration: Configuration, plan: Plan, schemas: Schemas): RelevantAttribute[] {
+  const tracer = new Tracer(buildGraph(new Problems(), configuration).root, schemas);
+  // A module's outputs are not stored, so each counts as new in every plan that keeps the module.
+  for (const { address, action } of plan.changes) if (action !== "delete") tracer.placeOf(address.module);
+  for (const place of plan.mode === "destroy" ? [] : tracer.places()) {
+    if (place.graph.call) for (const { declared } of place.graph.outputs.values()) tracer.follow(place, declared.value);
   }
-  if (plan.mode !== "destroy") {
-    const root = tracer.placeOf([])!;
-    for (const { name, action } of plan.outputs) {
-      if (action !== "no-op") tracer.follow(root, root.graph.outputs.get(name)?.declared.value);
-    }
-    // A module's outputs are not stored, so each counts as new in every plan.
-    for (const place of tracer.places()) {
-      if (place !== root) for (const { declared } of place.graph.outputs.values()) tracer.follow(place, declared.value);
-    }
+
+  const changing = plan.changes.filter(({ action }) => action !== "no-op").map(({ address }) => address);
+  for (const address of [...changing, ...plan.discardedData]) {
+    const place = tracer.placeOf(address.module);
+    const declared = place?.graph.resources.get(resourceKey(address))?.declared;
+    if (place && declared) tracer.follow(place, declared.body, declared);
+  }
+  const root = tracer.placeOf([])!;
+  for (const { name, action } of plan.outputs) {
+    if (action !== "no-op") tracer.follow(root, root.graph.outputs.get(name)?.declared.value);
   }
   return tracer.finish();
 }
 
 class Tracer {
   readonly #places = new Map<string, Place | undefined>();
-  readonly #queue: (readonly [Place, Source])[] = [];
+  readonly #queue: (readonly [Place, Source, Repeatable | undefined])[] = [];
   readonly #found = new Map<string, RelevantAttribute>();
+  readonly #schemas: Schemas;
 
-  constructor(root: ModuleGraph) {
+  constructor(root: ModuleGraph, schemas: Schemas) {
+    this.#schemas = schemas;
     this.#places.set("", { graph: root, module: [], followed: new Set() });
   }
 
@@ -85,23 +90,24 @@ class Tracer {
     }
   }
 
-  follow(place: Place, source: Source | undefined): void {
+  /** `within` is the block whose `each` or `count` the source may use. */
+  follow(place: Place, source: Source | undefined, within?: Repeatable): void {
     if (!source || place.followed.has(source)) return;
     place.followed.add(source);
-    this.#queue.push([place, source]);
+    this.#queue.push([place, source, within]);
   }
 
   finish(): RelevantAttribute[] {
-    for (const [place, source] of this.#queue) {
+    for (const [place, source, within] of this.#queue) {
       for (const traversal of references(source)) {
         const reference = place.graph.resolved.get(traversal);
-        if (reference) this.#trace(place, reference);
+        if (reference) this.#trace(place, reference, within);
       }
     }
     return [...this.#found.values()];
   }
 
-  #trace(place: Place, reference: Reference): void {
+  #trace(place: Place, reference: Reference, within: Repeatable | undefined): void {
     switch (reference.kind) {
       case "resource":
         return this.#resource(place, reference.node, reference.key, pathOf(reference));
@@ -114,9 +120,10 @@ class Tracer {
         const { node } = reference;
         if (node.kind === "local") return this.follow(place, node.declared.value);
         const argument = place.graph.call?.declared.arguments.get(node.declared.name);
-        return this.follow(this.placeOf(place.module.slice(0, -1))!, argument?.expression);
+        return this.follow(this.placeOf(place.module.slice(0, -1))!, argument?.expression, place.graph.call?.declared);
       }
       case "context":
+        if (/^(each|count)\./.test(reference.name)) this.follow(place, within?.forEach ?? within?.count);
     }
   }
 
@@ -124,13 +131,18 @@ class Tracer {
     this.follow(this.placeOf([...caller.module, { name: owner.call!.declared.name, key }])!, declared.value);
   }
 
-  #resource(place: Place, { declared }: ResourceNode, key: InstanceKey, path: Path): void {
+  #resource(place: Place, { declared }: ResourceNode, key: InstanceKey, written: Path): void {
+    const { source } = resolveProvider(place.graph.tree, declared.provider);
+    const block = this.#schemas(source)[declared.mode].get(declared.type)?.block;
+    // The schema says nothing of what is inside a dynamic attribute, so it counts as a whole.
+    const path = block?.attributes.get(String(written[0]))?.type.kind === "dynamic" ? written.slice(0, 1) : written;
     const address = instanceAddress({ ...declared, module: place.module }, key);
     this.#found.set(JSON.stringify([address.text, path]), { address, path });
-    if (path.length === 0) return this.follow(place, declared.body);
+    if (path.length === 0) return this.follow(place, declared.body, declared);
     for (const item of declared.body.items()) {
-      if ("expression" in item) this.follow(place, item.name === path[0] ? item.expression : undefined);
-      else if ((item.type === "dynamic" ? item.labels[0] : item.type) === path[0]) this.follow(place, item.body);
+      if ("expression" in item) this.follow(place, item.name === path[0] ? item.expression : undefined, declared);
+      else if ((item.type === "dynamic" ? item.labels[0] : item.type) === path[0])
+        this.follow(place, item.body, declared);
     }
   }
 }

@@ -27,7 +27,7 @@ export function renderState(state: StateContents, schemas: Schemas, style: Style
   const printer = new DiffPrinter(style, false);
   for (const [name, output] of sortedOutputs(state.outputs)) {
     const value = mark(output.value, output.sensitive ? SENSITIVE : 0);
-    const diff = diffValue({ before: value, after: value, replacing: [], legacy: false }, value.type);
+    const diff = diffValue({ before: value, after: value, replacing: [], legacy: true }, value.type);
     text += `${oneLine(name)} = ${printer.print(diff, true)}\n`;
   }
   return text;

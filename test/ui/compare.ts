@@ -12,7 +12,7 @@ export function diffLines(output: string): string {
   return lines.filter((line, i) => isShared.test(line) || insideBlock(i)).join("\n");
 }
 
-function assertSame(actual: string, expected: string) {
+export function assertSame(actual: string, expected: string) {
   if (actual !== expected) assert.fail(createTwoFilesPatch("terraform", "tandem", expected, actual));
 }
 
@@ -28,11 +28,22 @@ function comparableJson(text: string): string {
       ? value.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1))
       : value;
   });
+  const actionsOf = (resource) =>
+    document.resource_changes?.find(({ address }) => address === resource.address)?.change.actions;
   // In a replacement's planned values terraform forgets what the schema calls sensitive. Tandem does not.
   for (const planned of document.planned_values?.root_module.resources ?? []) {
-    const { change } = document.resource_changes.find(({ address }) => address === planned.address);
-    if (change.actions.length === 2) delete planned.sensitive_values;
+    if (actionsOf(planned).length === 2) delete planned.sensitive_values;
   }
+  // Until a change is applied, Tandem keeps an object's old dependencies beside its new ones.
+  for (const prior of document.prior_state?.values.root_module.resources ?? []) {
+    if (actionsOf(prior)?.[0] !== "no-op") delete prior.depends_on;
+  }
+  // Tandem does not look into a module instance that has no resources, where nothing could drift.
+  const relevant = document.relevant_attributes?.filter(
+    ({ resource }) =>
+      !resource.startsWith("module.") || document.resource_changes?.some(({ address }) => address.startsWith(resource)),
+  );
+  document.relevant_attributes = relevant?.length ? relevant : undefined;
   return JSON.stringify({ ...document, timestamp: undefined, configuration: undefined }, null, 2);
 }
 
@@ -59,4 +70,19 @@ export async function assertSamePlan(project, args: string[] = []) {
 export async function assertSameText(project, ...args: string[]) {
   const [expected, actual] = await Promise.all([project.terraform.ok(...args), project.tandem.ok(...args)]);
   assertSame(actual.stdout, expected.stdout);
+}
+
+/** The messages of `-json`, in any order. Each tool has its own version line and words its own diagnostics. */
+export async function assertSameStream(project, ...args: string[]) {
+  const messages = async (engine) =>
+    (await engine.ok(...args, "-json", "-lock=false")).stdout
+      .trimEnd()
+      .split("\n")
+      .map((line) => ({ ...JSON.parse(line), "@timestamp": undefined }))
+      .filter(({ type }) => type !== "version" && type !== "diagnostic")
+      .map((message) => comparableJson(JSON.stringify(message)))
+      .sort()
+      .join("\n");
+  const [expected, actual] = await Promise.all([messages(project.terraform), messages(project.tandem)]);
+  assertSame(actual, expected);
 }

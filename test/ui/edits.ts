@@ -101,7 +101,7 @@ provider "google" {
   access_token = "unused"
 }
 resource "terraform_data" "later" {
-  input = [google_compute_instance_template.t.disk[0].source_image, google_storage_bucket.b.labels["team"]]
+  input = [google_compute_image.i.raw_disk[0].source, google_storage_bucket.b.labels["team"]]
 }
 resource "google_storage_bucket" "b" {
   name     = "bucket"
@@ -139,13 +139,19 @@ resource "google_compute_firewall" "unknown_blocks" {
     content { protocol = allow.value }
   }
 }
-resource "google_compute_instance_template" "t" {
-  name         = "t"
-  machine_type = "e2-small"
-  tags         = ${v('["a"]', '["b"]')}
-  disk { source_image = "${v("one", "two")}" }
-  network_interface { network = "default" }
-  service_account { scopes = ["cloud-platform"] }
+resource "google_compute_image" "i" {
+  name     = "i"
+  licenses = ${v('["a"]', '["b"]')}
+  raw_disk { source = "${v("one", "two")}" }
+  guest_os_features { type = "WINDOWS" }
+  guest_os_features { type = "${v("GVNIC", "UEFI_COMPATIBLE")}" }
+}
+resource "google_storage_notification" "n" {
+  bucket            = "bucket"
+  topic             = "projects/example/topics/t"
+  payload_format    = "NONE"
+  event_types       = ${v('["OBJECT_DELETE"]', '["OBJECT_DELETE", "OBJECT_ARCHIVE"]')}
+  custom_attributes = { kept = "k", a = "${v(1, 2)}" }
 }
 resource "google_sql_user" "u" {
   name                = "u"
@@ -157,7 +163,7 @@ ${v('resource "google_pubsub_topic" "gone" { name = "gone" }', "")}
 resource "helm_release" "r" {
   name          = "r"
   chart         = "./chart"
-  values        = ["a: 1\\nb: ${v(2, 3)}\\n"]
+  values        = ["a: 1\\nb: ${v(2, 3)}\\n", ""]
   set           = [{ name = "same", value = "1" }, { name = "a", value = "${v(1, 2)}" }${v("", ', { name = "b", value = "" }')}]
   set_sensitive = [{ name = "key", value = "${v("x", "y")}" }]
   set_list      = ${v('[{ name = "l", value = ["a"] }]', "null")}

@@ -144,3 +144,14 @@ test("the live view sums up 10,000 steps in a few lines", async () => {
   assert.match(frame, / 2,500\/10,000 +25% .*\n {2}50 running · 7,450 waiting\n/);
   assert.match(frame, /and 36 more\n\n.*a_b.c\[2550\] +and 7,449 more.*\n.*waiting for room under -parallelism=50$/);
 });
+
+test("a retry that a whole batch shares is told once", async () => {
+  const { writes, options } = capture();
+  const view = new LiveView(options, { columns: 80, rows: 24 });
+  const reason = { kind: "retry", why: "conflict", attempt: 2, delayMs: 500, cause: "412" } as const;
+  for (let id = 0; id < 200; id++) view.event({ type: "step-waiting", step: stepAt(id, `a_b.c[${id}]`), reason });
+  await options.clock.sleep(150);
+  view.close();
+  assert.equal(writes.join("").match(/Retrying in/g)?.length, 1);
+  assert.match(framesOf(writes)[0], /a_b.c\[0\] +and 199 more/);
+});

@@ -48,7 +48,7 @@ export const command: Command = {
       return withLockedRun(context, args, { project, backend, operation: "OperationTypePlan" }, async (run) => {
         const { plan, diagnostics } = await run.engine.plan(run.session, options);
         if (plan && (!plan.errored || hasChanges(plan)))
-          view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan));
+          view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan, run.engine.schema));
         view.diagnostics(diagnostics);
         if (plan && generated !== undefined) await writeGenerated(context, generated, plan, run.engine.schema);
         if (plan && out)

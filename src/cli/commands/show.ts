@@ -22,7 +22,7 @@ const jsonText = (json: Json): string => stringifyJson(json, { escapeHtml: true 
 
 function showPlan(context: Context, { plan, configuration, variables }: PlanFile, json: boolean): Promise<string> {
   return withSchemas(context, configuration, plan.prior, (schemas) => {
-    const relevance = relevanceIn(configuration, plan);
+    const relevance = relevanceIn(configuration, plan, schemas);
     if (!json) return renderPlan(plan, schemas, styleFor(context.stdout, context.color), relevance);
     const provisioners = provisionersFor(context);
     return jsonText(

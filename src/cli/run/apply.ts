@@ -82,7 +82,7 @@ export async function planAndApply(
   return withLockedRun(context, args, { project, backend, operation: OPERATION }, async (run) => {
     const { plan, diagnostics } = await run.engine.plan(run.session, options);
     if (plan && !silent && (!plan.errored || hasChanges(plan)))
-      view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan));
+      view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan, run.engine.schema));
     // The apply checks again, and without a pause between the two only its verdict matters.
     view.diagnostics(
       diagnostics.filter(({ code }) => !(approved && !silent && !plan?.errored && code === "check-assertion")),

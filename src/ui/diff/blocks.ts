@@ -6,7 +6,7 @@ import type { Type } from "../../values/type.ts";
 import { mark, SENSITIVE, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { containerOp, diffAt, forcesReplacement, itemsAsSet, itemsByPosition } from "./pair.ts";
-import { member, memberNames, withoutNulls } from "./pair.ts";
+import { member, memberNames, unlessNull, withoutNulls } from "./pair.ts";
 import type { Pair } from "./pair.ts";
 import type { BlockGroup, Diff, Op } from "./tree.ts";
 import { diffMapping, diffMembers, diffSensitive, diffSequence, diffUnknown, diffValue } from "./values.ts";
@@ -118,7 +118,7 @@ function diffGroup(name: string, pair: Pair, { nesting, block }: NestedBlockSche
     name,
     forces,
     blocks: [
-      { diff: { op: blocks.length > 0 ? "update" : "create", forces, kind: "unknown", before: undefined } },
+      { diff: { op: unlessNull(pair.before) ? "update" : "create", forces, kind: "unknown", before: undefined } },
       ...blocks,
     ],
   };

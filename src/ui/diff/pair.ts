@@ -23,8 +23,8 @@ export function unlessNull(value: Value | undefined): Value | undefined {
   return value?.kind === "null" ? undefined : value;
 }
 
-export function withoutNulls(pair: Pair): Pair {
-  return { ...pair, before: unlessNull(pair.before), after: unlessNull(pair.after), nullIsAbsent: true };
+export function withoutNulls({ before, after, replacing, legacy }: Pair): Pair {
+  return { before: unlessNull(before), after: unlessNull(after), replacing, legacy, nullIsAbsent: true };
 }
 
 export function isSensitive(value: Value | undefined): boolean {
@@ -36,7 +36,7 @@ export function forcesReplacement({ replacing }: Pair): boolean {
 }
 
 export function diffAt(pair: Pair, op: Op, shape: Shape): Diff {
-  return { op, forces: forcesReplacement(pair), ...shape };
+  return Object.assign(shape, { op, forces: forcesReplacement(pair) });
 }
 
 /** What happens to a container, given what happens to its members. */
@@ -75,7 +75,8 @@ export function memberNames({ before, after }: Pair): string[] {
 function item(pair: Pair, i: number | undefined, j: number | undefined): Pair {
   const before = i === undefined ? undefined : itemsOf(pair.before)[i];
   const after = j === undefined ? undefined : itemsOf(pair.after)[j];
-  return { before, after, replacing: below(pair, before ? i : j), legacy: pair.legacy };
+  // Inside a list or set, Terraform takes every schema for an old one.
+  return { before, after, replacing: below(pair, before ? i : j), legacy: true };
 }
 
 export function itemsByPosition(pair: Pair): Pair[] {

@@ -145,7 +145,12 @@ export class DiffPrinter {
     members.forEach(([name, diff], i) => {
       const showUnchanged = at.showUnchanged || IDENTIFYING.has(name);
       if (diff.op === "none" && !showUnchanged) hidden++;
-      else text += this.#entry(diff, { ...at, showUnchanged }, `${pad(names[i]!, width)} = `);
+      else
+        text += this.#entry(
+          diff,
+          showUnchanged === at.showUnchanged ? at : { ...at, showUnchanged },
+          `${pad(names[i]!, width)} = `,
+        );
     });
     return text + this.#hidden(at.depth, hidden, "attribute");
   }
@@ -163,7 +168,9 @@ export class DiffPrinter {
     }
     const keys = diff.members.map(([key]) => goQuote(key));
     const width = diff.nested ? 0 : longest(keys);
-    const place = diff.nested ? { ...inside, noNull: true, forces: forces ? true : undefined } : inside;
+    const place = diff.nested
+      ? { ...inside, noNull: true, forces: forces ? true : undefined }
+      : { ...inside, noNull: diff.op === "delete" };
     let [body, hidden] = ["", 0];
     diff.members.forEach(([, entry], i) => {
       if (entry.op === "none" && !at.showUnchanged) hidden++;

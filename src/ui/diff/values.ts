@@ -23,7 +23,7 @@ export function diffValue(given: Pair, type: Type): Diff {
 
   switch (type.kind) {
     case "dynamic":
-      return diffUntyped({ ...pair, replacing: [], legacy: false });
+      return diffUntyped({ before: pair.before, after: pair.after, replacing: [], legacy: false });
     case "object": {
       const members = [...type.attributes].flatMap(([name, attributeType]) => {
         const attribute = withoutNulls(member(pair, name));

@@ -1,5 +1,6 @@
 /** A plan as `show -json` gives it. Like Terraform's, it holds sensitive values in the clear, beside masks. */
 import { formatModule } from "../../base/address.ts";
+import { isJsonObject } from "../../base/json.ts";
 import type { Json, JsonObject } from "../../base/json.ts";
 import { TERRAFORM_VERSION } from "../../base/package.ts";
 import { hasChanges } from "../../engine/plan.ts";
@@ -27,7 +28,7 @@ export interface PlanSurroundings {
 }
 
 export function planToJson(plan: Plan, { schemas, relevance, variables, configuration }: PlanSurroundings): JsonObject {
-  const prior = stateToJson(plan.prior, schemas);
+  const prior = stateToJson({ ...plan.prior, checkResults: null }, schemas);
   const kept = plan.changes.filter(({ action, deposed }) => action !== "delete" && !deposed);
   const drift = plan.drift.filter(({ action }) => action !== "no-op" || plan.mode === "refresh-only");
   const outputs = plan.outputs.filter(({ action }) => action !== "delete");
@@ -75,11 +76,11 @@ function plannedOutput({ after }: OutputChange): JsonObject {
 function plannedResource(change: Change, schemas: Schemas): Placed {
   const { address, provider, after, afterIdentity } = change;
   const schema = schemaOf(schemas, change);
-  const identity = identityToJson(afterIdentity);
+  const [values, identity] = [knownJson(after), identityToJson(afterIdentity)];
   const json = {
     ...addressToJson(address, provider),
     schema_version: schema.version,
-    values: knownJson(after) ?? undefined,
+    values: isJsonObject(values) && Object.keys(values).length > 0 ? values : undefined,
     sensitive_values: sensitiveMask(after),
     identity_schema_version: identity && schema.identity?.version,
     identity,

@@ -53,12 +53,25 @@ export function renderReport(recording: Recording, { project, succeeded, headlin
         <header>
           <p class="muted"><b>${project}</b> · ${started} UTC · Tandem ${TANDEM_VERSION}</p>
           <h1 class="${succeeded ? "succeeded" : "failed"}">${headline}</h1>
-          ${figures(recording)}
+          ${figures(recording)} ${failures(recording)}
         </header>
         <main>${delaySection(delays(recording, critical), recording)} ${pathSection(path)} ${timelineSection()}</main>
         ${new Html(scripts)}
       </body>
     </html>`.source;
+}
+
+function hasFailed({ result }: Track): boolean {
+  return result === "failed" || result === "in-doubt";
+}
+
+function failures(recording: Recording): Html {
+  const failed = allTracks(recording).filter(hasFailed);
+  const line = ({ step, result }: Track): Html =>
+    html`<p class="failure">
+      <b>${step.action} ${result === "failed" ? "failed" : "in doubt"}</b> <code>${stepName(step)}</code>
+    </p>`;
+  return html`${failed.slice(0, MAX_LISTED).map(line)} ${remainder(failed.length, "more")}`;
 }
 
 function figures(recording: Recording): Html {
@@ -68,7 +81,7 @@ function figures(recording: Recording): Html {
   const shown = [
     [preciseDuration(recording.durationMs), "in all"],
     [count(({ result }) => result === "done"), "steps done"],
-    [count(({ result }) => result === "failed" || result === "in-doubt"), "failed"],
+    [count(hasFailed), "failed"],
     [spent("conflict"), "took turns"],
     [spent("retry"), "retried"],
     [formatCount(recording.crashes.length), recording.crashes.length === 1 ? "plugin crash" : "plugin crashes"],

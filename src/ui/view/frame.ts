@@ -1,4 +1,5 @@
 /** One picture of a run in progress, never wider or taller than the terminal. */
+import { append } from "../../base/collections.ts";
 import { formatDuration } from "../../base/duration.ts";
 import type { Step, StepAction } from "../../base/events.ts";
 import { oneLine, paint } from "../style.ts";
@@ -182,7 +183,10 @@ function waitEntries({ board, now }: Scene, width: number): Line[][] {
         return [];
     }
   };
-  const retries = first(board.retrying.values(), MAX_REASONS_OF_A_KIND).map((one) => describe(one, 1));
+  // The steps of one batch share each retry.
+  const batches = new Map<unknown, Entry[]>();
+  for (const one of board.retrying.values()) append(batches, one.reason, one);
+  const retries = first(batches.values(), MAX_REASONS_OF_A_KIND).map((batch) => describe(batch[0]!, batch.length));
   const queues = first(board.queues.values(), MAX_REASONS_OF_A_KIND).map((queue) =>
     describe(first(queue.values(), 1)[0]!, queue.size),
   );

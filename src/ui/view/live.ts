@@ -66,6 +66,11 @@ export class LiveView extends TextView {
     if (isRetry || isChange) super.tell(moment);
   }
 
+  /** It is the frame that should draw the eye. */
+  protected override emphasise(line: string): string {
+    return line;
+  }
+
   protected override write(text: string): void {
     this.#scrolled += text;
   }

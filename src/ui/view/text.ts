@@ -1,7 +1,7 @@
 /** A line for each thing that happens, in Terraform's words. For pipes and logs. */
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import { formatDuration } from "../../base/duration.ts";
-import type { RunEvent } from "../../base/events.ts";
+import type { RunEvent, WaitReason } from "../../base/events.ts";
 import { shellQuote } from "../../base/text.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { StoredOutput } from "../../state/state.ts";
@@ -23,6 +23,8 @@ export class TextView implements View {
   protected readonly options: ViewOptions;
   readonly #batch: Batch;
   readonly #narrator: Narrator;
+  /** The steps of one batch share each retry, and one line says it for them all. */
+  readonly #toldRetries = new WeakSet<WaitReason>();
   #planning = true;
   #lockHolder: string | undefined;
 
@@ -66,12 +68,20 @@ export class TextView implements View {
   }
 
   protected tell(moment: Moment): void {
+    if (moment.kind === "waiting" && moment.reason.kind === "retry") {
+      if (this.#toldRetries.has(moment.reason)) return;
+      this.#toldRetries.add(moment.reason);
+    }
     const line = progressLine(moment, this.#planning);
     if (line) this.#progress(line);
   }
 
   #progress(line: string): void {
-    this.#batch.write(`${paint(this.options.style, oneLine(line), "bold")}\n`);
+    this.#batch.write(`${this.emphasise(oneLine(line))}\n`);
+  }
+
+  protected emphasise(line: string): string {
+    return paint(this.options.style, line, "bold");
   }
 
   #print(text: string): void {
