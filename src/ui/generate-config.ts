@@ -1,6 +1,6 @@
 /** The resource blocks that `-generate-config-out` writes for imported objects. */
 import { providerType } from "../base/address.ts";
-import type { ProviderAddress } from "../base/address.ts";
+import type { ProviderSource } from "../base/address.ts";
 import { quoteHcl } from "../base/text.ts";
 import type { Change, Plan } from "../engine/plan.ts";
 import { formatLiteral } from "../hcl/literal.ts";
@@ -14,30 +14,31 @@ import { embeddedJson } from "./diff/values.ts";
 import { schemaOf } from "./schemas.ts";
 import type { Schemas } from "./schemas.ts";
 
-/** The name that `required_providers` gives a provider in the root module. */
-export type ProviderName = (provider: ProviderAddress) => string;
+/** The root module's `required_providers`, by local name. */
+type LocalNames = ReadonlyMap<string, { readonly source: ProviderSource }>;
 
 type Assignment = readonly [name: string, expression: string];
 
 const SENSITIVE_PLACEHOLDER = "null # sensitive";
 
-const byType: ProviderName = ({ source }) => providerType(source);
-
 /** The whole file. Empty when no import lacks a block. */
-export function generateConfig(plan: Plan, schemas: Schemas, providerName = byType): string {
+export function generateConfig(plan: Plan, schemas: Schemas, localNames: LocalNames): string {
   const blocks = plan.changes
     .filter((change) => change.generatesConfig)
     .map((change) => {
       const origin = change.importing && "id" in change.importing ? ` from ${quoteHcl(change.importing.id)}` : "";
-      return `\n# __generated__ by Tandem${origin}\n${generateResource(change, schemas, providerName)}\n`;
+      return `\n# __generated__ by Tandem${origin}\n${generateResource(change, schemas, localNames)}\n`;
     });
   if (blocks.length === 0) return "";
   return `# __generated__ by Tandem\n# Check each block, then move it to where it belongs in your configuration.\n${blocks.join("")}`;
 }
 
-export function generateResource(change: Change, schemas: Schemas, providerName = byType): string {
+export function generateResource(change: Change, schemas: Schemas, localNames: LocalNames = new Map()): string {
   const { address, provider, after } = change;
-  const name = providerName(provider) + (provider.alias ? `.${provider.alias}` : "");
+  const [local] = [...localNames].find(([, { source }]) => source === provider.source) ?? [
+    providerType(provider.source),
+  ];
+  const name = local + (provider.alias ? `.${provider.alias}` : "");
   const meta: Assignment[] = name === address.type.split("_", 1)[0] ? [] : [["provider", name]];
   const { block } = schemaOf(schemas, change);
   const own = assignments(after, block, layoutOf(block).legacy).filter(

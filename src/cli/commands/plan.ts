@@ -11,10 +11,18 @@ import type { Context } from "../context.ts";
 import { PLAN_FLAGS, planOptions } from "../run/flags.ts";
 import { askForProject, backendOf, withLockedRun } from "../run/locked.ts";
 import { requireFiles } from "../run/project.ts";
+import type { Project } from "../run/project.ts";
 import { withView } from "../run/view.ts";
 
-async function writeGenerated({ cwd }: Context, name: string, plan: Plan, schemas: Schemas): Promise<void> {
-  const text = (await import("../../ui/generate-config.ts")).generateConfig(plan, schemas);
+async function writeGenerated(
+  { cwd }: Context,
+  name: string,
+  plan: Plan,
+  schemas: Schemas,
+  { configuration }: Project,
+): Promise<void> {
+  const { generateConfig } = await import("../../ui/generate-config.ts");
+  const text = generateConfig(plan, schemas, configuration.root.module.requiredProviders);
   try {
     if (text) fs.writeFileSync(path.resolve(cwd, name), text, { flag: "wx" });
   } catch (thrown) {
@@ -50,7 +58,7 @@ export const command: Command = {
         if (plan && (!plan.errored || hasChanges(plan)))
           view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan, run.engine.schema));
         view.diagnostics(diagnostics);
-        if (plan && generated !== undefined) await writeGenerated(context, generated, plan, run.engine.schema);
+        if (plan && generated !== undefined) await writeGenerated(context, generated, plan, run.engine.schema, project);
         if (plan && out)
           (await import("../run/plan-file.ts")).writePlanFile(context, out, plan, project, backend, run.installed);
         if (!plan || plan.errored) return 1;
