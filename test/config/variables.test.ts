@@ -79,3 +79,12 @@ test("a saved plan keeps no ephemeral value, wants it again, and lets no other c
     "Can't change variable when applying a saved plan",
   ]);
 });
+
+test("a saved plan keeps its values over those that are picked up automatically", async () => {
+  const files = { "main.tf": 'variable "a" {}; variable "b" {}', "terraform.tfvars": "a = 0" };
+  const env = { TF_VAR_b: "0" };
+  const { configuration, values } = await resolve(files, { env, args: [flag("a=1"), flag("b=1")] });
+  const { inputs } = await resolve(files, { env });
+  const restored = restoreVariables(configuration, inputs, storableVariables(configuration, values));
+  assert.deepEqual([asObject(restored.values), restored.diagnostics], [{ a: "1", b: "1" }, []]);
+});

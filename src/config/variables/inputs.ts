@@ -24,7 +24,7 @@ export interface VariableArgument {
 
 export type Given =
   | { readonly from: "environment" | "flag" | "prompt"; readonly text: string }
-  | { readonly from: "file"; readonly attribute: Attribute };
+  | { readonly from: "file"; readonly attribute: Attribute; readonly automatic: boolean };
 
 export interface VariableInputs {
   /** For each name, what has the highest precedence. */
@@ -96,12 +96,15 @@ export function readVariableInputs(options: {
     given.set(key.slice(ENVIRONMENT_PREFIX.length), { from: "environment", text });
   }
   const automatic = automaticFiles(files).map((text): VariableArgument => ({ kind: "file", text }));
-  problems.each([...automatic, ...args], ({ kind, text }) => {
+  problems.each([...automatic, ...args], (argument) => {
+    const { kind, text } = argument;
     if (kind === "var") {
       const [name, value] = splitAssignment(text);
       given.set(name, { from: "flag", text: value });
     } else {
-      for (const attribute of readFile(problems, files, text)) given.set(attribute.name, { from: "file", attribute });
+      for (const attribute of readFile(problems, files, text)) {
+        given.set(attribute.name, { from: "file", attribute, automatic: automatic.includes(argument) });
+      }
     }
   });
   const valueOf = (variable: Variable): Value | undefined => {

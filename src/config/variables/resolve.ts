@@ -61,6 +61,8 @@ function checkInputs(declared: ReadonlyMap<string, Variable>, inputs: VariableIn
   return problems;
 }
 
+const isExplicit = (given: Given): boolean => given.from === "flag" || (given.from === "file" && !given.automatic);
+
 function readGiven(variable: Variable, given: Given): Value {
   const value = parseGiven(variable, given);
   admitVariable(variable, value, given.from === "file" ? given.attribute.expression.range : undefined);
@@ -103,7 +105,7 @@ export function storableVariables({ root }: Configuration, values: ReadonlyMap<s
   return stored;
 }
 
-/** The values for applying a saved plan: ephemeral ones are given afresh, and no other may change. */
+/** The values for applying a saved plan: ephemeral ones are given afresh, and the command line may change no other. */
 export function restoreVariables(
   { root }: Configuration,
   inputs: VariableInputs,
@@ -123,12 +125,12 @@ export function restoreVariables(
       values.set(name, given ? readGiven(variable, given) : (variable.default ?? missingVariable(variable)));
     } else if (
       given &&
+      isExplicit(given) &&
       planned &&
       !identical(admitVariable(variable, readGiven(variable, given)), admitVariable(variable, planned))
     ) {
       const detail = `The plan was made with a different value for "${name}", and a saved plan keeps its own values.`;
-      if (given.from === "environment") problems.warn("Ignoring variable when applying a saved plan", detail);
-      else problems.error("Can't change variable when applying a saved plan", detail, range);
+      problems.error("Can't change variable when applying a saved plan", detail, range);
     }
   });
   return { values, diagnostics: problems.diagnostics };
