@@ -3,7 +3,7 @@ import type { ProviderSource } from "../base/address.ts";
 import type { Clock, Random } from "../base/clock.ts";
 import { fail } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
-import type { Emit } from "../base/events.ts";
+import type { Emit, Step } from "../base/events.ts";
 import type { ProviderLookup } from "../providers/provider.ts";
 import type { Provisioner } from "../providers/provisioner.ts";
 import type { Recorder } from "../state/recorder.ts";
@@ -11,7 +11,7 @@ import type { StateContents } from "../state/state.ts";
 import type { ProviderSchema } from "../values/schema.ts";
 import { applyPlan } from "./applying/applier.ts";
 import type { ApplyOptions } from "./applying/applier.ts";
-import { refuseUnorderable } from "./applying/steps.ts";
+import { refuseUnorderable, stepsLeftOut } from "./applying/steps.ts";
 import type { Change, Plan } from "./plan.ts";
 import type { PlanOptions, StateSource } from "./planning/draft.ts";
 import { makePlan } from "./planning/planner.ts";
@@ -112,6 +112,11 @@ export class Engine {
       await applyPlan(this.#runtime, plan, recorder, options, problems);
     });
     return problems.list;
+  }
+
+  /** The steps of a targeted plan that applying it leaves out, because no target waits for them. */
+  leftOut(plan: Plan): Step[] {
+    return stepsLeftOut(this.#runtime, plan);
   }
 
   /** A host whose values are those in the state after `changes`, for evaluating expressions outside any run. */

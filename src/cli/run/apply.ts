@@ -7,6 +7,7 @@ import type { PlanOptions } from "../../engine/planning/draft.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import { relevanceIn } from "../../ui/relevance.ts";
 import { countChanges } from "../../ui/summary.ts";
+import type { Counts } from "../../ui/summary.ts";
 import type { View } from "../../ui/view/view.ts";
 import { variableInputs } from "../configuration.ts";
 import type { Context, Question } from "../context.ts";
@@ -19,7 +20,7 @@ const OPERATION = "OperationTypeApply";
 const PLANNING_FLAGS = ["refresh-only", "refresh", "replace", "target"];
 
 export interface Applied {
-  readonly plan: Plan;
+  readonly counts: Counts;
   readonly outputs: ReadonlyMap<string, StoredOutput>;
 }
 
@@ -62,7 +63,8 @@ async function carryOut(
 ): Promise<Applied | undefined> {
   const diagnostics = await engine.apply(plan, session, { retryInDoubt: args.boolean("retry-in-doubt") });
   view.diagnostics(diagnostics);
-  return hasErrors(diagnostics) ? undefined : { plan, outputs: session.state.outputs };
+  if (hasErrors(diagnostics)) return undefined;
+  return { counts: countChanges(plan, engine.leftOut(plan)), outputs: session.state.outputs };
 }
 
 /** Undefined if it failed or was cancelled, which has then been reported. With `silent`, the plan is not shown. */
@@ -125,6 +127,6 @@ export async function applySaved(
 
 /** Gives the exit code. It comes after the state is saved and unlocked, since only then is the run complete. */
 export function summarize(view: View, applied: Applied | undefined, operation: "apply" | "destroy"): number {
-  if (applied) view.applied({ operation, ...countChanges(applied.plan) }, applied.outputs);
+  if (applied) view.applied({ operation, ...applied.counts }, applied.outputs);
   return applied ? 0 : 1;
 }

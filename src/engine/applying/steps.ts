@@ -53,11 +53,20 @@ export function buildSteps(runtime: Runtime, plan: Plan, work: Work): Steps {
   return new StepBuilder(runtime, plan, work).build();
 }
 
+const succeed = async (): Promise<boolean> => true;
+const NO_WORK: Work = { begin: succeed, run: succeed, recheck: succeed, settle: () => {}, skip: () => {} };
+
 /** Throws if the plan's steps have no order, so that this is known before anyone approves it. */
 export function refuseUnorderable(runtime: Runtime, plan: Plan): void {
-  if (!plan.changes.some(({ action }) => action.includes("delete"))) return;
-  const idle = async (): Promise<boolean> => true;
-  buildSteps(runtime, plan, { begin: idle, run: idle, recheck: idle, settle: () => {}, skip: () => {} });
+  if (plan.changes.some(({ action }) => action.includes("delete"))) buildSteps(runtime, plan, NO_WORK);
+}
+
+/** The planned steps that a targeted apply does not run. */
+export function stepsLeftOut(runtime: Runtime, plan: Plan): Step[] {
+  if (plan.targets.length === 0) return [];
+  const { nodes, tasks } = buildSteps(runtime, plan, NO_WORK);
+  const kept = new Set(nodes);
+  return [...tasks].filter(([node]) => !kept.has(node)).map(([, { step }]) => step);
 }
 
 class StepBuilder {
@@ -82,7 +91,7 @@ class StepBuilder {
     const { structure, nextId } = this.#runtime;
     const { mode, changes, targets } = this.#plan;
     // A destroy evaluates no block: whatever its providers need has been readied from the state.
-    if (mode !== "destroy") for (const block of this.#scope.blocks) this.#addBlock(block);
+    if (mode !== "destroy") for (const block of structure.outline.blocks.values()) this.#addBlock(block);
     const pending = changes.filter(
       ({ action, address }) => action !== "no-op" || structure.outline.blocks.get(blockId(address))?.hasConditions,
     );

@@ -45,7 +45,8 @@ export async function installedProviders(
   const builtIn = new Set<ProviderSource>();
   const [unlocked, outgrown, missing]: [string[], string[], string[]] = [[], [], []];
 
-  for (const need of mergeNeeds(needs)) {
+  const merged = mergeNeeds(needs);
+  for (const need of merged) {
     const source = canonicalSource(need.source);
     const locked = locksFor(need, locks, config);
     const override = config.devOverrides.get(source);
@@ -69,11 +70,16 @@ export async function installedProviders(
   receipts.saveIfPossible();
 
   const listed = (lines: string[]): string => lines.map((line) => `  - ${line}\n`).join("");
+  const unmet = merged.filter(
+    ({ source }) => !plugins.has(canonicalSource(source)) && !builtIn.has(canonicalSource(source)),
+  );
+  const subject = unmet.find(({ range }) => range)?.range;
   if (unlocked.length + outgrown.length > 0) {
     fail(
       "Inconsistent dependency lock file",
       `The lock file does not fit the configuration:\n${listed([...unlocked, ...outgrown])}\n` +
         `To bring it up to date, run:\n  tandem init${outgrown.length > 0 ? " -upgrade" : ""}`,
+      subject,
     );
   }
   if (missing.length > 0) {
@@ -81,6 +87,7 @@ export async function installedProviders(
       "Required plugins are not installed",
       `The installed plugins are not those that the lock file selects:\n${listed(missing)}\n` +
         "To install them, run:\n  tandem init",
+      subject,
     );
   }
   return { plugins, builtIn, warnings: overrideWarnings(config) };

@@ -15,7 +15,7 @@ import { findInstalled } from "./installed.ts";
 import { packedPath, providersFolder, unpackedPath } from "./layout.ts";
 import type { ProviderLock } from "./lock-file.ts";
 import { folderMirror } from "./mirrors.ts";
-import { isHostless, type ProviderNeed, spellings } from "./needs.ts";
+import { isHostless, type MergedNeed, spellings } from "./needs.ts";
 import type { Receipts } from "./receipts.ts";
 import { lockedVersion, newestVersion } from "./selection.ts";
 import { entryFor, hashesToRecord } from "./verify.ts";
@@ -35,11 +35,11 @@ export interface Installation {
 
 export class ProviderInstaller {
   readonly #tools: Tools;
-  readonly #need: Required<ProviderNeed>;
+  readonly #need: MergedNeed;
   readonly #name: string;
   #cacheIsOnlyOrigin = false;
 
-  constructor(tools: Tools, need: Required<ProviderNeed>) {
+  constructor(tools: Tools, need: MergedNeed) {
     this.#tools = tools;
     this.#need = need;
     this.#name = displaySource(need.source);

@@ -6,6 +6,7 @@ import type { CliConfig } from "../cli-config.ts";
 import { BUILTIN_GCP, NOMAD_SOURCE, sourceHost, withHost } from "../provider-source.ts";
 import { type Constraint, satisfies } from "../versions.ts";
 import type { Locks, ProviderLock } from "./lock-file.ts";
+import type { SourceRange } from "../../base/source.ts";
 
 export interface ProviderNeed {
   readonly source: ProviderSource;
@@ -16,10 +17,14 @@ export interface ProviderNeed {
   readonly constraints?: readonly Constraint[];
   /** The resource types in use, with `data.` or `ephemeral.` before those of other modes. */
   readonly types?: readonly string[];
+  /** The first place in the configuration that needs it. */
+  readonly range?: SourceRange;
 }
 
+export type MergedNeed = Required<Omit<ProviderNeed, "range">> & Pick<ProviderNeed, "range">;
+
 /** One for each provider, by canonical source, in order. */
-export function mergeNeeds(needs: Iterable<ProviderNeed>): Required<ProviderNeed>[] {
+export function mergeNeeds(needs: Iterable<ProviderNeed>): MergedNeed[] {
   const groups = new Map<ProviderSource, ProviderNeed[]>();
   for (const need of needs) {
     const source = canonicalSource(need.source);
@@ -29,6 +34,7 @@ export function mergeNeeds(needs: Iterable<ProviderNeed>): Required<ProviderNeed
     const group = groups.get(source)!;
     const written = group.find((need) => need.hostWritten);
     return {
+      range: group.find(({ range }) => range)?.range,
       source: written?.source ?? source,
       hostWritten: written !== undefined,
       sourceWritten: group.some((need) => need.sourceWritten),
@@ -58,11 +64,7 @@ export function locksFor(need: ProviderNeed, locks: Locks, config: CliConfig): P
 }
 
 /** The one rule for `init` and every other command. `nomadTypes` are those that the built-in Nomad provider has. */
-export function isBuiltIn(
-  need: Required<ProviderNeed>,
-  locked: readonly ProviderLock[],
-  nomadTypes: readonly string[],
-): boolean {
+export function isBuiltIn(need: MergedNeed, locked: readonly ProviderLock[], nomadTypes: readonly string[]): boolean {
   const { source, constraints } = need;
   if (source === NOMAD_SOURCE) {
     const unpinned = !need.sourceWritten && constraints.length === 0 && locked.length === 0;

@@ -5,7 +5,7 @@ import { displaySource } from "../provider-source.ts";
 import { formatConstraints, satisfies, type Version } from "../versions.ts";
 import type { Catalog } from "./catalog.ts";
 import type { ProviderLock } from "./lock-file.ts";
-import type { ProviderNeed } from "./needs.ts";
+import type { MergedNeed, ProviderNeed } from "./needs.ts";
 
 const SUMMARY = "Failed to query available provider packages";
 
@@ -13,7 +13,7 @@ function lead({ source }: ProviderNeed): string {
   return `Could not retrieve the list of available versions for provider ${displaySource(source)}`;
 }
 
-export function lockedVersion(need: Required<ProviderNeed>, { source, version }: ProviderLock): Version {
+export function lockedVersion(need: MergedNeed, { source, version }: ProviderLock): Version {
   if (satisfies(version, need.constraints)) return version;
   fail(
     SUMMARY,

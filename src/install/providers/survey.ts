@@ -14,7 +14,7 @@ import { fetchPackage } from "./fetch.ts";
 import { hashZip } from "./hashes.ts";
 import { packedPath } from "./layout.ts";
 import { formatLocks, type ProviderLock, readLockFile, writeLockFile } from "./lock-file.ts";
-import { isBuiltIn, locksFor, mergeNeeds, type ProviderNeed } from "./needs.ts";
+import { isBuiltIn, locksFor, mergeNeeds, type MergedNeed, type ProviderNeed } from "./needs.ts";
 import { Receipts } from "./receipts.ts";
 import { lockedVersion, newestVersion } from "./selection.ts";
 import { entryFor, hashesToRecord, type PackageHashes } from "./verify.ts";
@@ -32,7 +32,7 @@ export interface Survey {
 }
 
 interface Finding {
-  readonly need: Required<ProviderNeed>;
+  readonly need: MergedNeed;
   readonly offer: Offer;
   readonly hashes: PackageHashes;
   /** The entry that the package belongs under, if it exists. */
