@@ -1,0 +1,54 @@
+// Bugs that are patched into the source as it is bundled, to show that the simulation would notice them.
+import type { Invariant } from "./world/world.ts";
+
+export interface PlantedBug {
+  readonly file: string;
+  readonly replace: string;
+  readonly with: string;
+  readonly breaks: Invariant;
+}
+
+export const PLANTED_BUGS: Record<string, PlantedBug> = {
+  // After a lost race the policy is read again, and written with the first etag.
+  "reused-etag": {
+    file: "src/providers/bucket-iam/writer.ts",
+    replace: "api.write(this.#bucket, policy.etag,",
+    with: "api.write(this.#bucket, (batch[0].firstEtag ??= policy.etag),",
+    breaks: "converges",
+  },
+  // The reverse: the new etag, with the bindings that were worked out for the old one.
+  "reused-policy": {
+    file: "src/providers/bucket-iam/writer.ts",
+    replace: "const bindings = policy.edited(batch);",
+    with: "const bindings = (this.firstPolicy ??= policy).edited(batch);",
+    breaks: "grants-kept",
+  },
+  // A run that takes over a lock leaves the stored version as it is.
+  "unfenced-write": {
+    file: "src/state/session.ts",
+    replace: 'lock?.expiry === "heartbeat"',
+    with: "false",
+    breaks: "fenced",
+  },
+  // The intent to create is not journalled.
+  "skipped-journal-entry": {
+    file: "src/state/open-session.ts",
+    replace: 'await this.#append({ kind: "begin", intent: open });',
+    with: 'await this.#append({ kind: "commit", changes: [], closes: [] });',
+    breaks: "tracked",
+  },
+  // A create whose answer never came is sent again.
+  "repeated-create": {
+    file: "src/engine/applying/write.ts",
+    replace: "if (ordinaryError || refused ||",
+    with: 'if (outcome.kind === "unknown" || ordinaryError || refused ||',
+    breaks: "created-once",
+  },
+  // An exclusive key admits others.
+  "ignored-conflict-key": {
+    file: "src/engine/scheduling/key-table.ts",
+    replace: "(exclusive || line.heldExclusively)",
+    with: "exclusive",
+    breaks: "conflict-keys",
+  },
+};

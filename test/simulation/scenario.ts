@@ -1,0 +1,98 @@
+// What a seed draws: deployments, their people's edits and commands, and which faults are abroad.
+import { parseInstanceAddress } from "../../src/hcl/addresses.ts";
+import { Deployment, type Site, siteIn } from "./team/deployment.ts";
+import type { Kind } from "./team/design.ts";
+import type { Command, Run } from "./team/run.ts";
+import { FAULT_RATES } from "./world/faults.ts";
+import { World } from "./world/world.ts";
+
+const MIXES: Kind[][] = [["token"], ["token", "token", "setting", "grant"], ["token", "grant", "grant"]];
+
+/** A fault that is always on hides those behind it, so each seed has its own selection and strength. */
+function drawRates(world: World) {
+  const [share, strength] = [world.pick([0.2, 0.5, 0.8]), world.pick([0.5, 1, 2])];
+  const chosen = Object.entries(FAULT_RATES).filter(() => world.chance(share));
+  return Object.fromEntries(chosen.map(([fault, rate]) => [fault, Math.min(0.6, rate * strength)]));
+}
+
+function drawCommand({ world, design }: Deployment, saved: Run | undefined): Command {
+  if (saved?.plan && world.chance(0.7)) return { verb: "apply", saved };
+  const text = world.pick(design.addresses(world.pick(design.parts)));
+  const address = text === undefined ? undefined : parseInstanceAddress(text);
+  if (!address || world.chance(0.6)) return { verb: "apply" };
+  return world.pick<Command>([
+    { verb: "plan" },
+    { verb: "plan" },
+    { verb: "apply", mode: "destroy" },
+    { verb: "apply", mode: "refresh-only" },
+    { verb: "apply", refresh: false },
+    { verb: "apply", replace: [address] },
+    { verb: "apply", targets: [{ module: [], resource: address }] },
+  ]);
+}
+
+function drift({ world, site, store }: Deployment) {
+  const object = world.pick(site.cloud.ownedBy(store));
+  if (!object || !world.strikes("drift", "rival")) return;
+  if ("uses" in object.fields && world.chance(0.5)) object.fields = { ...object.fields, value: "changed by hand" };
+  else site.cloud.deleteByHand("rival", object);
+}
+
+/** Commands follow each other or overlap, from either machine, with edits in between. */
+async function work(deployment: Deployment, kinds: readonly Kind[], commands: number) {
+  const { world, machines, store } = deployment;
+  let saved: Run | undefined;
+  let doubted = false;
+  for (let number = 0; number < commands; number++) {
+    let { design } = deployment;
+    for (let edits = number && world.pick([0, 1, 2, 3]); edits > 0; edits--) design = design.edited(world, kinds);
+    if (design !== deployment.design) deployment.edit(design);
+    drift(deployment);
+    if (doubted && world.chance(0.5)) {
+      doubted = (await deployment.resolveDoubts(world.pick(machines))).doubts.length > 0;
+      continue;
+    }
+    const command = drawCommand(deployment, saved);
+    saved = undefined;
+    const running = deployment.run(command, world.pick(machines)).then((run) => {
+      doubted ||= run.doubts.length > 0;
+      if (command.verb === "plan") saved = run;
+    });
+    await Promise.race([running, world.sleep(world.pick([0.1, 1.5, 2, 10]) * store.leaseMs)]);
+  }
+  await deployment.quiet();
+}
+
+function drawDeployment(site: Site, name: string, kinds: readonly Kind[]) {
+  const { world } = site;
+  const style = world.pick(["heartbeat", "heartbeat", "store", "process"] as const);
+  const [snapshotMs, parallelism] = [world.pick([300, 1500, 5000]), world.pick([undefined, undefined, 1, 2])];
+  const deployment = new Deployment(site, { name, style, snapshotMs, parallelism });
+  world.note(name, `has a lock of the ${style} style`);
+  let { design } = deployment;
+  for (let parts = world.between(1, 4); parts > 0; parts--) design = design.withNewPart(world, kinds);
+  deployment.edit(design);
+  return deployment;
+}
+
+export async function simulate(seed: number) {
+  const world = new World(seed);
+  const crash = (thrown) => world.violate("no-crash", `Unhandled rejection: ${thrown?.stack}`);
+  process.on("unhandledRejection", crash);
+  await world.run(async () => {
+    world.rates = drawRates(world);
+    const site = siteIn(world);
+    const kinds = world.pick(MIXES);
+    const names = ["red", "green", "blue"].slice(0, world.pick([1, 1, 2, 2, 3]));
+    const deployments = names.map((name) => drawDeployment(site, name, kinds));
+    await Promise.all(deployments.map((one) => work(one, kinds, world.between(2, Math.ceil(8 / names.length)))));
+    world.rates = {};
+    world.note("", "The faults stop.");
+    await world.sleep(60_000);
+    await Promise.all(deployments.map((deployment) => deployment.converge()));
+  });
+  // Node reports unhandled rejections only between turns of its event loop.
+  await new Promise((resolve) => setImmediate(resolve));
+  process.off("unhandledRejection", crash);
+  return world;
+}

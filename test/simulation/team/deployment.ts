@@ -1,0 +1,134 @@
+// One state, the machines that share it, and what its people do when Tandem asks something of them.
+import { hasChanges } from "../../../src/engine/plan.ts";
+import { parseInstanceAddress } from "../../../src/hcl/addresses.ts";
+import { Cloud } from "../world/cloud.ts";
+import { Google } from "../world/google.ts";
+import { Machine } from "../world/machine.ts";
+import type { ClusterWork } from "../world/plugin.ts";
+import { type LockStyle, Store } from "../world/store.ts";
+import type { World } from "../world/world.ts";
+import { checkConverged, plannedIds, unmergedIds } from "./audit.ts";
+import { Design, type Part } from "./design.ts";
+import { type Command, Run } from "./run.ts";
+
+/** What all deployments share. */
+export function siteIn(world: World) {
+  const cloud = new Cloud(world);
+  return { world, cloud, google: new Google(world, cloud), clusters: new Set() as ClusterWork };
+}
+
+export type Site = ReturnType<typeof siteIn>;
+
+export interface DeploymentOptions {
+  readonly name: string;
+  readonly style: LockStyle;
+  readonly parts?: readonly Part[];
+  readonly leaseMs?: number;
+  readonly snapshotMs?: number;
+  readonly parallelism?: number;
+}
+
+const START_UP_MS = 200;
+const MAX_ROUNDS_TO_CONVERGE = 4;
+
+export class Deployment {
+  readonly site: Site;
+  readonly world: World;
+  readonly store: Store;
+  readonly machines: Machine[];
+  readonly snapshotMs: number;
+  readonly parallelism: number | undefined;
+  design: Design;
+  readonly #running = new Set<Promise<Run>>();
+  #runs = 0;
+
+  constructor(
+    site: Site,
+    { name, style, parts = [], leaseMs = 4000, snapshotMs = 5000, parallelism }: DeploymentOptions,
+  ) {
+    this.site = site;
+    this.world = site.world;
+    this.store = new Store(site.world, style, leaseMs);
+    this.machines = Array.from({ length: style === "process" ? 1 : 2 }, () => new Machine(site.world, name));
+    this.snapshotMs = snapshotMs;
+    this.parallelism = parallelism;
+    this.design = new Design(name, parts);
+  }
+
+  edit(design: Design) {
+    this.design = design;
+    this.world.note(design.deployment, `has the design\n${design.toString()}`);
+  }
+
+  run(command: Command, machine = this.machines[0]!) {
+    const name = `${this.design.deployment}.${++this.#runs}`;
+    const running = this.world.sleep(START_UP_MS).then(() => new Run(this, name, machine, command).finish());
+    this.#running.add(running);
+    return running.finally(() => this.#running.delete(running));
+  }
+
+  async quiet() {
+    while (this.#running.size > 0) await Promise.all(this.#running);
+  }
+
+  /**
+   * Does what the diagnostics say, once no other run is at work: looks in the cloud for each create in doubt, imports
+   * or deletes what is there, and only then applies with `-retry-in-doubt`.
+   */
+  async resolveDoubts(machine = this.machines[0]!) {
+    await this.quiet();
+    const { world, design, site } = this;
+    const survey = await this.run({ verb: "plan" }, machine);
+    if (!survey.plan) return survey;
+    const tracked = plannedIds(survey);
+    const untracked = () => site.cloud.ownedBy(this.store).filter(({ id }) => !tracked.includes(id));
+    const declared = design.parts.flatMap((part) => design.addresses(part));
+    let retryInDoubt = false;
+    for (const address of survey.doubts) {
+      const found = untracked().filter(({ fields }) => fields.name === design.nameAt(address));
+      const vacant = declared.includes(address) && !survey.plan.prior.instances.get(address)?.current;
+      if (vacant && found.length === 1 && world.chance(0.8)) {
+        found[0]!.imported = true;
+        const imported = await this.run(importCommand(address, found[0]!.id), machine);
+        if (!imported.succeeded) return imported;
+        world.count("doubt resolved by import");
+        tracked.push(found[0]!.id);
+      } else {
+        for (const object of found) site.cloud.deleteByHand(design.deployment, object);
+        world.count("doubt resolved by retry");
+        retryInDoubt = true;
+      }
+    }
+    const unmerged = unmergedIds(this);
+    for (const object of untracked())
+      if (unmerged.includes(object.id)) site.cloud.deleteByHand(design.deployment, object);
+    for (const { unmerged: files } of this.machines) files.length = 0;
+    return this.run({ verb: "apply", retryInDoubt }, machine);
+  }
+
+  /** For when the faults have stopped. */
+  async converge() {
+    await this.quiet();
+    const { world, machines, site } = this;
+    for (const object of site.cloud.ownedBy(this.store)) {
+      // The one loss that no lease can prevent; see docs/simulation.md.
+      if (object.late && object.erase && object.maker.process.killed) site.cloud.deleteByHand("nobody", object);
+    }
+    for (const machine of machines.slice(1)) if (machine.journals.size > 0) await this.run({ verb: "plan" }, machine);
+    let needsPerson = false;
+    for (let round = 1; round <= MAX_ROUNDS_TO_CONVERGE; round++) {
+      const run = await (needsPerson ? this.resolveDoubts() : this.run({ verb: "apply" }));
+      needsPerson = run.doubts.length > 0 || unmergedIds(this).length > 0;
+      if (needsPerson) continue;
+      if (!run.succeeded) return world.violate("converges", `${run.process.name} failed with no fault to blame.`);
+      if (!hasChanges(run.plan!)) return checkConverged(this);
+    }
+    world.violate("converges", `${this.design.deployment} still has changes to make.`);
+  }
+}
+
+function importCommand(address: string, id: string): Command {
+  const to = parseInstanceAddress(address);
+  const targets = [{ module: to.module, resource: to }];
+  return { verb: "apply", mode: "refresh-only", refresh: false, targets, import: { to, by: { id } } };
+}

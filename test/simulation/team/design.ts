@@ -1,0 +1,169 @@
+// What a deployment should consist of, the edits that people make to it, and its text in HCL.
+import { createProgram, filesInMemory, loadConfiguration } from "../../../src/config/index.ts";
+import { ROLE } from "../world/google.ts";
+import type { World } from "../world/world.ts";
+
+const TYPES = { token: "sim_token", setting: "sim_setting", grant: "google_storage_bucket_iam_member" };
+
+export type Kind = keyof typeof TYPES;
+
+/** Refers to others by their `name`, and only to tokens that come before it. */
+export interface Part {
+  readonly name: string;
+  readonly kind: Kind;
+  /** How often it has been renamed. */
+  readonly moves?: number;
+  readonly count?: number;
+  /** A change to this, `parent` or `cluster` replaces the object. One to `value` or `uses` updates it. */
+  readonly generation?: number;
+  readonly value?: number;
+  readonly parent?: string;
+  readonly uses?: string;
+  readonly after?: string;
+  readonly cluster?: "cluster" | "pool_of";
+  readonly createFirst?: boolean;
+  readonly provisioned?: boolean;
+  readonly removed?: "destroy" | "forget";
+}
+
+export class Design {
+  readonly deployment: string;
+  /** Those that were removed too, since their `moved` blocks stay. */
+  readonly history: readonly Part[];
+  readonly parts: readonly Part[];
+  #program;
+
+  constructor(deployment: string, history: readonly Part[]) {
+    this.deployment = deployment;
+    this.history = history;
+    this.parts = history.filter(({ removed }) => !removed);
+  }
+
+  part(name: string | undefined) {
+    return this.parts.find((part) => part.name === name);
+  }
+
+  /** The name that the object at an address has in the cloud. */
+  nameAt(address: string) {
+    const [, name, index = 0] = /\.([a-z]+)\d*(?:\[(\d+)\])?$/.exec(address)!;
+    return `${this.deployment}-${name}-${index}`;
+  }
+
+  addresses(part: Part | undefined) {
+    if (!part) return [];
+    return part.count
+      ? Array.from({ length: part.count }, (_, index) => `${labelOf(part)}[${index}]`)
+      : [labelOf(part)];
+  }
+
+  program(clock) {
+    this.#program ??= loadConfiguration({
+      files: filesInMemory(new Map([["main.tf", this.text]])),
+      resolveModule: () => ".",
+    }).then((configuration) => createProgram(configuration, { workspace: "default", cwd: "/", clock } as never));
+    return this.#program;
+  }
+
+  get text() {
+    const refactorings = this.history.flatMap((part) => [
+      ...Array.from({ length: part.moves ?? 0 }, (_, moves) =>
+        block("moved", { from: labelOf({ ...part, moves }), to: labelOf({ ...part, moves: moves + 1 }) }),
+      ),
+      ...(part.removed === "forget"
+        ? [block("removed", { from: labelOf(part) }, ["lifecycle { destroy = false }"])]
+        : []),
+    ]);
+    const [first] = this.addresses(this.parts[0]);
+    const output = first ? [block('output "first"', { value: `${first}.id` })] : [];
+    return [...this.parts.map((part) => this.#resource(part)), ...refactorings, ...output].join("");
+  }
+
+  #resource(part: Part) {
+    const { kind, count, generation = 0, value = 0, cluster } = part;
+    const name = `${this.deployment}-${part.name}-${count ? "${count.index}" : 0}`;
+    const [parent, uses, after] = [part.parent, part.uses, part.after].map((other) => this.part(other));
+    const plain = {
+      name: `"${name}"`,
+      generation: `"${generation}"`,
+      value: `"${value}"`,
+      parent: parent && `${this.addresses(parent)[0]}.id`,
+      uses: uses && `${labelOf(uses)}[*].id`,
+      ...(cluster && { [cluster]: '"main"' }),
+    };
+    const settings = {
+      token: plain,
+      setting: plain,
+      grant: { bucket: '"b/shared"', role: `"${ROLE}"`, member: `"user:${name}.${generation}@example.com"` },
+    }[kind];
+    const header = `resource "${labelOf(part).replace(".", '" "')}"`;
+    return block(header, { count, ...settings, depends_on: after && `[${labelOf(after)}]` }, [
+      ...(part.createFirst ? ["lifecycle { create_before_destroy = true }"] : []),
+      ...(part.provisioned ? ['provisioner "local-exec" { command = self.id }'] : []),
+    ]);
+  }
+
+  with(name: string, changes: Partial<Part>) {
+    return new Design(
+      this.deployment,
+      this.history.map((part) => (part.name === name ? { ...part, ...changes } : part)),
+    );
+  }
+
+  withNewPart(world: World, kinds: readonly Kind[]) {
+    const kind = world.pick(kinds);
+    const name = String.fromCharCode(97 + this.history.length);
+    const earlier = (chance) => (world.chance(chance) ? this.#earlierToken(world, this.parts.length) : undefined);
+    const simulated = kind === "token" || kind === "setting";
+    const part: Part = {
+      name,
+      kind,
+      count: world.pick([undefined, undefined, 1, 2]),
+      after: earlier(0.2),
+      ...(simulated && { parent: earlier(0.4), uses: earlier(0.4) }),
+      ...(simulated && { cluster: world.pick([undefined, undefined, "cluster", "pool_of"] as const) }),
+      ...(kind === "token" && { createFirst: world.chance(0.35), provisioned: world.chance(0.2) }),
+    };
+    return new Design(this.deployment, [...this.history, part]);
+  }
+
+  edited(world: World, kinds: readonly Kind[]) {
+    if (this.parts.length === 0 || world.chance(0.15)) return this.withNewPart(world, kinds);
+    const part = world.pick(this.parts);
+    const isToken = part.kind === "token";
+    const replace = { generation: 1 - (part.generation ?? 0) };
+    const earlier = this.#earlierToken(world, this.parts.indexOf(part));
+    const edits: Partial<Part>[] = [
+      { value: ((part.value ?? 0) + 1) % 3 },
+      replace,
+      replace,
+      { count: world.pick([undefined, 1, 2, 3]) },
+      { moves: (part.moves ?? 0) + 1 },
+      { removed: isToken && world.chance(0.2) ? "forget" : "destroy" },
+      isToken ? { createFirst: !part.createFirst } : replace,
+      { [world.pick(["parent", "uses"])]: world.chance(0.7) ? earlier : undefined },
+    ];
+    return this.with(part.name, world.pick(edits));
+  }
+
+  #earlierToken(world: World, before: number) {
+    return world.pick(this.parts.slice(0, before).filter(({ kind }) => kind === "token"))?.name;
+  }
+
+  toString() {
+    const describe = ({ name, kind, ...rest }: Part) => {
+      const settings = Object.entries(rest).filter(([, setting]) => setting);
+      return [kind, name, ...settings.map(([key, setting]) => (setting === true ? key : `${key}=${setting}`))].join(
+        " ",
+      );
+    };
+    return this.history.map(describe).join("\n");
+  }
+}
+
+const labelOf = ({ kind, name, moves }: Part) => `${TYPES[kind]}.${name}${moves || ""}`;
+
+function block(header: string, settings, blocks: string[] = []) {
+  const given = Object.entries<string | number | undefined>(settings).filter(([, value]) => value !== undefined);
+  const lines = [...given.map(([name, value]) => `${name} = ${value}`), ...blocks];
+  return `${header} {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
+}

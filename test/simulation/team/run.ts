@@ -1,0 +1,192 @@
+// One command in one process: the real session, engine and providers, wired together as the CLI wires them.
+import { type Diagnostic, diagnosticsOf, hasErrors } from "../../../src/base/diagnostics.ts";
+import { Engine } from "../../../src/engine/engine.ts";
+import { restorePlan, savePlan, valueReader, ValueWriter } from "../../../src/engine/plan-json.ts";
+import type { Change, Plan } from "../../../src/engine/plan.ts";
+import type { PlanOptions } from "../../../src/engine/planning/draft.ts";
+import { withSession } from "../../../src/state/session.ts";
+import { DEFAULT_LOCK_SETTINGS } from "../../../src/state/settings.ts";
+import { valueToJson } from "../../../src/values/json-codec.ts";
+import { attributeOf, isWhollyKnown, stringAttribute } from "../../../src/values/value.ts";
+import type { Approval, Caller } from "../world/cloud.ts";
+import type { Situation } from "../world/faults.ts";
+import { GOOGLE_SOURCE } from "../world/google.ts";
+import type { Machine } from "../world/machine.ts";
+import { SIM_RULES, SIM_SOURCE, simPlugin, simProvisioner } from "../world/plugin.ts";
+import { Process } from "../world/process.ts";
+import { checkPlanAccountsForAll, checkRecordsNameAll, checkStateHoldsAll } from "./audit.ts";
+import type { Deployment } from "./deployment.ts";
+import type { Design } from "./design.ts";
+
+export interface Command extends PlanOptions {
+  readonly verb: "plan" | "apply";
+  /** An earlier run of `plan`, whose result is to be applied. */
+  readonly saved?: Run;
+}
+
+const SITUATION_OF: Record<string, Situation | undefined> = {
+  update: "update",
+  "delete-create": "replacement, destroy first",
+  "create-delete": "replacement, create first",
+  delete: "removal",
+  forget: "forget",
+};
+
+export class Run implements Caller {
+  readonly deployment: Deployment;
+  readonly process: Process;
+  readonly store;
+  readonly command: Command;
+  readonly made = new Set<string>();
+  readonly deleted = new Set<string>();
+  readonly diagnostics: Diagnostic[] = [];
+  approvals: readonly Approval[] = [];
+  design!: Design;
+  openedAt = 0;
+  /** Only one without errors. */
+  plan: Plan | undefined;
+
+  constructor(deployment: Deployment, name: string, machine: Machine, command: Command) {
+    this.deployment = deployment;
+    this.store = deployment.store;
+    this.command = command;
+    this.process = new Process(deployment.world, name, machine, this.store.leaseMs);
+  }
+
+  get succeeded() {
+    return !this.process.killed && !hasErrors(this.diagnostics);
+  }
+
+  /** The addresses that the user was told are in doubt. */
+  get doubts() {
+    const doubts = this.diagnostics.filter(({ code }) => code === "create-in-doubt");
+    return [...new Set(doubts.map(({ summary }) => summary.split(" ")[0]!))];
+  }
+
+  /** Resolves when the process has exited or been killed. */
+  async finish() {
+    const { process, deployment } = this;
+    process.note(`${describe(this.command)} on machine ${deployment.machines.indexOf(process.machine) + 1}`);
+    const main = this.#main().catch((thrown) => this.#report(diagnosticsOf(thrown)));
+    await Promise.race([main, process.ended]);
+    process.end();
+    process.note(process.killed ? "is dead" : `exits ${this.succeeded ? 0 : 1}`);
+    checkRecordsNameAll(deployment);
+    if (this.succeeded && this.command.verb === "apply") checkStateHoldsAll(this);
+    return this;
+  }
+
+  #report(diagnostics: readonly Diagnostic[]) {
+    if (!this.process.alive) return;
+    this.diagnostics.push(...diagnostics);
+    for (const { severity, summary, address } of diagnostics) {
+      this.process.note(`${severity}: ${summary}${address && !summary.includes(address) ? ` (${address})` : ""}`);
+    }
+  }
+
+  async #main() {
+    const { process, store, deployment } = this;
+    const { world, cloud, clusters, google } = deployment.site;
+    const { clock, signal } = process;
+    const { leaseMs } = store;
+    const emit = (event) => event.type === "diagnostic" && this.#report([event.diagnostic]);
+    const around = { clock, random: world.random, emit, signal };
+    const settings = { ...DEFAULT_LOCK_SETTINGS, leaseMs, retryForMs: 3 * leaseMs, snapshotMs: deployment.snapshotMs };
+    const options = { ...around, settings, operation: "apply", lockTimeoutMs: 2 * leaseMs, anonymous: true };
+    const factories = {
+      [SIM_SOURCE]: () => simPlugin(cloud, clusters, this, emit),
+      [GOOGLE_SOURCE]: () => google.plugin(this),
+    };
+
+    await withSession(store.backend(process), "default", options, async (session) => {
+      if (!process.alive) return;
+      store.opened(process);
+      this.openedAt = world.now;
+      this.design = this.command.saved?.design ?? deployment.design;
+      const engine = new Engine({
+        ...around,
+        program: await this.design.program(world.clock),
+        providers: (source) => factories[source](),
+        provisioners: new Map([["local-exec", simProvisioner(cloud, this)]]),
+        settings: { parallelism: deployment.parallelism, resources: SIM_RULES, retry: { deadlineMs: 60_000 } },
+      });
+      try {
+        await this.#work(engine, session);
+      } finally {
+        await engine.close();
+      }
+    });
+  }
+
+  async #work(engine: Engine, session) {
+    const { command, process } = this;
+    if (command.saved) {
+      this.plan = throughFile(command.saved.plan!);
+    } else {
+      const { plan, diagnostics } = await engine.plan(session, command);
+      this.#report(diagnostics);
+      if (!plan || plan.errored || !process.alive) return;
+      this.plan = plan;
+      checkPlanAccountsForAll(this);
+    }
+    const shown = this.plan.changes.filter(({ action, previousAddress }) => action !== "no-op" || previousAddress);
+    process.note(`plan: ${shown.map(describeChange).join(", ") || "no changes"}`);
+    if (command.verb === "plan") return;
+
+    this.approvals = this.plan.changes.map((change) => this.#approve(change));
+    const diagnostics = await engine.apply(this.plan, session, command);
+    this.#report(diagnostics);
+    const stale = diagnostics.some(({ summary }) => summary.startsWith("Saved plan"));
+    if (command.saved) process.world.count(stale ? "saved plan stale" : "saved plan applied");
+  }
+
+  #approve({ address, action, before, after, deposed, previousAddress }: Change): Approval {
+    const { design, deployment } = this;
+    const id = stringAttribute(before, "id");
+    if (SITUATION_OF[action]) deployment.world.count(SITUATION_OF[action]);
+    if (previousAddress) deployment.world.count("move");
+    const object = deployment.site.cloud.objects.get(id ?? "");
+    if (object && action === "forget") object.released = true;
+    const known = ["generation", "value", "parent", "uses"].flatMap((name) => {
+      const value = attributeOf(after, name);
+      return value && isWhollyKnown(value) ? [[name, valueToJson(value, value.type)]] : [];
+    });
+    const awaited = design.part(design.part(address.name.replace(/\d+$/, ""))?.after);
+    return {
+      action,
+      id,
+      name: design.nameAt(address.text),
+      deposed: deposed !== undefined,
+      fields: Object.fromEntries(known),
+      waitsFor: design.addresses(awaited).map((one) => design.nameAt(one)),
+    };
+  }
+}
+
+function throughFile(plan: Plan) {
+  const values = new ValueWriter();
+  const text = JSON.stringify(savePlan(plan, values));
+  return restorePlan(JSON.parse(text), valueReader(values.types));
+}
+
+function describeChange({ action, address, before, deposed, previousAddress }: Change) {
+  const notes = [
+    stringAttribute(before, "id"),
+    deposed && "deposed",
+    previousAddress && `from ${previousAddress.text}`,
+  ];
+  return [action, address.text, ...notes.filter(Boolean)].join(" ");
+}
+
+function describe({ verb, saved, mode, refresh, targets, replace, retryInDoubt, import: asked }: Command) {
+  if (asked) return `import ${asked.to.text} ${Object.values(asked.by).join()}`;
+  const flags = [
+    mode && `-${mode}`,
+    refresh === false && "-refresh=false",
+    targets && `-target=${targets[0]!.resource!.type}.${targets[0]!.resource!.name}`,
+    replace && `-replace=${replace[0]!.text}`,
+    retryInDoubt && "-retry-in-doubt",
+    saved && `the plan of ${saved.process.name}`,
+  ];
+  return [verb, ...flags.filter(Boolean)].join(" ");
+}

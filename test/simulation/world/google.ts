@@ -1,0 +1,120 @@
+// The emulator behind an unreliable network, with one bucket on which every deployment and a rival make grants.
+import { type Http, TransportError } from "../../../src/cloud/http.ts";
+import { ApiError } from "../../../src/emulator/core/messages.ts";
+import { Emulator } from "../../../src/emulator/emulator.ts";
+import { withBucketIam } from "../../../src/providers/bucket-iam/wrapper.ts";
+import { BuiltinProvider } from "../../../src/providers/builtin.ts";
+import { blockSchema } from "../../../src/values/block.ts";
+import { STRING } from "../../../src/values/type.ts";
+import type { Caller, Cloud } from "./cloud.ts";
+import { optionalStrings, planChange, schemaOf } from "./plugin.ts";
+import type { World } from "./world.ts";
+
+export const GOOGLE_SOURCE = "registry.terraform.io/hashicorp/google";
+export const ROLE = "roles/storage.objectViewer";
+
+const grantBlock = (memberField: string) =>
+  blockSchema({
+    attributes: {
+      ...optionalStrings("bucket", "role", memberField),
+      etag: { type: STRING, computed: true },
+      id: { type: STRING, computed: true },
+    },
+    blocks: {
+      condition: {
+        nesting: "list",
+        block: blockSchema({ attributes: optionalStrings("title", "description", "expression") }),
+      },
+    },
+  });
+
+const SCHEMA = schemaOf(blockSchema({ attributes: optionalStrings("access_token") }), {
+  google_storage_bucket_iam_member: grantBlock("member"),
+  google_storage_bucket_iam_binding: grantBlock("members"),
+});
+
+/** The part of the plugin that the IAM writer leaves to it. */
+class GrantPlanner extends BuiltinProvider {
+  plan = async (request) => planChange(request, ["bucket", "role", "member"], ["id", "etag"]);
+  read = () => this.unsupported("reading");
+  apply = () => this.unsupported("applying");
+}
+
+const grantId = (member: string) => `b/shared/${ROLE}/${member}`;
+
+export class Google {
+  readonly #world: World;
+  readonly #cloud: Cloud;
+  readonly #emulator: Emulator;
+  readonly #bucket;
+  readonly #refused = new Set<string>();
+  #rivals = 0;
+
+  constructor(world: World, cloud: Cloud) {
+    this.#world = world;
+    this.#cloud = cloud;
+    this.#emulator = new Emulator({ clock: world.clock, random: world.random, writeLimit: world.chance(0.3) });
+    this.#bucket = this.#emulator.storage.addBucket("shared");
+  }
+
+  plugin(caller: Caller) {
+    const plugin = {
+      source: GOOGLE_SOURCE,
+      version: "7.0.0",
+      schema: async () => SCHEMA as never,
+      create: () => new GrantPlanner("google", SCHEMA as never),
+    };
+    return withBucketIam(plugin, this.#surroundings(caller));
+  }
+
+  #surroundings(caller: Caller) {
+    const { clock, world } = caller.process;
+    const environment = { GOOGLE_OAUTH_ACCESS_TOKEN: "simulated" };
+    return { clock, random: world.random, environment, directory: "/", http: this.#http(caller), deadlineMs: 60_000 };
+  }
+
+  #http(caller: Caller): Http {
+    const { process } = caller;
+    return (request) => {
+      const { method = "GET", url, signal } = request;
+      const writes = method !== "GET";
+      const reset = () => new TransportError(request, "the connection was reset", { maybeSent: true });
+      return process.request({ writes, signal, latencyMs: 50 }, async () => {
+        if (process.strikes("Google request lost")) throw reset();
+        if (process.strikes("Google throttled")) return new ApiError(429, "The rate limit was exceeded").reply();
+        const headers = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
+        const raw = { method, url, headers: Object.fromEntries(headers), body: Buffer.from(request.body ?? "") };
+        const reply = await (method === "PUT" ? this.#writePolicy(caller, raw) : this.#emulator.handle(raw));
+        if (process.strikes("Google reply lost", writes ? 2 : 0.5)) throw reset();
+        return process.strikes("Google error after effect") ? new ApiError(503, "Try again").reply() : reply;
+      });
+    };
+  }
+
+  async #writePolicy(caller: Caller, request) {
+    const [world, cloud, bucket] = [this.#world, this.#cloud, this.#bucket];
+    if (world.strikes("rival grant", "rival")) bucket.grant(ROLE, `user:rival${++this.#rivals}@example.com`);
+    const before = bucket.members(ROLE);
+    const reply = (await this.#emulator.handle(request)) as { status: number };
+    const after = bucket.members(ROLE);
+    caller.process.note(`policy write answered ${reply.status}`);
+    if (reply.status === 412) this.#noteConflict(caller, JSON.parse(request.body.toString()).etag);
+    for (const member of before.filter((one) => !after.includes(one))) {
+      if (cloud.objects.get(grantId(member))?.maker.store === caller.store) cloud.delete(caller, grantId(member));
+      else world.violate("grants-kept", `${caller.process.name} erased the grant to ${member}.`);
+    }
+    for (const member of after.filter((one) => !before.includes(one))) {
+      const [name, generation] = member.slice("user:".length, member.indexOf("@")).split(".");
+      cloud.create(caller, grantId(member), { name, generation }, () => bucket.revoke(ROLE, member));
+    }
+    return reply;
+  }
+
+  /** An etag that is out of date stays so: a writer that sends it again can never succeed. */
+  #noteConflict({ process }: Caller, etag: string) {
+    const attempt = `${process.name} with etag ${etag}`;
+    this.#world.count("etag conflict");
+    if (this.#refused.has(attempt)) this.#world.violate("converges", `A second write by ${attempt} was refused.`);
+    this.#refused.add(attempt);
+  }
+}

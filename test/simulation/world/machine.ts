@@ -1,0 +1,78 @@
+// A machine with one working directory: its clock's error, its journals and the copies of state left there.
+import { fail } from "../../../src/base/diagnostics.ts";
+import type { JournalStore } from "../../../src/state/backend.ts";
+import type { Process } from "./process.ts";
+import type { World } from "./world.ts";
+
+const DAY_MS = 86_400_000;
+
+export class Machine {
+  skewMs = 0;
+  readonly processes = new Set<Process>();
+  readonly journals = new Map<string, { bytes: Buffer; synced: number }>();
+  /** The text of each `unmerged.tfstate`. */
+  readonly unmerged: string[] = [];
+  readonly #world: World;
+
+  constructor(world: World, name: string) {
+    this.#world = world;
+    if (world.strikes("clock skew", name)) this.skewMs = world.pick([1000, 60_000, DAY_MS]) * world.between(-3, 3);
+  }
+
+  /** Whatever was not synced survives only in part. */
+  cutPower() {
+    for (const journal of this.journals.values()) {
+      journal.bytes = this.#torn(journal.bytes, journal.synced);
+      journal.synced = journal.bytes.length;
+    }
+    for (const process of this.processes) process.end({ killed: true });
+  }
+
+  #torn(bytes: Buffer, least: number) {
+    const kept = bytes.subarray(0, this.#world.between(least, bytes.length));
+    if (kept.length > 0 && kept.at(-1) !== 0x0a) this.#world.count("torn journal tail");
+    return kept;
+  }
+
+  journalStore(process: Process): JournalStore {
+    const disk = (writes, serve) => process.request({ writes, latencyMs: 1 }, serve);
+    return {
+      list: async () => [...this.journals.keys()],
+      read: async (id) => this.journals.get(id)?.bytes ?? new Uint8Array(),
+      append: async (id, segment, added, sync) => {
+        await disk(true, () => {
+          const old = (segment > 0 && this.journals.get(id)) || { bytes: Buffer.alloc(0), synced: 0 };
+          const whole = Buffer.concat([old.bytes, added]);
+          const cutShort = !process.alive || process.strikes("disk full");
+          this.journals.set(id, { bytes: cutShort ? this.#torn(whole, old.bytes.length) : whole, synced: old.synced });
+          if (cutShort) fail("Failed to write the state journal", "The disk is full.");
+          process.note(`journal ${id.slice(-8)}/${segment} on disk: ${describeRecords(added)}`);
+        });
+        const journal = this.journals.get(id);
+        if (sync && journal) await disk(true, () => (journal.synced = journal.bytes.length));
+      },
+      remove: (id) =>
+        disk(true, () => {
+          if (this.journals.delete(id)) process.note(`journal ${id.slice(-8)} on disk removed`);
+        }) as Promise<void>,
+    };
+  }
+}
+
+/** Whole lines only. */
+export function recordsIn(bytes: Uint8Array) {
+  const lines = Buffer.from(bytes).toString().split("\n").slice(0, -1);
+  return lines.map((line) => JSON.parse(line));
+}
+
+export function describeRecords(bytes: Uint8Array) {
+  const short = (intent) => intent.slice(intent.indexOf("-") + 1);
+  const holding = ({ now }) => `${now.address}=[${now.objects.map((object) => object.attributes.id).join()}]`;
+  const describe = ({ kind, id, action, address, changes, closes }) => {
+    if (kind === "begin") return `begin ${short(id)} ${action} ${address}`;
+    if (kind === "checkpoint") return `checkpoint ${short(id)}`;
+    if (kind !== "commit") return kind;
+    return ["commit", ...changes.map(holding), ...closes.map((closed) => `closes ${short(closed)}`)].join(" ");
+  };
+  return recordsIn(bytes).map(describe).join("; ");
+}
