@@ -1,11 +1,92 @@
-import { describe } from "node:test";
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, test } from "node:test";
 import { basicContract, networkContract } from "../../support/backends/contract.ts";
+import { initialized, processContract } from "../../support/backends/process-contract.ts";
+import { create, namesIn, thing, userAt } from "../../support/backends/runs.ts";
 import { s3Sites, shared } from "../../support/backends/sites.ts";
+import { AWS_KEYS } from "../../support/servers.ts";
+import { needsTools } from "../../support/tools.ts";
 
 const sites = shared(s3Sites);
-describe("s3", { concurrency: 4 }, () => {
-  for (const kind of ["lockFile", "dynamo", "both"]) {
-    basicContract(kind, async () => (await sites())[kind]);
-    networkContract(kind, async () => (await sites())[kind]);
-  }
+const [lockFile, dynamo, both] = ["lockFile", "dynamo", "both"].map((kind) => async () => (await sites())[kind]);
+
+/** A place whose settings are changed by `config`, and whose STS is answered by `sts`. */
+async function placeWith(t, config, sts = "") {
+  const place = await (await lockFile())(t);
+  place.network.decide = ({ method }) => (method === "POST" ? { body: sts } : undefined);
+  const endpoints = { ...place.config.endpoints, sts: place.config.endpoints.s3 };
+  return { ...place, config: { ...place.config, endpoints, ...config } };
+}
+
+describe("s3", { ...needsTools, concurrency: 4 }, () => {
+  // With the default lease.
+  processContract("s3 with a lock file", lockFile, { lease: "20s" });
+  processContract("s3 with DynamoDB", dynamo, { lease: "3s", peers: ["tofu"] });
+  basicContract("s3 with a lock file", lockFile);
+  basicContract("s3 with DynamoDB", dynamo);
+  basicContract("s3 with both locks", both);
+  networkContract("s3 with both locks", both);
+
+  test("OpenTofu can force-unlock Tandem's locks, and reads a state whose digest was never filled in", async (t) => {
+    const place = await (await both())(t);
+    const user = await userAt(t, place, { settings: { retryAttempts: 1 } });
+    const project = await initialized(t, place, "", {}, "tofu");
+    const session = await user.open();
+    await session.conclude(session.state);
+    place.network.decide = ({ body, headers }) => (body.includes('"Digest"') || String(headers["x-amz-target"]).endsWith("DeleteItem") ? "reset" : undefined);
+    const [, id] = /force-unlock (\S+)/.exec((await session.close()).at(-1)!.detail!)!;
+    place.network.heal();
+    await project.tofu.ok("force-unlock", "-force", id);
+    assert.equal(JSON.parse((await project.tofu.ok("state", "pull")).stdout).lineage, session.state.lineage);
+    await project.tofu.ok("plan");
+  });
+
+  test("the journal and the lock are written with the state's encryption and ACL", async (t) => {
+    const place = await placeWith(t, { encrypt: true, kms_key_id: "my-key", acl: "private", use_lockfile: false });
+    place.network.decide = ({ method }) => (method === "PUT" ? { status: 400, body: "" } : undefined);
+    for (const use_lockfile of [true, false]) {
+      const session = await (await userAt(t, { ...place, config: { ...place.config, use_lockfile } })).open().catch(() => undefined);
+      await session?.commit([thing("a")]).catch(() => undefined);
+      await session?.close();
+    }
+    const puts = place.network.requests.filter(({ method }) => method === "PUT");
+    assert.deepEqual(new Set(puts.map(({ url }) => /tfstate(\.\w+)?(\/\d|$)/.exec(url)![1])), new Set([".tflock", ".tandem", undefined]));
+    for (const { headers } of puts) {
+      assert.deepEqual([headers["x-amz-server-side-encryption"], headers["x-amz-server-side-encryption-aws-kms-key-id"], headers["x-amz-acl"]], ["aws:kms", "my-key", "private"]);
+    }
+  });
+
+  test("a role is assumed with the keys of a profile, and its keys sign the requests", async (t) => {
+    const keys = `<AccessKeyId>tandem</AccessKeyId><SecretAccessKey>${AWS_KEYS.AWS_SECRET_ACCESS_KEY}</SecretAccessKey><Expiration>2099-01-01T00:00:00Z</Expiration>`;
+    const sts = `<AssumeRoleResponse><AssumeRoleResult><Credentials>${keys}</Credentials></AssumeRoleResult></AssumeRoleResponse>`;
+    const assume_role = { role_arn: "arn:aws:iam::123456789012:role/state", external_id: "outside", duration: "20m" };
+    const place = await placeWith(t, { profile: "team", shared_credentials_files: ["keys"], shared_config_files: ["keys"], assume_role }, sts);
+    const user = await userAt(t, place);
+    fs.writeFileSync(path.join(user.cwd, "keys"), "[team]\naws_access_key_id = own\naws_secret_access_key = own\n");
+    await user.run((session) => create(session, "a"));
+    const [{ headers, body }] = place.network.requests;
+    const form = new URLSearchParams(body.toString());
+    assert.deepEqual([form.get("RoleArn"), form.get("ExternalId"), form.get("DurationSeconds")], [assume_role.role_arn, "outside", "1200"]);
+    assert.match(headers.authorization, /Credential=own\//);
+  });
+
+  test("credentials for an account that is not allowed touch nothing", async (t) => {
+    const place = await placeWith(t, { allowed_account_ids: ["111"] }, "<Account>222</Account>");
+    await assert.rejects((await userAt(t, place)).open(), /AWS account 222/);
+    assert.deepEqual(new Set(place.network.requests.map(({ method }) => method)), new Set(["POST"]));
+  });
+
+  test("a key with spaces, accents and signs works, also on a server with no conditional writes", async (t) => {
+    const place = await placeWith(t, { key: `é +&(${Math.random()})=*/app`, use_lockfile: false });
+    place.network.decide = ({ headers }) => (headers["if-match"] || headers["if-none-match"] ? { status: 501, body: "" } : undefined);
+    const user = await userAt(t, place);
+    for (const name of ["a", "b"]) await user.run((session) => create(session, name));
+    assert.deepEqual([namesIn(await user.read()), await user.backend.open("default").journals.list()], [["a", "b"], []]);
+  });
+
+  test("a missing bucket is an error, not an empty state", async (t) => {
+    await assert.rejects((await userAt(t, await placeWith(t, { bucket: "no-such-bucket" }))).read(), /NoSuchBucket/);
+  });
 });
