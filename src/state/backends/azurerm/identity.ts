@@ -1,16 +1,33 @@
 /** Microsoft Entra tokens, through Azure's own library. Loaded only when there is no access key or SAS token. */
 import { AzureCliCredential, ClientAssertionCredential, ClientCertificateCredential, ClientSecretCredential, ManagedIdentityCredential } from "@azure/identity";
-import type { TokenCredential } from "@azure/identity";
+import type { TokenCredential, TokenCredentialOptions } from "@azure/identity";
 import { DiagnosticError, fail, messageOf } from "../../../base/diagnostics.ts";
 import { readBytes } from "../../../base/files.ts";
 import { isSuccess } from "../../../cloud/http.ts";
 import type { Http } from "../../../cloud/http.ts";
+import { isTransientStatus } from "../../../cloud/retry.ts";
 import { StoreError } from "../../backend.ts";
 import { exchange, refusedBy, remembered } from "../remote.ts";
 import type { SettingsReader } from "../settings-reader.ts";
 
 const RENEW_EARLY_MS = 120_000;
 const PASSING_FAILURE = /network_error|temporarily_unavailable|ECONNRESET|ETIMEDOUT|EAI_AGAIN/;
+
+/** Sends the library's requests through our client, so that they take the same proxy and trust the same authorities. */
+function libraryClient(http: Http): TokenCredentialOptions["httpClient"] {
+  return {
+    async sendRequest(request) {
+      const { method, url, headers } = request;
+      const body = typeof request.body === "string" ? request.body : undefined;
+      const reply = await exchange(http, { method, url, body, headers: { ...headers.toJSON(), "accept-encoding": "identity" } });
+      if (isTransientStatus(reply.status)) throw refusedBy(reply);
+      // The library does not export its class for headers, so the request's are emptied and filled again.
+      for (const [name] of Array.from(headers)) headers.delete(name);
+      for (const [name, value = ""] of Object.entries(reply.headers)) headers.set(name, value);
+      return { request, status: reply.status, headers, bodyAsText: reply.body.toString() };
+    },
+  };
+}
 
 /** Asks GitHub Actions or Azure Pipelines to vouch for this job. */
 async function requestAssertion(settings: SettingsReader, http: Http): Promise<string> {
@@ -47,7 +64,7 @@ function chooseCredential(settings: SettingsReader, http: Http, authorityHost: s
   const clientId =
     settings.fileText("client_id_file_path", "ARM_CLIENT_ID_FILE_PATH") ?? settings.text("client_id", "ARM_CLIENT_ID", ...ofWorkload("AZURE_CLIENT_ID"));
   const application = (): [string, string] => [tenantId ?? settings.required("tenant_id", "ARM_TENANT_ID"), clientId ?? settings.required("client_id", "ARM_CLIENT_ID")];
-  const options = { authorityHost };
+  const options = { authorityHost, httpClient: libraryClient(http), retryOptions: { maxRetries: 0 } };
 
   const pem = certificate(settings);
   if (pem) {
