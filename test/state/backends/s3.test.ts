@@ -2,12 +2,14 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { basicContract, networkContract } from "../../support/backends/contract.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userAt } from "../../support/backends/runs.ts";
 import { s3Sites, shared } from "../../support/backends/sites.ts";
 import { AWS_KEYS } from "../../support/servers.ts";
-import { needsTools } from "../../support/tools.ts";
+import { startProcess } from "../../support/project.ts";
+import { needsTools, ROOT } from "../../support/tools.ts";
 
 const sites = shared(s3Sites);
 const [lockFile, dynamo, both] = ["lockFile", "dynamo", "both"].map((kind) => async () => (await sites())[kind]);
@@ -84,6 +86,24 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     const user = await userAt(t, place);
     for (const name of ["a", "b"]) await user.run((session) => create(session, name));
     assert.deepEqual([namesIn(await user.read()), await user.backend.open("default").journals.list()], [["a", "b"], []]);
+  });
+
+  test("the lock is renewed while the main thread is busy", async (t) => {
+    const place = await (await lockFile())(t);
+    const { cwd, backend: observer } = await userAt(t, place);
+    const script = `
+      import { createBackend } from "./src/state/backends/catalog.ts";
+      import { userOf } from "./test/support/backends/runs.ts";
+      await userOf(await createBackend(JSON.parse(process.argv[1])), { settings: { leaseMs: 1000 } }).open();
+      console.log("busy");
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);`;
+    const spec = JSON.stringify({ type: "s3", config: place.config, env: place.env, cwd, dataDir: cwd });
+    const holder = startProcess(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script, spec], { cwd: ROOT });
+    t.after(() => holder.child.kill("SIGKILL"));
+    await holder.printed(/busy/);
+    const beats = new Set();
+    while (beats.size < 3 && !holder.child.killed) beats.add((await sleep(100, observer.open("default").lock.inspect())).beat);
+    assert.equal(beats.size, 3);
   });
 
   test("a missing bucket is an error, not an empty state", async (t) => {

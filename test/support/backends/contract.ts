@@ -16,7 +16,7 @@ import type { Site } from "./sites.ts";
 const FAULTS: Fault[] = ["reset", "unavailable", "lost-reply"];
 const OUTAGE_MS = 10_000;
 /** Renewals and snapshots then sleep for longer than any pause between retries. */
-const SLOW_TIMERS = { leaseMs: 60_000, snapshotMs: 60_000 };
+const SLOW_TIMERS = { leaseMs: 60_000, snapshotMs: 60_000, retryWaitMinMs: 4000 };
 
 /** Passes through pauses between retries at once, and counts them as time. Longer sleeps are real. */
 export function impatientClock() {
@@ -137,10 +137,10 @@ async function atEachRequest(attempt: (n: number) => Promise<boolean>) {
 }
 
 export function networkContract(label: string, site: () => Promise<Site>) {
-  async function setUp(t) {
+  async function setUp(t, settings = {}) {
     const place = await (await site())(t);
     const clock = impatientClock();
-    const user = await userAt(t, place, { clock, settings: SLOW_TIMERS });
+    const user = await userAt(t, place, { clock, settings: { ...SLOW_TIMERS, ...settings } });
     /** From request number `n` of those to come, `fault` strikes for `forMs`. Gives a way to ask whether it began. */
     function strike(n, fault: Fault, forMs) {
       let [count, began] = [0, NaN];
@@ -169,7 +169,7 @@ export function networkContract(label: string, site: () => Promise<Site>) {
   }
 
   test(`${label}: an outage for good from any request on is an error, and the next run has every result`, async (t) => {
-    const { user, strike } = await setUp(t);
+    const { user, strike } = await setUp(t, { retryForMs: 2000 });
     const made: string[] = [];
     await atEachRequest(async (n) => {
       const end = strike(n, FAULTS[n % FAULTS.length], Infinity);

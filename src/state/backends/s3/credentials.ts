@@ -108,6 +108,8 @@ async function obtain(settings: SettingsReader, http: Http, sts: StsPlace): Prom
   // OpenTofu still takes a role at the top level.
   const role = settings.nested("assume_role") ?? (settings.text("role_arn") ? settings : undefined);
   if (keys && !role) return keys;
+  // The version is pinned, so its advice about the Node that later versions will need is nothing a user can act on.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const library = await import("@aws-sdk/credential-providers");
   const own = keys ?? (await libraryChain(library, settings, http, sts)());
   if (!role) return own;
