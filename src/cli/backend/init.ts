@@ -45,10 +45,15 @@ async function settleWorkspace(context: Context, backend: Backend, session: Sess
   const names = await listWorkspaces(backend, session);
   if (names.includes(current)) return;
   const summary = `Currently selected workspace "${current}" does not exist`;
-  if (context.env.TF_WORKSPACE || (!context.mayAsk && names.length > 1)) fail(summary, `The backend has: ${names.join(", ")}.`);
+  if (context.env.TF_WORKSPACE || (!context.mayAsk && names.length > 1))
+    fail(summary, `The backend has: ${names.join(", ")}.`);
   const description = names.map((name, i) => `${i + 1}. ${name}`).join("\n");
-  const number = names.length === 1 ? "1" : await context.ask({ title: `${summary}. Choose one by its number.`, description });
-  selectWorkspace(context, names[Number(number) - 1] ?? fail("Invalid selection", `Enter a number from 1 to ${names.length}.`));
+  const number =
+    names.length === 1 ? "1" : await context.ask({ title: `${summary}. Choose one by its number.`, description });
+  selectWorkspace(
+    context,
+    names[Number(number) - 1] ?? fail("Invalid selection", `Enter a number from 1 to ${names.length}.`),
+  );
 }
 
 async function switchBackend(
@@ -58,12 +63,19 @@ async function switchBackend(
   saved: SavedBackend | undefined,
   wanted: SavedBackend | undefined,
 ): Promise<Backend> {
-  const [from, to] = [await backendFor(context, saved ?? DEFAULT_BACKEND), await backendFor(context, wanted ?? DEFAULT_BACKEND)];
+  const [from, to] = [
+    await backendFor(context, saved ?? DEFAULT_BACKEND),
+    await backendFor(context, wanted ?? DEFAULT_BACKEND),
+  ];
   const copied = await migrateStates(context, { from, to, session, forceCopy: options.forceCopy ?? false });
   await settleWorkspace(context, to, session);
   // Bad credentials or a wrong name should stop init, and not the first plan.
   await readState(to, currentWorkspace(context), session);
   saveBackend(context.dataDir, wanted);
+  for (const name of backendType(to.type).superseded ?? []) {
+    const detail = `"${name}" does not limit Tandem, which retries as the lock block of tandem.hcl says.`;
+    if (wanted?.config[name] !== undefined) context.report([warning("Backend setting has no effect", detail)]);
+  }
   // Left in place, these would be offered for copying again, over newer states. Each keeps its backup.
   for (const name of saved ? [] : copied) await withSession(from, name, session, (local) => local.replace(EMPTY_STATE));
   context.print(
@@ -92,7 +104,9 @@ export async function initBackend(context: Context, options: InitBackendOptions)
   };
 
   if (!declared && overrides.length > 0) {
-    context.report([warning("Missing backend configuration", "-backend-config has no effect without a backend block.")]);
+    context.report([
+      warning("Missing backend configuration", "-backend-config has no effect without a backend block."),
+    ]);
   }
   if (!declared && !saved) {
     if (reconfigure) saveBackend(context.dataDir, undefined);
@@ -101,7 +115,11 @@ export async function initBackend(context: Context, options: InitBackendOptions)
   if (declared && saved && !options.backendConfig?.length && isInitializedFrom(declared, saved)) return keep(saved);
 
   const complete = declared && (await askForMissing(context, withOverrides(declared, overrides, context.cwd)));
-  const wanted = complete && { type: complete.type, config: settingsToJson(complete.settings), hash: blockHash(declared) };
+  const wanted = complete && {
+    type: complete.type,
+    config: settingsToJson(complete.settings),
+    hash: blockHash(declared),
+  };
   if (complete && saved && hasSameSettings(complete, saved)) {
     saveBackend(context.dataDir, wanted);
     return keep(wanted);

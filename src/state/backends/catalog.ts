@@ -12,6 +12,8 @@ export interface BackendType {
   readonly settings: ReadonlyMap<string, Type>;
   readonly openTofuSettings?: ReadonlyMap<string, Type>;
   readonly required?: readonly string[];
+  /** Accepted, though Tandem's own retry settings apply in their place. */
+  readonly superseded?: readonly string[];
   load(): Promise<{ readonly createBackend: (spec: BackendSpec, paths: StatePaths) => Backend }>;
 }
 
@@ -70,7 +72,10 @@ const TYPES: Readonly<Record<string, BackendType>> = {
     load: () => import("./http/index.ts"),
   },
   pg: {
-    settings: typed([STRING, "conn_str schema_name"], [BOOL, "skip_index_creation skip_schema_creation skip_table_creation"]),
+    settings: typed(
+      [STRING, "conn_str schema_name"],
+      [BOOL, "skip_index_creation skip_schema_creation skip_table_creation"],
+    ),
     openTofuSettings: typed([STRING, "index_name table_name"]),
     load: () => import("./pg/index.ts"),
   },
@@ -92,7 +97,11 @@ const TYPES: Readonly<Record<string, BackendType>> = {
       [setType(STRING), "allowed_account_ids forbidden_account_ids shared_config_files shared_credentials_files"],
       [nested([STRING, "dynamodb iam s3 sso sts"]), "endpoints"],
       [
-        nested([STRING, `${ROLE} external_id source_identity`], [setType(STRING), "policy_arns transitive_tag_keys"], [mapType(STRING), "tags"]),
+        nested(
+          [STRING, `${ROLE} external_id source_identity`],
+          [setType(STRING), "policy_arns transitive_tag_keys"],
+          [mapType(STRING), "tags"],
+        ),
         "assume_role",
       ],
       [
@@ -102,6 +111,7 @@ const TYPES: Readonly<Record<string, BackendType>> = {
     ),
     openTofuSettings: typed([mapType(STRING), "lock_tags state_tags"], [STRING, "external_id role_arn session_name"]),
     required: ["bucket", "key"],
+    superseded: ["max_retries", "retry_mode"],
     load: () => import("./s3/index.ts"),
   },
 };

@@ -1,8 +1,9 @@
 import { backoffMs } from "../../base/backoff.ts";
 import { randomUuid } from "../../base/clock.ts";
 import type { Random } from "../../base/clock.ts";
-import { DiagnosticError } from "../../base/diagnostics.ts";
+import { DiagnosticError, error, messageOf } from "../../base/diagnostics.ts";
 import { shellQuote } from "../../base/text.ts";
+import { failedAs } from "../backend.ts";
 import type { Holder, StateLock } from "../backend.ts";
 import { explained } from "../retry.ts";
 import type { Retrier, Surroundings } from "../retry.ts";
@@ -56,6 +57,14 @@ function refusal(holder: Holder, verdict: Verdict): DiagnosticError {
   return new DiagnosticError([{ severity: "error", code: "state-locked", summary: LOCK_ERROR, detail }]);
 }
 
+/** A request whose reply was lost may have been granted, so this tries once to undo it. Gives what to throw. */
+async function abandon(lock: StateLock, info: LockInfo, cause: unknown): Promise<unknown> {
+  const [undone] = await Promise.allSettled([lock.release(info)]);
+  if (undone.status === "fulfilled" || !failedAs(cause, "transient")) return explained(cause, LOCK_ERROR);
+  const advice = `If the lock was granted unheard, the next Tandem run here will free it. So will:\n  ${forceUnlockCommand(info.id)}`;
+  return new DiagnosticError([error(LOCK_ERROR, `${messageOf(cause)}\n\n${advice}`)]);
+}
+
 /**
  * Waits for the lock, and takes it from a holder that is provably dead. A Tandem holder is watched until it renews
  * or expires even with no timeout, so that running again after a crash just works.
@@ -83,9 +92,7 @@ export async function acquireLock(
     try {
       holder = await retrier.run("lock the state", () => lock.acquire(info, dead), signal);
     } catch (thrown) {
-      // A request whose reply was lost may have been granted. If this fails too, the lock expires as any other.
-      await lock.release(info).catch(() => undefined);
-      throw explained(thrown, LOCK_ERROR);
+      throw await abandon(lock, info, thrown);
     }
     if (holder.info?.id === info.id) {
       if (dead) emit({ type: "notice", message: `Took over the state lock from a dead run: ${describeHolder(dead)}.` });

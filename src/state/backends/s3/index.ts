@@ -27,8 +27,8 @@ export function createBackend(spec: BackendSpec): Backend {
   const bucket = new Bucket(aws, settings, "state_tags");
   const tableName = settings.text("dynamodb_table");
   const table = tableName === undefined ? undefined : new Table(aws, tableName);
-  const maxRetries = settings.count("max_retries");
-  const nameOf = (workspace: string): string => (workspace === DEFAULT_WORKSPACE ? key : path.posix.join(prefix, workspace, key));
+  const nameOf = (workspace: string): string =>
+    workspace === DEFAULT_WORKSPACE ? key : path.posix.join(prefix, workspace, key);
 
   function open(workspace: string): StateStore {
     const name = nameOf(workspace);
@@ -65,7 +65,6 @@ export function createBackend(spec: BackendSpec): Backend {
   return {
     type: spec.type,
     renewalSpec: spec,
-    adjust: (given) => (maxRetries === undefined ? given : { ...given, retryAttempts: maxRetries + 1 }),
     open,
     workspaces: {
       async list() {
