@@ -14,6 +14,7 @@ export interface AttributeSchema {
   readonly sensitive?: boolean;
   readonly writeOnly?: boolean;
   readonly deprecated?: boolean;
+  readonly deprecationMessage?: string;
   readonly description?: string;
   readonly markdown?: boolean;
 }
@@ -29,6 +30,7 @@ export interface BlockSchema {
   readonly attributes: ReadonlyMap<string, AttributeSchema>;
   readonly blocks: ReadonlyMap<string, NestedBlockSchema>;
   readonly deprecated?: boolean;
+  readonly deprecationMessage?: string;
   readonly description?: string;
   readonly markdown?: boolean;
 }

@@ -67,10 +67,7 @@ describe("init beside the real tools", needsTools, () => {
       (await theirs.tandem.ok("providers")).stdout,
       (await ours.terraform.ok("providers", "-no-color")).stdout,
     );
-    const schemas = async (engine) =>
-      JSON.parse((await engine.ok("providers", "schema", "-json")).stdout, (key, value) =>
-        key === "deprecation_message" ? undefined : value,
-      );
+    const schemas = async (engine) => JSON.parse((await engine.ok("providers", "schema", "-json")).stdout);
     assert.deepEqual(await schemas(theirs.tandem), await schemas(ours.terraform));
   });
 

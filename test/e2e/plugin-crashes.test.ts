@@ -92,7 +92,7 @@ test("the random plugin, killed three times in an apply of 500, costs nothing", 
   await tandem.ok("init");
   const apply = tandem.start("apply", "-auto-approve");
   const killed = [];
-  for (const created of [20, 120, 220]) {
+  for (const created of [10, 60, 110]) {
     await apply.printed((output) => output.split("Creation complete").length > created);
     const pid = await until(() => pluginsOf(apply.child, "random").find((one) => !killed.includes(one)));
     killed.push(pid);

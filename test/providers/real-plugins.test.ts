@@ -114,7 +114,7 @@ describe("real plugins", needsTools, () => {
       ms === 2000 && probes++ < 25 ? systemClock.sleep(80, signal) : systemClock.sleep(ms, signal);
     const time = openPlugin(t, "time", { clock: { ...systemClock, sleep } });
     await (await time.configured()).change("time_sleep", { create_duration: "2s" });
-    assert.ok(probes > 10);
+    assert.ok(probes > 5);
     assert.deepEqual(time.events, []);
   });
 

@@ -34,11 +34,17 @@ function resourceToJson({ version, block }: ResourceSchema): JsonObject {
   return { version, block: blockToJson(block) };
 }
 
-function documentation({ description, markdown, deprecated }: BlockSchema | AttributeSchema): JsonObject {
+function documentation({
+  description,
+  markdown,
+  deprecated,
+  deprecationMessage,
+}: BlockSchema | AttributeSchema): JsonObject {
   return {
     description: description || undefined,
     description_kind: markdown ? "markdown" : "plain",
     deprecated: deprecated || undefined,
+    deprecation_message: deprecationMessage,
   };
 }
 

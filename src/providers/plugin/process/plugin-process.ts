@@ -54,6 +54,7 @@ const HANDSHAKE_TIMEOUT_MS = 60_000;
 const EXIT_TIMEOUT_MS = 2000;
 const PROBE_INTERVAL_MS = 2000;
 const MAX_SILENT_INTERVALS = 10;
+const SMALL_PLUGIN_BYTES = 32 * 1024 * 1024;
 const MAX_HANDSHAKE_CHARS = 64 * 1024;
 /** A socket's whole path must fit in about 100 bytes. */
 const MAX_TEMP_PATH_CHARS = 60;
@@ -109,7 +110,7 @@ export class PluginProcess {
     try {
       this.child = spawn(executable, [], {
         cwd,
-        env: { ...quiet, ...env, ...handshake },
+        env: { ...quiet, ...collectorSetting(executable), ...env, ...handshake },
         detached: POSIX,
         stdio: ["ignore", "pipe", "pipe"],
         windowsHide: true,
@@ -217,6 +218,11 @@ export class PluginProcess {
   private after(ms: number, unless: AbortSignal, action: () => void): void {
     this.clock.sleep(ms, unless).then(action, () => {});
   }
+}
+
+/** A small plugin spends about a sixth less CPU when Go collects less often. A large one's heap is too big to let grow. */
+function collectorSetting(executable: string): Environment {
+  return fs.statSync(executable).size < SMALL_PLUGIN_BYTES ? { GOGC: "300" } : {};
 }
 
 function notRunnable(thrown: unknown): Death {

@@ -99,6 +99,7 @@ function block(message: Message, protocol: Protocol, depth: number): BlockSchema
     description: message.text(4) || undefined,
     markdown: message.flag(5),
     deprecated: message.flag(6),
+    deprecationMessage: message.text(7) || undefined,
   };
 }
 
@@ -113,6 +114,7 @@ function attributes(messages: Message[], protocol: Protocol, depth: number): Rea
     sensitive: message.flag(7),
     markdown: message.flag(8),
     deprecated: message.flag(9),
+    deprecationMessage: message.text(protocol === 5 ? 11 : 12) || undefined,
     writeOnly: message.flag(protocol === 5 ? 10 : 11),
   }));
 }
