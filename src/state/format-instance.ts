@@ -1,7 +1,7 @@
-/** One instance's objects in state format 4. Each object is turned into text once, for the journal and the state alike. */
+/** One instance's objects in state format 4. Each object's text is remembered, since most outlive many snapshots. */
 import { formatProvider } from "../base/address.ts";
 import type { ProviderAddress } from "../base/address.ts";
-import { stringifyJson } from "../base/json.ts";
+import { isJsonArray, isJsonObject, stringifyJson } from "../base/json.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import { compareStrings } from "../base/text.ts";
 import { parseInstanceAddress, parseProviderAddress } from "../hcl/addresses.ts";
@@ -10,29 +10,19 @@ import type { InstanceState, StoredObject } from "./state.ts";
 
 const DEPOSED_KEY_LENGTH = 8;
 const OBJECT_LINE = "\n        ";
-const MEMBER_LINE = `${OBJECT_LINE}  `;
+const [WRAPPING_BEFORE, WRAPPING_AFTER] = JSON.stringify([[[[0]]]], null, 2)
+  .split("0")
+  .map((text) => text.length) as [number, number];
 const NO_DEPENDENCIES: readonly string[] = [];
 
 export function goJson(json: Json, indent = 0): string {
   return stringifyJson(json, { indent, escapeHtml: true });
 }
 
-/** Safe because a JSON string never holds a raw newline. */
-function oneLine(text: string): string {
-  return text.replace(/\n */g, "");
-}
-
-export function objectToJson(object: StoredObject): JsonObject {
+export function objectToJson(object: StoredObject, deposed?: string): JsonObject {
   return {
     status: object.tainted ? "tainted" : undefined,
-    ...members(object),
-    dependencies: object.dependencies.length > 0 ? object.dependencies : undefined,
-    create_before_destroy: object.createBeforeDestroy || undefined,
-  };
-}
-
-function members(object: StoredObject): JsonObject {
-  return {
+    deposed,
     schema_version: object.schemaVersion,
     attributes: object.flatAttributes ? undefined : object.attributes,
     attributes_flat: object.flatAttributes,
@@ -40,57 +30,47 @@ function members(object: StoredObject): JsonObject {
     identity_schema_version: object.identitySchemaVersion ?? 0,
     identity: object.identity ?? undefined,
     private: object.private?.length ? Buffer.from(object.private).toString("base64") : undefined,
+    dependencies: object.dependencies.length > 0 ? object.dependencies : undefined,
+    create_before_destroy: object.createBeforeDestroy || undefined,
   };
 }
 
-const memberTexts = new WeakMap<StoredObject, string>();
-const dependencyTexts = new WeakMap<readonly string[], string>();
+const objectTexts = new WeakMap<StoredObject, string>();
 
-function membersText(object: StoredObject): string {
-  let text = memberTexts.get(object);
-  if (text === undefined) {
-    text = goJson(members(object), 2).slice(1, -2).replaceAll("\n", OBJECT_LINE);
-    memberTexts.set(object, text);
-  }
+/** From just after the opening brace. Deposed objects are few, and their keys are not theirs to remember. */
+function objectText(object: StoredObject, deposed?: string): string {
+  let text = deposed === undefined ? objectTexts.get(object) : undefined;
+  if (text !== undefined) return text;
+  // Wrapping it makes the native encoder indent it, which is quicker than indenting the text afterwards.
+  text = goJson([[[[objectToJson(object, deposed)]]]], 2).slice(WRAPPING_BEFORE + 1, -WRAPPING_AFTER);
+  if (deposed === undefined) objectTexts.set(object, text);
   return text;
-}
-
-function dependenciesText(dependencies: readonly string[]): string {
-  if (dependencies.length === 0) return "";
-  let text = dependencyTexts.get(dependencies);
-  if (text === undefined) {
-    text = `,${MEMBER_LINE}"dependencies": ${goJson(dependencies, 2).replaceAll("\n", MEMBER_LINE)}`;
-    dependencyTexts.set(dependencies, text);
-  }
-  return text;
-}
-
-function objectText(object: StoredObject, keyText: string, deposed?: string): string {
-  const status = object.tainted ? `${MEMBER_LINE}"status": "tainted",` : "";
-  const deposedText = deposed === undefined ? "" : `${MEMBER_LINE}"deposed": ${goJson(deposed)},`;
-  const replaceFirst = object.createBeforeDestroy ? `,${MEMBER_LINE}"create_before_destroy": true` : "";
-  const body = membersText(object) + dependenciesText(object.dependencies) + replaceFirst;
-  return `${OBJECT_LINE}{${keyText}${status}${deposedText}${body}${OBJECT_LINE}}`;
 }
 
 /** The instance's entries in its resource's `instances`, indented as Terraform does. */
 export function objectsText({ address: { key }, current, deposed }: InstanceState): string {
-  const keyText = key === undefined ? "" : `${MEMBER_LINE}"index_key": ${typeof key === "number" ? key : goJson(key)},`;
-  const texts = current ? [objectText(current, keyText)] : [];
+  const keyText =
+    key === undefined ? "" : `${OBJECT_LINE}  "index_key": ${typeof key === "number" ? key : goJson(key)},`;
+  const start = `${OBJECT_LINE}{${keyText}`;
+  const texts = current ? [start + objectText(current)] : [];
   for (const name of deposed?.size ? [...deposed.keys()].sort(compareStrings) : []) {
-    texts.push(objectText(deposed!.get(name)!, keyText, name));
+    texts.push(start + objectText(deposed!.get(name)!, name));
   }
   return texts.join(",");
 }
 
-function sameObject(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
-  if (a === b || !a || !b) return a === b;
+function sameJson(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b || typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
+  if (isJsonArray(a)) return isJsonArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
+  if (!isJsonObject(a) || !isJsonObject(b)) return stringifyJson(a) === stringifyJson(b);
+  const keys = Object.keys(a);
   return (
-    !a.tainted === !b.tainted &&
-    !a.createBeforeDestroy === !b.createBeforeDestroy &&
-    dependenciesText(a.dependencies) === dependenciesText(b.dependencies) &&
-    membersText(a) === membersText(b)
+    keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameJson(a[key], b[key]))
   );
+}
+
+function sameObject(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
+  return a === b || (a !== undefined && b !== undefined && sameJson(objectToJson(a), objectToJson(b)));
 }
 
 /** Whether the two would be stored alike. One with no objects is the same as none. */
@@ -150,19 +130,13 @@ export function providerFromJson(json: Json | undefined): ProviderAddress {
   return lastProvider.address;
 }
 
-/** One line: `{"address", "provider", "objects"}`. */
-export function instanceToJsonText(instance: InstanceState): string {
-  const [address, provider] = [goJson(instance.address.text), goJson(formatProvider(instance.provider))];
-  return `{"address":${address},"provider":${provider},"objects":[${oneLine(objectsText(instance))}]}`;
-}
-
 export function instanceToJson({ address, provider, current, deposed }: InstanceState): JsonObject {
-  const objects = Array.from(deposed ?? [], ([key, object]): JsonObject => ({ deposed: key, ...objectToJson(object) }));
+  const objects = Array.from(deposed ?? [], ([key, object]) => objectToJson(object, key));
   if (current) objects.unshift(objectToJson(current));
   return { address: address.text, provider: formatProvider(provider), objects };
 }
 
-/** Reads what either of the two above writes. Throws `ShapeError` or `DiagnosticError`. */
+/** Throws `ShapeError` or `DiagnosticError`. */
 export function instanceFromJson(json: Json | undefined): InstanceState {
   const { address, provider, objects } = asRecord(json, "an instance");
   let instance: InstanceState = {

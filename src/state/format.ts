@@ -132,11 +132,11 @@ interface Resource extends Omit<ResourceAddress, "module"> {
 function sortedResources(instances: StateContents["instances"]): Resource[] {
   const resources = new Map<string, Resource>();
   for (const instance of instances.values()) {
-    const { address } = instance;
-    const id = address.text.slice(0, address.text.length - formatKey(address.key).length);
+    const { module, mode, type, name, key, text } = instance.address;
+    const id = text.slice(0, text.length - formatKey(key).length);
     const resource = resources.get(id);
     if (resource) resource.instances.push(instance);
-    else resources.set(id, { ...address, module: formatModule(address.module), instances: [instance] });
+    else resources.set(id, { module: formatModule(module), mode, type, name, instances: [instance] });
   }
   return [...resources.values()].sort(
     (a, b) =>
@@ -149,9 +149,11 @@ function sortedResources(instances: StateContents["instances"]): Resource[] {
 
 function resourceText({ module, mode, type, name, instances }: Resource): string {
   instances.sort((a, b) => compareKeys(a.address.key, b.address.key));
-  const head = { module: module || undefined, mode, type, name, provider: formatProvider(instances[0]!.provider) };
-  const headText = goJson(head, 2).slice(0, -2).replaceAll("\n", "\n    ");
-  return `\n    ${headText},\n      "instances": [${instances.map(objectsText).join(",")}\n      ]\n    }`;
+  const member = (key: string, text: string): string => `\n      "${key}": ${goJson(text)},`;
+  const provider = member("provider", formatProvider(instances[0]!.provider));
+  const head =
+    (module && member("module", module)) + member("mode", mode) + member("type", type) + member("name", name);
+  return `\n    {${head}${provider}\n      "instances": [${instances.map(objectsText).join(",")}\n      ]\n    }`;
 }
 
 export function serializeState({ serial, lineage, outputs, instances, checkResults }: State): Buffer {

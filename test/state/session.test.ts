@@ -19,7 +19,11 @@ function world(seed = 1) {
     const disk = new Map<string, Uint8Array>();
     const requests: string[] = [];
     /** `before` and `after` surround each request. While `frozen` is pending, nothing of this machine's moves. */
-    const control = { before: (_what): unknown => undefined, after: (_what): unknown => undefined, frozen: undefined as Promise<void> | undefined };
+    const control = {
+      before: (_what): unknown => undefined,
+      after: (_what): unknown => undefined,
+      frozen: undefined as Promise<void> | undefined,
+    };
     const carry = async (what, perform) => {
       await control.before(what);
       await control.frozen;
@@ -79,7 +83,11 @@ test("lock status tells a live holder from a dead one, and another tool's lock i
 test("a waiter stops when it is interrupted", async () => {
   const { machine } = world();
   const [holder, interrupt] = [await machine().open(), new AbortController()];
-  const waiting = machine().open({ lockTimeoutMs: Infinity, signal: interrupt.signal, emit: () => interrupt.abort(new Error("Ctrl-C")) });
+  const waiting = machine().open({
+    lockTimeoutMs: Infinity,
+    signal: interrupt.signal,
+    emit: () => interrupt.abort(new Error("Ctrl-C")),
+  });
   await assert.rejects(waiting, /Ctrl-C/);
   await holder.close();
 });
@@ -91,7 +99,10 @@ test("unlocking is retried for 60 s, and the error then says when the lock expir
   user.control.before = down;
   const [{ detail }] = await session.close();
   assert.equal(Math.round(clock.elapsed()), 60_000);
-  assert.match(detail!, /expires 20s after its last renewal, at about 2026-01-01T00:00:20Z.*tandem force-unlock [\da-f-]{36}$/s);
+  assert.match(
+    detail!,
+    /expires 20s after its last renewal, at about 2026-01-01T00:00:20Z.*tandem force-unlock [\da-f-]{36}$/s,
+  );
 });
 
 for (const side of ["before", "after"]) {
@@ -192,7 +203,10 @@ test("reading shows a dead run's results and writes nothing, with the serial tha
   doomed.kill();
   const seen = await reader.read();
   await reader.run((session) => assert.deepEqual(namesIn(session.state), ["a"]), { lock: false });
-  assert.deepEqual(reader.requests.filter((what) => /write|delete/.test(what)), []);
+  assert.deepEqual(
+    reader.requests.filter((what) => /write|delete/.test(what)),
+    [],
+  );
   await machine().run(() => undefined);
   assert.deepEqual([namesIn(seen), seen.serial], [["a"], stored().serial]);
 });
@@ -205,14 +219,15 @@ async function afterPeerWrote(work, ...written) {
   doomed.kill();
   writeAsPeer(...written);
   await next.run(() => undefined);
-  const ids = (state) => Array.from(state.instances.values(), ({ current }) => current.attributes.id).sort();
+  const ids = (state) => Array.from(state.instances.values(), ({ current }) => String(current.attributes.id)).sort();
   const unmerged = next.disk.get("unmerged.tfstate");
   assert.equal(/were not merged/.test(JSON.stringify(next.events)), unmerged !== undefined);
   return { stored: ids(stored()), unmerged: unmerged && ids(parseState(unmerged, "unmerged")) };
 }
 
 test("when a peer wrote after the kill, what it did not touch is merged and the rest is set aside", async () => {
-  const work = (session) => session.commit([thing("new"), thing("both", "ours"), thing("old", "replaced"), gone("moving")]);
+  const work = (session) =>
+    session.commit([thing("new"), thing("both", "ours"), thing("old", "replaced"), gone("moving")]);
   assert.deepEqual(await afterPeerWrote(work, thing("both", "theirs"), thing("peer")), {
     stored: ["id-of-new", "id-of-peer", "replaced", "theirs"],
     unmerged: ["ours"],
@@ -221,13 +236,27 @@ test("when a peer wrote after the kill, what it did not touch is merged and the 
 
 test("a resource that was saved before the kill, and then destroyed by a peer, does not come back", async () => {
   const work = (session, clock) => create(session, "short").then(() => clock.sleep(6000));
-  assert.deepEqual(await afterPeerWrote(work, gone("short")), { stored: ["id-of-moving", "id-of-old"], unmerged: undefined });
+  assert.deepEqual(await afterPeerWrote(work, gone("short")), {
+    stored: ["id-of-moving", "id-of-old"],
+    unmerged: undefined,
+  });
 });
 
 test("a move is not half merged when a peer has changed the object at its old address", async () => {
   const work = (session) => session.commit([gone("moving"), thing("moved", "id-of-moving")]);
   const { stored } = await afterPeerWrote(work, thing("moving", "id-of-moving", { size: 2 }));
   assert.deepEqual(stored, ["id-of-moving", "id-of-old"]);
+});
+
+test("the order of an object's keys is not a change, and does not stand in the way of a merge", async () => {
+  const { machine } = world();
+  await machine().run((session) => session.commit([thing("a", "first", { x: 1, y: 2 })]));
+  const doomed = machine();
+  const session = await doomed.open();
+  await session.commit([thing("a", "first", { y: 2, x: 1 })]);
+  await session.commit([thing("a", "second")]);
+  doomed.kill();
+  assert.deepEqual((await machine().read()).instances.get("example_thing.a")?.current?.attributes, { id: "second" });
 });
 
 test("a journal is not merged into a state of another lineage", async () => {
@@ -246,12 +275,21 @@ test("a provider keeps the host that the state spells it with", async () => {
   const source = "registry.opentofu.org/hashicorp/example";
   writeAsPeer({ ...thing("a"), provider: { module: [], source } });
   await machine().run((session) => session.commit([thing("a"), thing("b")]));
-  assert.deepEqual(Array.from(stored().instances.values(), ({ provider }) => provider.source), [source, source]);
+  assert.deepEqual(
+    Array.from(stored().instances.values(), ({ provider }) => provider.source),
+    [source, source],
+  );
 });
 
 test("timings that cannot work together are refused", () => {
   assert.deepEqual(checkLockSettings(DEFAULT_LOCK_SETTINGS), []);
-  for (const wrong of [{ leaseMs: 900 }, { retryAttempts: 0 }, { retryWaitMinMs: 9000 }, { pollMs: 30_000 }, { snapshotMs: 0 }]) {
+  for (const wrong of [
+    { leaseMs: 900 },
+    { retryAttempts: 0 },
+    { retryWaitMinMs: 9000 },
+    { pollMs: 30_000 },
+    { snapshotMs: 0 },
+  ]) {
     assert.equal(checkLockSettings({ ...DEFAULT_LOCK_SETTINGS, ...wrong }).length, 1);
   }
 });

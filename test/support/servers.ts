@@ -55,7 +55,8 @@ function serverHome(t) {
     }
     for (const deadline = Date.now() + START_TIMEOUT_MS; ; await sleep(100)) {
       try {
-        return void (await ready());
+        await ready();
+        return;
       } catch (cause) {
         if (child.exitCode !== null || Date.now() > deadline)
           throw new Error(`${command} did not start:\n${output}`, { cause });

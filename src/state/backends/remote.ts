@@ -25,17 +25,28 @@ export interface Reply extends HttpResponse {
 export async function exchange(http: Http, request: HttpRequest): Promise<Reply> {
   const timeoutMs = Math.ceil(SILENCE_MS + (request.body?.length ?? 0) * SILENCE_MS_PER_BYTE);
   try {
-    return { ...(await http({ maxReplyBytes: MAX_STATE_BYTES, ...request, timeoutMs: request.timeoutMs ?? timeoutMs })), request };
+    return {
+      ...(await http({ maxReplyBytes: MAX_STATE_BYTES, ...request, timeoutMs: request.timeoutMs ?? timeoutMs })),
+      request,
+    };
   } catch (thrown) {
-    throw thrown instanceof TransportError ? new StoreError(thrown.permanent ? "fatal" : "transient", thrown.message) : thrown;
+    throw thrown instanceof TransportError
+      ? new StoreError(thrown.permanent ? "fatal" : "transient", thrown.message)
+      : thrown;
   }
 }
 
 /** The failure for a status that the caller has no use for. `explanation` is the server's own. */
 export function refusedBy({ request, status }: Reply, explanation = ""): StoreError {
   const kind = status === 401 || status === 403 ? "denied" : isTransientStatus(status) ? "transient" : "fatal";
-  const said = explanation.replace(/\p{Cc}+/gu, " ").trim().slice(0, 500);
-  return new StoreError(kind, `${request.method ?? "GET"} ${displayUrl(request.url)}: status ${status}${said && `: ${said}`}`);
+  const said = explanation
+    .replace(/\p{Cc}+/gu, " ")
+    .trim()
+    .slice(0, 500);
+  return new StoreError(
+    kind,
+    `${request.method ?? "GET"} ${displayUrl(request.url)}: status ${status}${said && `: ${said}`}`,
+  );
 }
 
 export function lostLock(location: string): StoreError {
@@ -79,7 +90,9 @@ export function escapePath(name: string): string {
 }
 
 export function queryString(query: Readonly<Record<string, string | undefined>>): string {
-  const pairs = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${escapeStrictly(value)}`));
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${escapeStrictly(value)}`,
+  );
   return pairs.length === 0 ? "" : `?${pairs.join("&")}`;
 }
 
@@ -107,7 +120,7 @@ export function remembered<T>(get: () => Promise<T>, fresh: (value: T) => boolea
     const asked = (current ??= renew());
     const value = await asked;
     if (fresh(value)) return value;
-    if (current === asked || !current) current = renew();
+    if (current === asked || current === undefined) current = renew();
     return current;
   };
 }

@@ -2,10 +2,10 @@
 import { createHash } from "node:crypto";
 import { formatProvider } from "../../base/address.ts";
 import { fail } from "../../base/diagnostics.ts";
-import { parseJson, stringifyJson } from "../../base/json.ts";
+import { isJsonArray, isJsonObject, parseJson, stringifyJson } from "../../base/json.ts";
 import type { Json } from "../../base/json.ts";
 import { parseInstanceAddress, parseProviderAddress } from "../../hcl/addresses.ts";
-import { instanceFromJson, instanceToJsonText, objectFromJson, objectToJson } from "../format-instance.ts";
+import { instanceFromJson, instanceToJson, objectFromJson, objectToJson } from "../format-instance.ts";
 import { outputsFromJson, resultsToJsonText } from "../format.ts";
 import type { OpenIntent } from "../recorder.ts";
 import { asList, asCount, asRecord, asString, causeOfDamage, ShapeError } from "../shape.ts";
@@ -36,12 +36,25 @@ function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 24);
 }
 
+/** JSON objects have no order, and not every tool or server keeps the one it was given. */
+function withSortedKeys(json: Json | undefined): Json {
+  if (isJsonArray(json)) return json.map(withSortedKeys);
+  if (!isJsonObject(json)) return json ?? null;
+  return {
+    members: Object.keys(json)
+      .sort()
+      .map((key) => [key, withSortedKeys(json[key])]),
+  };
+}
+
 /** Covers only what the peers keep when they rewrite a state. Empty for an instance that is not there. */
 export function fingerprint(instance: InstanceState | undefined): string {
   const objects = [...(instance?.deposed ?? [])].sort(([a], [b]) => (a < b ? -1 : 1));
   if (instance?.current) objects.push(["", instance.current]);
   if (objects.length === 0) return "";
-  return digest(stringifyJson(objects.map(([key, object]) => [key, object.flatAttributes ?? object.attributes])));
+  return digest(
+    stringifyJson(objects.map(([key, object]) => [key, withSortedKeys(object.flatAttributes ?? object.attributes)])),
+  );
 }
 
 export function resultsFingerprint({ outputs }: Results): string {
@@ -62,9 +75,7 @@ export function encodeRecord(record: JournalRecord): string {
       return `${stringifyJson({ ...head, progress, planned: planned && objectToJson(planned) })}\n`;
     }
     case "commit": {
-      const changes = record.changes.map(
-        ({ instance, was }) => `{"was":"${was}","now":${instanceToJsonText(instance)}}`,
-      );
+      const changes = record.changes.map(({ instance, was }) => stringifyJson({ was, now: instanceToJson(instance) }));
       return `{"kind":"commit","changes":[${changes.join(",")}],"closes":${JSON.stringify(record.closes)}}\n`;
     }
     case "conclude":

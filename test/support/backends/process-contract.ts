@@ -25,12 +25,17 @@ export function gatedResources(count) {
 export const AT_THE_GATE = /at-the-2nd-half/;
 
 export async function initialized(t, place: Place, resources, env = {}, engine = "tandem") {
-  const project = createProject(t, { "backend.tf": backendBlock(place), "main.tf": resources }, { ...place.env, ...env });
+  const project = createProject(
+    t,
+    { "backend.tf": backendBlock(place), "main.tf": resources },
+    { ...place.env, ...env },
+  );
   await project[engine].ok("init", "-input=false");
   return project;
 }
 
-const created = (...projects) => projects.flatMap((project) => (project.exists("log") ? project.read("log").trim().split("\n") : []));
+const created = (...projects): string[] =>
+  projects.flatMap((project) => (project.exists("log") ? project.read("log").trim().split("\n") : []));
 const status = async (project) => JSON.parse((await project.tandem.ok("lock", "status", "-json")).stdout);
 export const openGate = (project) => fs.rmSync(path.join(project.dir, "closed"));
 
@@ -40,7 +45,11 @@ export interface Traits {
   readonly peers?: readonly string[];
 }
 
-export function processContract(label: string, site: () => Promise<Site>, { lease, peers = ["tofu", "terraform"] }: Traits = {}) {
+export function processContract(
+  label: string,
+  site: () => Promise<Site>,
+  { lease, peers = ["tofu", "terraform"] }: Traits = {},
+) {
   test(`${label}: after SIGKILL at 100 of 200 creates, a rerun forgets none and repeats none`, async (t) => {
     const place = await (await site())(t);
     const first = await initialized(t, place, gatedResources(100), { TANDEM_LOCK_SNAPSHOT_INTERVAL: "1h" });
@@ -62,7 +71,10 @@ export function processContract(label: string, site: () => Promise<Site>, { leas
   test(`${label}: a holder that is stopped and later continued damages nothing`, async (t) => {
     const place = await (await site())(t);
     const env = lease ? { TANDEM_LOCK_LEASE: lease } : {};
-    const [first, second] = await Promise.all([initialized(t, place, gatedResources(2), env), initialized(t, place, gatedResources(2))]);
+    const [first, second] = await Promise.all([
+      initialized(t, place, gatedResources(2), env),
+      initialized(t, place, gatedResources(2)),
+    ]);
     first.write({ closed: "" });
     const sleeper = first.tandem.start("apply", "-auto-approve");
     await sleeper.printed(AT_THE_GATE);
@@ -75,7 +87,10 @@ export function processContract(label: string, site: () => Promise<Site>, { leas
     openGate(first);
     const { code, output } = await sleeper.done;
     assert.equal(code, lease ? 1 : 0, output);
-    assert.match(lease ? output : successor.output, lease ? /The state lock was lost/ : /Error acquiring the state lock/);
+    assert.match(
+      lease ? output : successor.output,
+      lease ? /The state lock was lost/ : /Error acquiring the state lock/,
+    );
     if (lease) assert.equal((await second.tandem.ok("state", "pull")).stdout, before);
     assert.deepEqual(created(first, second).sort(), ["after-0", "after-1", "before-0", "before-1"]);
     await second.tandem.ok("plan", "-detailed-exitcode");
@@ -84,8 +99,12 @@ export function processContract(label: string, site: () => Promise<Site>, { leas
   for (const name of peers) {
     test(`${label}: ${name} and Tandem exclude each other, and carry on from each other's state and directory`, async (t) => {
       const place = await (await site())(t);
-      const resources = (count) => `resource "terraform_data" "x" {\n count = ${count}\n input = "<\${count.index}>"\n}`;
-      const [ours, theirs] = await Promise.all([initialized(t, place, resources(1)), initialized(t, place, resources(1), {}, name)]);
+      const resources = (count) =>
+        `resource "terraform_data" "x" {\n count = ${count}\n input = "<\${count.index}>"\n}`;
+      const [ours, theirs] = await Promise.all([
+        initialized(t, place, resources(1)),
+        initialized(t, place, resources(1), {}, name),
+      ]);
       const hashIn = (project) => JSON.parse(project.read(".terraform/terraform.tfstate")).backend.hash;
       if (name === "terraform") assert.equal(hashIn(ours), hashIn(theirs));
 
@@ -93,7 +112,10 @@ export function processContract(label: string, site: () => Promise<Site>, { leas
       const tandem = theirs.tandem.start("apply");
       await tandem.printed(/Enter a value/);
       const blocked = await ours[name].run("plan", "-no-color");
-      assert.match(blocked.output, label === "pg" ? /Error acquiring the state lock/ : /Error acquiring the state lock.*tandem\/1/s);
+      assert.match(
+        blocked.output,
+        label === "pg" ? /Error acquiring the state lock/ : /Error acquiring the state lock.*tandem\/1/s,
+      );
       tandem.child.stdin.end("yes\n");
       assert.equal((await tandem.done).code, 0);
 
@@ -116,7 +138,10 @@ export function processContract(label: string, site: () => Promise<Site>, { leas
     await holder.printed(/Enter a value/);
     const { locked, holder: held } = await status(project);
     assert.deepEqual([locked, held.liveness, held.operation], [true, "alive", "OperationTypeApply"]);
-    assert.match((await project.tandem.ok("force-unlock", "-force", held.id)).output, /holder is alive.*successfully unlocked/s);
+    assert.match(
+      (await project.tandem.ok("force-unlock", "-force", held.id)).output,
+      /holder is alive.*successfully unlocked/s,
+    );
     holder.child.stdin.end("yes\n");
     assert.equal((await holder.done).code, 1);
     assert.equal((await status(project)).locked, false);

@@ -23,7 +23,9 @@ export function createBackend(spec: BackendSpec): Backend {
     /** The version last read or written, and any whose write went unanswered. Empty until the first read. */
     let ours: (string | undefined)[] = [];
     const lock = new AdvisoryLock(connection, tables, workspace, async (query) => {
-      return ours.length === 0 || ours.includes((await select<{ version: string }>(query, `${VERSION} AS version`))?.version);
+      return (
+        ours.length === 0 || ours.includes((await select<{ version: string }>(query, `${VERSION} AS version`))?.version)
+      );
     });
 
     return {
@@ -46,8 +48,15 @@ export function createBackend(spec: BackendSpec): Backend {
           ours.push(version);
           const data = "convert_from($2, 'UTF8')";
           const written = await (replaces === undefined
-            ? query(`INSERT INTO ${tables.states} (name, data) VALUES ($1, ${data}) ON CONFLICT DO NOTHING RETURNING id`, [workspace, bytes])
-            : query(`UPDATE ${tables.states} SET data = ${data} WHERE name = $1 AND ${VERSION} = $3 RETURNING id`, [workspace, bytes, replaces]));
+            ? query(
+                `INSERT INTO ${tables.states} (name, data) VALUES ($1, ${data}) ON CONFLICT DO NOTHING RETURNING id`,
+                [workspace, bytes],
+              )
+            : query(`UPDATE ${tables.states} SET data = ${data} WHERE name = $1 AND ${VERSION} = $3 RETURNING id`, [
+                workspace,
+                bytes,
+                replaces,
+              ]));
           if (written.length === 0) throw versionConflict();
           ours = [version];
           await lock.afterWrite(query);
@@ -67,7 +76,9 @@ export function createBackend(spec: BackendSpec): Backend {
     open,
     workspaces: {
       list: async () => (await once<{ name: string }>(`SELECT name FROM ${tables.states}`)).map(({ name }) => name),
-      remove: async (name) => void (await once(`DELETE FROM ${tables.states} WHERE name = $1`, [name])),
+      async remove(name) {
+        await once(`DELETE FROM ${tables.states} WHERE name = $1`, [name]);
+      },
     },
   };
 }
