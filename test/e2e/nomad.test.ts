@@ -94,7 +94,6 @@ describe("Nomad, through the command line", needsTools, () => {
   });
 
   test("a token made just as Tandem was killed is adopted by the next run", async (t) => {
-    let doomed;
     const proxy = await nomadProxy(t, nomad, async (request, forward) => {
       const reply = await forward();
       if (!isTokenCreate(request)) return reply;
@@ -108,7 +107,7 @@ describe("Nomad, through the command line", needsTools, () => {
       { ...nomad.env, NOMAD_ADDR: proxy.address },
     );
     await tandem.ok("init");
-    doomed = tandem.start("apply", "-auto-approve");
+    const doomed = tandem.start("apply", "-auto-approve");
     assert.equal((await doomed.done).signal, "SIGKILL");
 
     await tandem.ok("apply", "-auto-approve");

@@ -87,6 +87,16 @@ test("a resource on which the plugin always panics fails alone", async (t) => {
   assert.deepEqual([stored("nomad_namespace").length, stored("terraform_data").length], [19, 1]);
 });
 
+test("so does one on which the real random plugin panics", needsTools, async (t) => {
+  const config = 'resource "random_id" "all" {\n count = 30\n byte_length = count.index == 7 ? -1 : 4\n}';
+  const { tandem } = createProject(t, { "main.tf": config });
+  await tandem.ok("init");
+  const { code, output } = await tandem.run("apply", "-auto-approve");
+  assert.equal(code, 1);
+  assert.match(output, /Error: Plugin crashed\s+with random_id\.all\[7\]/);
+  assert.equal((await tandem.ok("state", "list")).stdout.trim().split("\n").length, 29);
+});
+
 test("the random plugin, killed three times in an apply of 500, costs nothing", needsTools, async (t) => {
   const { tandem } = createProject(t, { "main.tf": 'resource "random_id" "all" {\n count = 500\n byte_length = 4\n}' });
   await tandem.ok("init");

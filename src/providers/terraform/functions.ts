@@ -31,7 +31,9 @@ function decodeTfvars(text: Value): Value {
   } catch (thrown) {
     if (!(thrown instanceof DiagnosticError)) throw thrown;
     const { subject, summary, detail } = thrown.diagnostics[0]!;
-    return refuse(`invalid tfvars content: ${subject ? `${formatRange(subject)}: ` : ""}${summary}; ${detail ?? ""}`);
+    return refuse(
+      `invalid tfvars content: ${subject ? `${formatRange(subject)}: ` : ""}${summary}; ${detail?.replace(/\.$/, "") ?? ""}`,
+    );
   }
 }
 

@@ -9,6 +9,7 @@
  */
 import { DiagnosticError, diagnosticsOf, error } from "../../../base/diagnostics.ts";
 import type { Diagnostic } from "../../../base/diagnostics.ts";
+import type { WaitReason } from "../../../base/events.ts";
 import type { Value } from "../../../values/value.ts";
 import { RoutingProvider } from "../../forwarding.ts";
 import { Gate } from "../../gate.ts";
@@ -114,7 +115,8 @@ export class Supervisor extends RoutingProvider {
         if (!(thrown instanceof Interrupted)) throw thrown;
         if (thrown.guilty || attempt >= MAX_INTERRUPTIONS) throw new DiagnosticError([this.describe(thrown, call)]);
         call.signal.throwIfAborted();
-        await this.awaitRestart(call, thrown, attempt);
+        const cause = thrown.death.panic?.headline ?? `it ${thrown.death.cause}`;
+        await this.awaitRestart(call, { kind: "retry", why: "crash", attempt, delayMs: 0, cause });
       }
     }
   }
@@ -211,15 +213,16 @@ export class Supervisor extends RoutingProvider {
       return { kind: "unknown", retry: false, doubtful: true, diagnostics };
     }
     try {
-      await this.awaitRestart(call, interrupted, attempt);
+      // Not announced as a retry: whether there is one is the engine's decision.
+      await this.awaitRestart(call, { kind: "operation", name: `restart of ${this.shared.report.provider}` });
       return { kind: "unknown", retry: true, diagnostics };
     } catch (thrown) {
       return { kind: "unknown", retry: false, doubtful: true, diagnostics: diagnosticsOf(thrown) };
     }
   }
 
-  private async awaitRestart(call: Call, { death }: Interrupted, attempt: number): Promise<void> {
-    call.waiting({ kind: "retry", why: "crash", attempt, delayMs: 0, cause: `the plugin ${death.cause}` });
+  private async awaitRestart(call: Call, reason: WaitReason): Promise<void> {
+    call.waiting(reason);
     await this.running();
     call.waiting();
   }
@@ -293,7 +296,7 @@ export class Supervisor extends RoutingProvider {
   private describe({ death, guilty }: Interrupted, call: Call): Diagnostic {
     const { report } = this.shared;
     const subject = call.address?.text ?? "a call";
-    const circumstance = guilty ? `with nothing else to do but handle ${subject}` : `while handling ${subject}`;
+    const circumstance = guilty ? `on ${subject}, with no other call in flight` : `while handling ${subject}`;
     return {
       severity: "error",
       code: guilty ? "provider-crash-culprit" : "provider-interrupted",
