@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { emitDeclarations } from "./declarations.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -25,3 +26,4 @@ await build({
   packages: "external",
   logLevel: "warning",
 });
+emitDeclarations();

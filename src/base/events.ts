@@ -52,6 +52,8 @@ export type RunEvent =
   | { readonly type: "diagnostic"; readonly diagnostic: Diagnostic }
   /** A line of progress for the user. */
   | { readonly type: "notice"; readonly message: string }
+  /** What a TypeScript program printed. */
+  | { readonly type: "program-output"; readonly text: string }
   /** Shown only under TF_LOG. */
   | { readonly type: "log"; readonly message: string };
 

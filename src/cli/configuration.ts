@@ -1,7 +1,7 @@
 /** Loads the configuration in the working directory. */
-import { filesOnDisk } from "../config/load/files.ts";
+import { filesOnDisk, isScriptFile } from "../config/load/files.ts";
 import { installedModules, loadConfiguration, type ResolveModule } from "../config/load/configuration.ts";
-import type { Configuration } from "../config/load/model.ts";
+import type { Configuration, Script } from "../config/load/model.ts";
 import { readVariableInputs, type VariableArgument, type VariableInputs } from "../config/variables/inputs.ts";
 import { readModuleManifest } from "../install/module-manifest.ts";
 import type { Workplace } from "./context.ts";
@@ -14,11 +14,22 @@ export function variableInputs({ cwd, env }: Workplace, args: Arguments): Variab
   return readVariableInputs({ files: filesOnDisk(cwd), env, args: given });
 }
 
-/** The caller checks its `diagnostics`. By default, remote modules are those that `init` installed. */
-export function readConfiguration(
-  { cwd, dataDir }: Workplace,
+async function runTypeScript(workplace: Workplace): Promise<Script | undefined> {
+  const names = filesOnDisk(workplace.cwd).list(".")?.filter(isScriptFile).sort() ?? [];
+  return names.length > 0 ? (await import("../sdk/load/script.ts")).runScript(workplace, names) : undefined;
+}
+
+/**
+ * The caller checks its `diagnostics`. By default, remote modules are those that `init` installed.
+ * A command that loads twice passes the first result's `script`, so that the TypeScript runs once.
+ */
+export async function readConfiguration(
+  workplace: Workplace,
   inputs: VariableInputs,
-  resolveModule: ResolveModule = installedModules(readModuleManifest(dataDir)),
+  resolveModule: ResolveModule = installedModules(readModuleManifest(workplace.dataDir)),
+  script?: Script,
 ): Promise<Configuration> {
-  return loadConfiguration({ cwd, files: filesOnDisk(cwd), resolveModule, constant: inputs.valueOf });
+  const { cwd } = workplace;
+  script ??= await runTypeScript(workplace);
+  return loadConfiguration({ cwd, files: filesOnDisk(cwd), resolveModule, constant: inputs.valueOf, script });
 }

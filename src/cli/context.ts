@@ -30,6 +30,8 @@ export interface Workplace {
   readonly signal: AbortSignal;
   /** By default, prints notices, warnings, lock waits and, under TF_LOG, logs. */
   readonly emit: Emit;
+  /** Takes what must be ended with the command, where the process goes on after it. */
+  readonly atEnd?: (cleanup: () => void) => void;
   /** For the state lock, where they are not the defaults. */
   readonly settings?: LockSettings;
 }

@@ -34,6 +34,7 @@ export function processContext({ cwd, originalCwd, wantsColor, signal }: Context
 
   function emit(event: RunEvent): void {
     if (event.type === "log") log(event.message);
+    else if (event.type === "program-output") stderr.write(event.text);
     else if (event.type === "notice") print(event.message);
     else if (event.type === "diagnostic") report([event.diagnostic]);
     else if (event.type === "lock-waiting") stderr.write(`Waiting for the state lock, held by ${event.holder}\n`);

@@ -1,6 +1,7 @@
 /** The syntax tree that both the native and the JSON syntax parse to. Nodes are immutable. */
 import type { SourceRange } from "../base/source.ts";
 import type { Value } from "../values/value.ts";
+import type { HclFunction } from "./functions/function.ts";
 
 /** `.name`, or `[key]` with a literal key. */
 export type TraversalStep =
@@ -44,6 +45,8 @@ export interface Call {
   readonly args: readonly Expression[];
   /** The last argument is followed by `...`. */
   readonly expandsLast: boolean;
+  /** Stands in for looking `name` up, in a call that another front end made. */
+  readonly implementation?: HclFunction;
   readonly range: SourceRange;
 }
 

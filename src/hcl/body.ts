@@ -2,7 +2,10 @@
 import { error } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import type { SourceRange } from "../base/source.ts";
+import type { BlockSchema } from "../values/schema.ts";
+import type { Value } from "../values/value.ts";
 import type { Expression } from "./ast.ts";
+import type { Scope } from "./scope.ts";
 
 export interface Attribute {
   readonly name: string;
@@ -56,6 +59,8 @@ export interface Body {
   justAttributes(): BodyAttributes;
   /** Everything in it, as far as can be told without a schema. In JSON every member is listed as an attribute. */
   items(): readonly (Attribute | Block)[];
+  /** For a front end that has no blocks, and so fits its values to a provider's schema by itself. It may throw. */
+  decode?(schema: BlockSchema, scope: Scope | undefined): Value;
 }
 
 export interface ParsedFile {

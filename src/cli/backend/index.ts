@@ -1,6 +1,7 @@
 /** How a command finds its state: the backend that `init` noted, and the current workspace. */
 import { fail } from "../../base/diagnostics.ts";
 import type { JsonObject } from "../../base/json.ts";
+import { filesOnDisk, isScriptFile } from "../../config/load/files.ts";
 import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
 import type { Backend } from "../../state/backend.ts";
 import { createBackend } from "../../state/backends/catalog.ts";
@@ -10,7 +11,7 @@ import type { Workplace } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { findDeclaredBackend, withoutNulls } from "./declared.ts";
 import type { DeclaredBackend } from "./declared.ts";
-import { isInitializedFrom, readSavedBackend } from "./saved.ts";
+import { hasBackendRecord, isInitializedFrom, readSavedBackend } from "./saved.ts";
 import type { SavedBackend } from "./saved.ts";
 import { currentWorkspace } from "./workspace.ts";
 
@@ -30,6 +31,8 @@ export interface OpenOptions {
   readonly choice?: BackendChoice;
 }
 
+const INIT_REQUIRED = 'Backend initialization required, please run "tandem init"';
+
 export const DEFAULT_BACKEND: BackendChoice = { type: "local", config: {} };
 
 export function statePaths(args: Arguments): StatePaths {
@@ -41,7 +44,11 @@ export function lockOptions(args: Arguments): { readonly lock: boolean; readonly
   return { lock: args.boolean("lock", true), lockTimeoutMs: args.durationMs("lock-timeout") };
 }
 
-export function backendFor({ cwd, dataDir, env }: Workplace, { type, config }: BackendChoice, paths?: StatePaths): Promise<Backend> {
+export function backendFor(
+  { cwd, dataDir, env }: Workplace,
+  { type, config }: BackendChoice,
+  paths?: StatePaths,
+): Promise<Backend> {
   return createBackend({ type, config: withoutNulls(config), cwd, dataDir, env: { ...env } }, paths);
 }
 
@@ -54,13 +61,21 @@ export function describeChange(declared: DeclaredBackend | undefined, saved: Sav
 
 /** Fails unless `init` has been run since the backend block last changed. The result can hold credentials. */
 export function chooseBackend(workplace: Workplace, options: Pick<OpenOptions, "declared"> = {}): BackendChoice {
-  const declared = options.declared === undefined ? findDeclaredBackend(workplace.cwd) : (options.declared ?? undefined);
+  const declared =
+    options.declared === undefined ? findDeclaredBackend(workplace.cwd) : (options.declared ?? undefined);
   const saved = readSavedBackend(workplace.dataDir);
+  if (!declared && options.declared === undefined && filesOnDisk(workplace.cwd).list(".")?.some(isScriptFile)) {
+    // Only running the TypeScript would tell, so what `init` found when it did so stands.
+    if (saved) return { type: saved.type, config: withoutNulls(saved.config) };
+    const reason = "Reason: the TypeScript program may declare a backend, and init has yet to run it here.";
+    if (!hasBackendRecord(workplace.dataDir)) fail(INIT_REQUIRED, reason);
+  }
   if (!declared && !saved) return DEFAULT_BACKEND;
-  if (declared && saved && isInitializedFrom(declared, saved)) return { type: saved.type, config: withoutNulls(saved.config) };
+  if (declared && saved && isInitializedFrom(declared, saved))
+    return { type: saved.type, config: withoutNulls(saved.config) };
   const flags = saved ? " with -migrate-state to move the state, or with -reconfigure to leave it where it is" : "";
   return fail(
-    'Backend initialization required, please run "tandem init"',
+    INIT_REQUIRED,
     `Reason: ${describeChange(declared, saved)}\n\nNothing has been changed. Run "tandem init"${flags}.`,
   );
 }

@@ -28,6 +28,10 @@ function fileIn(dataDir: string): string {
   return path.join(dataDir, "terraform.tfstate");
 }
 
+export function hasBackendRecord(dataDir: string): boolean {
+  return readIfPresent(fileIn(dataDir)) !== undefined;
+}
+
 export function readSavedBackend(dataDir: string): SavedBackend | undefined {
   const file = fileIn(dataDir);
   const bytes = readIfPresent(file);
@@ -63,12 +67,18 @@ function hashText(value: Value | undefined): string {
   if (value.kind === "number") return formatNumber(value.value);
   if (isSequence(value)) return `[${value.items.map((item) => `${hashText(item)};`).join("")}]`;
   const isMap = value.kind === "map";
-  const members = Array.from(value.entries, ([key, member]) => `${isMap ? `${goQuote(key)}:` : ""}${hashText(member)};`);
+  const members = Array.from(
+    value.entries,
+    ([key, member]) => `${isMap ? `${goQuote(key)}:` : ""}${hashText(member)};`,
+  );
   return isMap ? `{${members.join("")}}` : `<${members.join("")}>`;
 }
 
 /** The hash that a tool whose backend has the settings `names` gives to a block. By default, Terraform's. */
-export function blockHash({ type, settings }: DeclaredBackend, names: Iterable<string> = backendType(type).settings.keys()): number {
+export function blockHash(
+  { type, settings }: DeclaredBackend,
+  names: Iterable<string> = backendType(type).settings.keys(),
+): number {
   const all = [...new Set([...names, ...settings.keys()])].sort(compareStrings);
   return crc32(`<${goQuote(type)};<${all.map((name) => `${hashText(settings.get(name))};`).join("")}>;>`);
 }

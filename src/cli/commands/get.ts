@@ -1,5 +1,5 @@
 import { hasErrors, throwIfErrors } from "../../base/diagnostics.ts";
-import type { Configuration } from "../../config/load/model.ts";
+import type { Configuration, Script } from "../../config/load/model.ts";
 import { ModuleInstaller } from "../../install/modules/installer.ts";
 import { type Command, VARIABLE_FLAGS } from "../command.ts";
 import { readConfiguration, variableInputs } from "../configuration.ts";
@@ -7,13 +7,19 @@ import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 
 /** Loads the configuration, installing each module as it is reached. */
-export async function installModules(context: Context, args: Arguments, upgrade: boolean): Promise<Configuration> {
+export async function installModules(
+  context: Context,
+  args: Arguments,
+  upgrade: boolean,
+  script?: Script,
+): Promise<Configuration> {
   const installer = new ModuleInstaller(context, { upgrade });
   const configuration = await readConfiguration(
     context,
     variableInputs(context, args),
     ({ key, source, version, call }) =>
       installer.install({ key, source, constraints: version?.constraints, subject: call.range }),
+    script,
   );
   const { modules, diagnostics } = configuration;
   for (const { caller, module } of modules) {

@@ -10,8 +10,9 @@ import type { Backend } from "../../state/backend.ts";
 import { readStateAndIntents } from "../../state/session.ts";
 import { diagnosticHeadline, diagnosticToJson } from "../../ui/diagnostics.ts";
 import { currentWorkspace, lockOptions, openBackend } from "../backend/index.ts";
+import { declaredByBlock } from "../backend/declared.ts";
 import { initBackend } from "../backend/init.ts";
-import { readSavedBackend } from "../backend/saved.ts";
+import { readSavedBackend, saveBackend } from "../backend/saved.ts";
 import { type Command, INPUT_FLAG, LOCK_FLAGS, VARIABLE_FLAGS } from "../command.ts";
 import { readConfiguration, variableInputs } from "../configuration.ts";
 import type { Context } from "../context.ts";
@@ -27,14 +28,16 @@ async function prepareBackend(
   context: Context,
   args: Arguments,
   announce: Announce,
-  { root }: Configuration,
+  { root, script }: Configuration,
 ): Promise<Backend | undefined> {
   if (!args.boolean("backend", args.boolean("cloud", true))) {
     if (root.module.backend || readSavedBackend(context.dataDir)) return undefined;
-    return openBackend(context);
+    return openBackend(context, { declared: null });
   }
   announce("initializing_backend_message", "Initializing the backend...");
-  return initBackend(context, {
+  const { backend: block } = root.module;
+  const backend = await initBackend(context, {
+    declared: block ? declaredByBlock(block) : null,
     backendConfig: args.strings("backend-config"),
     migrateState: args.boolean("migrate-state"),
     reconfigure: args.boolean("reconfigure"),
@@ -42,6 +45,9 @@ async function prepareBackend(
     ...lockOptions(args),
     settings: context.settings,
   });
+  // Commands that do not run the program learn from this record that it has no backend.
+  if (script && !block) saveBackend(context.dataDir, undefined);
+  return backend;
 }
 
 async function initialize(context: Context, args: Arguments, announce: Announce): Promise<void> {
@@ -55,6 +61,9 @@ async function initialize(context: Context, args: Arguments, announce: Announce)
     await new ModuleInstaller(context, { upgrade }).copyIntoWorkingDirectory(parseModuleSource(template));
   }
 
+  const starter = args.string("from-template");
+  if (starter !== undefined) (await import("../typescript.ts")).copyTemplate(context, starter);
+
   let configuration = await readConfiguration(context, variableInputs(context, args));
   if (configuration.root.module.fileNames.length === 0) {
     throwIfErrors(configuration.diagnostics);
@@ -66,7 +75,7 @@ async function initialize(context: Context, args: Arguments, announce: Announce)
   if (configuration.root.module.calls.size > 0 && args.boolean("get", true)) {
     if (upgrade) announce("upgrading_modules_message", "Upgrading modules...");
     else announce("initializing_modules_message", "Initializing modules...");
-    configuration = await installModules(context, args, upgrade);
+    configuration = await installModules(context, args, upgrade, configuration.script);
   }
   throwIfErrors(configuration.diagnostics);
 
@@ -80,6 +89,7 @@ async function initialize(context: Context, args: Arguments, announce: Announce)
     pluginDirs: args.strings("plugin-dir"),
     keepUnusedLocks: stored === undefined,
   });
+  if (configuration.script) await (await import("../typescript.ts")).writeBindings(context, configuration);
   context.report([...configuration.diagnostics, ...warnings]);
   announce("output_init_success_message", "\nTandem has been successfully initialized!");
 }
@@ -129,6 +139,7 @@ export const command: Command = {
       value: "SOURCE",
       help: "First copy this module into the directory, which must have no configuration.",
     },
+    "from-template": { value: "NAME", help: 'First start a new project. The only template is "typescript".' },
     get: { help: "With =false, install no modules." },
     ...INPUT_FLAG,
     json: { help: "Print a stream of JSON messages." },

@@ -59,8 +59,10 @@ export const command: Command = {
           view.plan(plan, run.engine.schema, relevanceIn(project.configuration, plan, run.engine.schema));
         view.diagnostics(diagnostics);
         if (plan && generated !== undefined) await writeGenerated(context, generated, plan, run.engine.schema, project);
-        if (plan && out)
-          (await import("../run/plan-file.ts")).writePlanFile(context, out, plan, project, backend, run.installed);
+        if (plan && out) {
+          const { encodePlan, writePlanFile } = await import("../run/plan-file.ts");
+          writePlanFile(context, out, await encodePlan(plan, project, backend, run.installed));
+        }
         if (!plan || plan.errored) return 1;
         if (hasChanges(plan) && !context.env.TF_IN_AUTOMATION) view.nextStep(out);
         return args.boolean("detailed-exitcode") && hasChanges(plan) ? 2 : 0;

@@ -57,7 +57,7 @@ export const command: Command = {
     const bytes = name === undefined ? undefined : readFileOperand(context, name);
     const text =
       bytes && looksLikePlan(bytes)
-        ? await showPlan(context, await parsePlanFile(bytes, name!), json)
+        ? await showPlan(context, await parsePlanFile(context, bytes, name!), json)
         : await showState(context, bytes ? parseState(bytes, name!) : await readCurrentState(context, args), json);
     context.print(text.replace(/\n$/, ""));
     return 0;

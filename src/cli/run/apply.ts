@@ -1,5 +1,6 @@
 /** What apply, destroy and refresh do: plan or load a plan, get it approved, and apply it. */
 import { fail, hasErrors, warning } from "../../base/diagnostics.ts";
+import type { VariableInputs } from "../../config/variables/inputs.ts";
 import { restoreVariables } from "../../config/variables/resolve.ts";
 import { hasChanges } from "../../engine/plan.ts";
 import type { Plan } from "../../engine/plan.ts";
@@ -14,6 +15,7 @@ import type { Context, Question } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { askForProject, backendOf, withLockedRun } from "./locked.ts";
 import type { LockedRun } from "./locked.ts";
+import type { PlanFile } from "./plan-file.ts";
 import { accept, makeProject, requireFiles } from "./project.ts";
 
 const OPERATION = "OperationTypeApply";
@@ -101,9 +103,9 @@ export async function applySaved(
   args: Arguments,
   name: string,
 ): Promise<Applied | undefined> {
-  const { parsePlanFile, readFileOperand, refuseOtherPlugins } = await import("./plan-file.ts");
-  const file = await parsePlanFile(readFileOperand(context, name), name);
-  const { plan, configuration, backend } = file;
+  const { parsePlanFile, readFileOperand } = await import("./plan-file.ts");
+  const file = await parsePlanFile(context, readFileOperand(context, name), name);
+  const { plan } = file;
   if (args.boolean("destroy") && plan.mode !== "destroy")
     fail("The saved plan is not a destroy plan", "Leave -destroy out, or plan again with it.");
   const unused = PLANNING_FLAGS.filter((flag) => args.has(flag));
@@ -115,13 +117,29 @@ export async function applySaved(
       ),
     ]);
   }
-  const { values, diagnostics } = restoreVariables(configuration, variableInputs(context, args), file.variables);
-  accept(context, diagnostics);
-  const project = makeProject(context, configuration, values, file.workspace);
-  return withLockedRun(context, args, { project, backend, operation: OPERATION }, (run) => {
-    refuseOtherPlugins(file, run.installed);
+  return withSavedPlan(context, args, file, variableInputs(context, args), (run) => {
     view.savedPlan(plan);
     return carryOut(view, run, plan, args);
+  });
+}
+
+/** Runs `work` under the lock, unless something has changed since the plan was saved that it cannot bear. */
+export async function withSavedPlan<T>(
+  context: Context,
+  args: Arguments,
+  file: PlanFile,
+  inputs: VariableInputs,
+  work: (run: LockedRun) => Promise<T>,
+): Promise<T> {
+  const { refuseOtherPlugins } = await import("./plan-file.ts");
+  const { configuration, backend } = file;
+  const { values, diagnostics } = restoreVariables(configuration, inputs, file.variables);
+  accept(context, diagnostics);
+  const project = makeProject(context, configuration, values, file.workspace);
+  await configuration.script?.prepare();
+  return withLockedRun(context, args, { project, backend, operation: OPERATION }, (run) => {
+    refuseOtherPlugins(file, run.installed);
+    return work(run);
   });
 }
 

@@ -32,6 +32,7 @@ interface Document {
   readonly backend: { readonly type: string; readonly config: string };
   readonly pluginHashes: readonly (readonly [source: string, hash: string])[];
   readonly configuration: ConfigSnapshot;
+  readonly script?: object;
   readonly variables: readonly (readonly [name: string, value: SavedValue])[];
   readonly ephemeralVariables: readonly string[];
   readonly plan: SavedPlan;
@@ -47,14 +48,12 @@ export interface PlanFile {
   readonly variables: StoredVariables;
 }
 
-export function writePlanFile(
-  { cwd }: Workplace,
-  name: string,
+export async function encodePlan(
   plan: Plan,
   { configuration, variables, workspace }: Project,
   backend: BackendChoice,
   installed: InstalledProviders,
-): void {
+): Promise<Buffer> {
   const values = new ValueWriter();
   const stored = storableVariables(configuration, variables);
   const document: Document = {
@@ -63,15 +62,19 @@ export function writePlanFile(
     backend: { type: backend.type, config: stringifyJson(backend.config) },
     pluginHashes: Array.from(installed.plugins, ([source, { hash }]) => [source, hash]),
     configuration: snapshotOf(configuration),
+    script: await configuration.script?.save(),
     variables: Array.from(stored.values, ([variable, value]) => [variable, values.write(value)]),
     ephemeralVariables: stored.ephemeral,
     plan: savePlan(plan, values),
     types: values.types,
   };
-  const bytes = Buffer.concat([
+  return Buffer.concat([
     Buffer.from(`tandem-plan ${FORMAT_VERSION}\n`),
     gzipSync(JSON.stringify(document), { level: 1 }),
   ]);
+}
+
+export function writePlanFile({ cwd }: Workplace, name: string, bytes: Buffer): void {
   try {
     const file = path.resolve(cwd, name);
     // A file that is already there would keep its own, perhaps wider, permissions.
@@ -91,7 +94,7 @@ export function looksLikePlan(bytes: Buffer): boolean {
   return /^(tandem-plan |PK)/.test(bytes.toString("latin1", 0, 12));
 }
 
-export async function parsePlanFile(bytes: Buffer, name: string): Promise<PlanFile> {
+export async function parsePlanFile(workplace: Workplace, bytes: Buffer, name: string): Promise<PlanFile> {
   const refuse = (detail: string): never => fail(`Failed to load "${name}" as a plan file`, detail);
   const [header, version] = HEADER.exec(bytes.toString("latin1", 0, 32)) ?? [];
   if (!header) {
@@ -122,6 +125,7 @@ export async function parsePlanFile(bytes: Buffer, name: string): Promise<PlanFi
     pluginHashes: document.pluginHashes,
     configuration: await loadSnapshot(document.configuration, {
       constant: ({ name: variable }) => values.get(variable),
+      script: document.script && (await import("../../sdk/load/script.ts")).restoreScript(workplace, document.script),
     }),
     variables: { values, ephemeral: document.ephemeralVariables },
   };

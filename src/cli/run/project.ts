@@ -60,7 +60,7 @@ export function requireFiles({ configuration }: Project): void {
   if (configuration.root.module.fileNames.length > 0) return;
   fail(
     "No configuration files",
-    "This folder has no .tf files, and planning without any would destroy everything. If that is the aim, use -destroy.",
+    "This folder has no .tf or .tandem.ts files, and planning without any would destroy everything. If that is the aim, use -destroy.",
   );
 }
 

@@ -37,7 +37,7 @@ export async function withView(
   const context: Context = {
     ...outer,
     mayAsk: outer.mayAsk && !args.boolean("json"),
-    emit: (event) => (event.type === "log" ? outer.emit(event) : view.event(event)),
+    emit: (event) => (event.type === "log" || event.type === "program-output" ? outer.emit(event) : view.event(event)),
     print: (message = "") => view.event({ type: "notice", message }),
     report: (diagnostics) => view.diagnostics(diagnostics),
     ask(question) {

@@ -9,7 +9,7 @@ import { refuse } from "./arguments.ts";
 import { checkArguments } from "./calls.ts";
 import { filesInMemory, joinPath } from "./files.ts";
 import type { ConfigFiles } from "./files.ts";
-import type { Configuration, Module, ModuleRequest, ModuleTree } from "./model.ts";
+import type { Configuration, Module, ModuleRequest, ModuleTree, Script } from "./model.ts";
 import { loadModule } from "./module.ts";
 import type { LoadedModule } from "./module.ts";
 import { checkProviders } from "./providers.ts";
@@ -30,6 +30,7 @@ export interface LoadOptions extends ConstantInputs {
   readonly dir?: string;
   readonly files: ConfigFiles;
   readonly resolveModule: ResolveModule;
+  readonly script?: Script;
 }
 
 interface GrowingTree extends ModuleTree {
@@ -81,7 +82,8 @@ export async function loadConfiguration(options: LoadOptions): Promise<Configura
   const modules: ModuleTree[] = [];
 
   function moduleIn(dir: string, request?: ModuleRequest): Module {
-    if (!loaded.has(dir)) loaded.set(dir, problems.take(loadModule(dir, files, request?.call.range)));
+    const script = request ? undefined : options.script;
+    if (!loaded.has(dir)) loaded.set(dir, problems.take(loadModule(dir, files, request?.call.range, script)));
     return loaded.get(dir)!.module;
   }
 
@@ -125,7 +127,7 @@ export async function loadConfiguration(options: LoadOptions): Promise<Configura
 
   const root: GrowingTree = { path: [], module: moduleIn(joinPath(options.dir ?? ".")), children: new Map() };
   await grow(root);
-  return { root, modules, files: texts, diagnostics: problems.diagnostics };
+  return { root, modules, script: options.script, files: texts, diagnostics: problems.diagnostics };
 }
 
 /** All that is needed to load a configuration again, as plain data for a saved plan. */
@@ -139,7 +141,10 @@ export function snapshotOf({ files, modules }: Configuration): ConfigSnapshot {
   return { files: [...files], dirs: modules.map(({ caller, module }) => [caller?.key ?? "", module.dir]) };
 }
 
-export function loadSnapshot(snapshot: ConfigSnapshot, inputs: ConstantInputs = {}): Promise<Configuration> {
+export function loadSnapshot(
+  snapshot: ConfigSnapshot,
+  inputs: ConstantInputs & Pick<LoadOptions, "script"> = {},
+): Promise<Configuration> {
   const dirs = new Map(snapshot.dirs);
   return loadConfiguration({
     ...inputs,

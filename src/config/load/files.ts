@@ -40,6 +40,8 @@ export function filesInMemory(texts: ReadonlyMap<string, string>, emptyDirs: rea
   };
 }
 
+export const isScriptFile = (name: string): boolean => /^[^.].*\.tandem\.ts$/s.test(name);
+
 /** Joins with forward slashes, as `path.module` has them, and leaves none at the end. */
 export function joinPath(...parts: string[]): string {
   return path.posix.join(...parts).replace(/(.)\/$/, "$1");

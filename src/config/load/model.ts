@@ -4,7 +4,7 @@ import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import type { ProvisionerBlock } from "../../engine/program.ts";
 import type { Expression, Traversal } from "../../hcl/ast.ts";
-import type { Attribute, Body } from "../../hcl/body.ts";
+import type { Attribute, Block, Body } from "../../hcl/body.ts";
 import type { TypeConstraint } from "../../hcl/type-constraint.ts";
 import type { ModuleSource } from "../../install/module-source.ts";
 import type { Constraint } from "../../install/versions.ts";
@@ -202,7 +202,18 @@ export interface ModuleTree {
   readonly children: ReadonlyMap<string, ModuleTree>;
 }
 
+/** What the root module's TypeScript declared. */
+export interface Script {
+  readonly fileNames: readonly string[];
+  readonly blocks: readonly Block[];
+  /** Plain data for a saved plan. Ask for it after planning. */
+  save(): Promise<object>;
+  /** Throws, before an apply has changed anything, if a saved script cannot do what was planned. */
+  prepare(): Promise<void>;
+}
+
 export interface Configuration {
+  readonly script?: Script;
   readonly root: ModuleTree;
   /** Every module that could be loaded, each before its children. */
   readonly modules: readonly ModuleTree[];

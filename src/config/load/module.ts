@@ -9,10 +9,10 @@ import { parseAnyFile } from "../../hcl/parse.ts";
 import { Problems } from "../problems.ts";
 import { OPENTOFU_ONLY, readString, refuse } from "./arguments.ts";
 import { readCall, readProviderConfig } from "./calls.ts";
-import { joinPath } from "./files.ts";
+import { isScriptFile, joinPath } from "./files.ts";
 import type { ConfigFiles } from "./files.ts";
 import { providerKey, resourceKey } from "./model.ts";
-import type { Declaration, Local, Module, Resource } from "./model.ts";
+import type { Declaration, Local, Module, Resource, Script } from "./model.ts";
 import { readOutput, readVariable } from "./named-values.ts";
 import { mergeBodies } from "./override.ts";
 import { readImport, readMoved, readRemoved } from "./refactoring.ts";
@@ -214,16 +214,24 @@ function refuseOpenTofuFiles(problems: Problems, dir: string, names: readonly st
 }
 
 /** Throws only if the directory cannot be read; `subject` is then the call that named it. */
-export function loadModule(dir: string, files: ConfigFiles, subject?: SourceRange): LoadedModule {
+export function loadModule(dir: string, files: ConfigFiles, subject?: SourceRange, script?: Script): LoadedModule {
   const listed =
     files.list(dir) ?? fail("Unreadable module directory", `The directory ${dir} does not exist.`, subject);
   const problems = new Problems();
   const fileNames = refuseOpenTofuFiles(problems, dir, listed.filter(isConfigFile).sort(compareStrings));
   const blocksIn = (names: readonly string[]): Block[] =>
     problems.each(names, (name) => readBlocks(problems, files, joinPath(dir, name))).flat();
-  const primary = blocksIn(fileNames.filter((name) => !isOverrideFile(name)));
+  if (subject && listed.some(isScriptFile)) {
+    const detail = `${dir} has *.tandem.ts files, and only the root module's are run. Import them as a component instead.`;
+    problems.error("Unsupported feature: TypeScript in a called module", detail, subject);
+  }
+  const primary = [...blocksIn(fileNames.filter((name) => !isOverrideFile(name))), ...(script?.blocks ?? [])];
   const overrides = blocksIn(fileNames.filter(isOverrideFile));
-  const module = { dir, fileNames, ...readDeclarations(problems, primary, overrides) };
+  const module = {
+    dir,
+    fileNames: [...fileNames, ...(script?.fileNames ?? [])],
+    ...readDeclarations(problems, primary, overrides),
+  };
 
   // A module written for another version may use syntax that this one lacks, so the mismatch is all that matters.
   const version = new Problems();

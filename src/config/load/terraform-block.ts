@@ -110,8 +110,8 @@ export function readSettings(
   const named = (contents: readonly BodyContent[] | undefined, type: string): Block[] =>
     (contents ?? []).flatMap((content) => blocksOf(content, type));
   /** A module has one such block, and each override file may bring another. */
-  const inOrder = (type: string, noun: string): Block[] => {
-    const [first, ...repeats] = named(base, type);
+  const inOrder = (type: string, noun: string, primaryBlocks = named(base, type)): Block[] => {
+    const [first, ...repeats] = primaryBlocks;
     for (const { range } of repeats) {
       const detail = `A module may have only one ${type} block. The first is at ${formatRange(first!.range)}.`;
       problems.error(`Duplicate ${noun}`, detail, range);
@@ -120,10 +120,20 @@ export function readSettings(
   };
 
   const requiredProviders = new Map<string, RequiredProvider>();
-  for (const { body } of inOrder("required_providers", "required providers configuration")) {
-    const { attributes } = problems.take(body.justAttributes());
-    const entries = problems.each(attributes.values(), (attribute) => readRequiredProvider(problems, attribute));
-    for (const entry of entries) requiredProviders.set(entry.name, entry);
+  const entriesOf = ({ body }: Block): RequiredProvider[] =>
+    problems.each(problems.take(body.justAttributes()).attributes.values(), (entry) =>
+      readRequiredProvider(problems, entry),
+    );
+  const requiring = named(base, "required_providers");
+  const inHcl = requiring.filter(({ range }) => /\.tf(\.json)?$/.test(range.source.name));
+  for (const entry of inOrder("required_providers", "required providers configuration", inHcl).flatMap(entriesOf))
+    requiredProviders.set(entry.name, entry);
+  // TypeScript requires its providers one at a time.
+  for (const entry of requiring.filter((block) => !inHcl.includes(block)).flatMap(entriesOf)) {
+    const first = requiredProviders.get(entry.name);
+    const detail = first && `"${entry.name}" is already required at ${formatRange(first.range)}.`;
+    if (detail) problems.error("Duplicate required provider", detail, entry.range);
+    else requiredProviders.set(entry.name, entry);
   }
 
   const localNames = new Map<string, string>();

@@ -12,6 +12,7 @@ import { decodeLayout } from "./values.ts";
 
 /** Throws `DiagnosticError` with every mistake in the body. Without a scope, only constants are allowed. */
 export function decodeBody(body: Body, schema: BlockSchema, scope: Scope | undefined): Value {
+  if (body.decode) return body.decode(schema, scope);
   const layout = layoutOf(body, schema);
   return run((frame) => decodeLayout(layout, frame), scope, body.range);
 }

@@ -33,7 +33,7 @@ type Arguments = (frame: Frame) => readonly Compiled[] | undefined;
 export function compileCall(node: Call): Compiled {
   const name = builtInName(node);
   const args = compileArguments(node);
-  const fn = lookupFunction(node.name);
+  const fn = node.implementation ?? lookupFunction(node.name);
   let call = compileProviderCall(node, args);
   if (name === "try" || name === "can") call = (name === "try" ? compileTry : compileCan)(node, args);
   else if (name === "convert") call = compileConvert(node, args);
@@ -109,7 +109,7 @@ function isLarge(value: Value): boolean {
 function compileBuiltIn(node: Call, fn: HclFunction, compiledArgs: Arguments): Compiled {
   const names = fn.parameters.map(({ name }) => name);
   // Of the functions that take a collection, only those that render a template can answer differently each time.
-  const repeatable = !node.name.includes("template");
+  const repeatable = !node.name.includes("template") && !node.implementation;
   let last: { readonly args: readonly Value[]; readonly result: Value } | undefined;
   return (frame) => {
     const given = compiledArgs(frame);

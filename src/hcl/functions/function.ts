@@ -35,6 +35,8 @@ export interface FunctionContext {
   readonly files: FileReader;
   /** Stands between an impure function and its result, so that a repeated evaluation can be given the same one. */
   draw?(name: string, make: () => Value): Value;
+  /** Drops the result of this evaluation, and has it run again once `ready` resolves. */
+  readonly suspend?: (ready: Promise<void>) => void;
   /** Parses and evaluates a template in which only `variables` and functions are in scope. */
   renderTemplate(text: string, filename: string, variables: ReadonlyMap<string, Value>): Value;
 }

@@ -1,0 +1,101 @@
+/** The types of `tandem-iac/library`. */
+import type { RunEvent } from "../../base/events.ts";
+
+export type { RunEvent };
+
+export interface DeploymentOptions {
+  /** The folder that holds the `.tf` and `.tandem.ts` files. */
+  readonly dir: string;
+  /** All that the program, the providers and the backend see. By default, a copy of the process's own. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Values that JSON can hold. They come before `.tfvars` files and `TF_VAR_NAME`. */
+  readonly variables?: Readonly<Record<string, unknown>>;
+  /** Deployments that share a folder need a workspace each, or a backend configuration and a `dataDir` each. */
+  readonly workspace?: string;
+  /** In place of `.terraform`. Relative to `dir`. */
+  readonly dataDir?: string;
+  readonly parallelism?: number;
+  /** How long to wait for the state lock. */
+  readonly lockTimeoutMs?: number;
+}
+
+export interface RunOptions {
+  /** Once it aborts nothing new starts, what is in flight is recorded, and the lock is released. */
+  readonly signal?: AbortSignal;
+  /** If it throws, the run stops as if aborted. */
+  readonly onEvent?: (event: RunEvent) => void;
+}
+
+export interface InitOptions extends RunOptions {
+  readonly upgrade?: boolean;
+  readonly backendConfig?: Readonly<Record<string, string | number | boolean>>;
+}
+
+export interface ChangeOptions extends RunOptions {
+  /** Addresses, as for `-target` and `-replace`. */
+  readonly targets?: readonly string[];
+  readonly replace?: readonly string[];
+  readonly refresh?: boolean;
+  /** Send again the creates whose outcome is unknown. */
+  readonly retryInDoubt?: boolean;
+}
+
+export interface Problem {
+  readonly severity: "error" | "warning";
+  readonly summary: string;
+  readonly detail?: string;
+  readonly code?: string;
+  readonly address?: string;
+  readonly file?: string;
+  readonly line?: number;
+}
+
+export interface Summary {
+  readonly counts: { readonly add: number; readonly change: number; readonly remove: number; readonly import: number };
+  /** Without those that do nothing. */
+  readonly changes: readonly {
+    readonly address: string;
+    readonly action: "create" | "read" | "update" | "delete" | "delete-create" | "create-delete" | "forget";
+  }[];
+  readonly warnings: readonly Problem[];
+}
+
+export interface Plan extends Summary {
+  /** Also true when only outputs, moves or imports are planned. */
+  readonly hasChanges: boolean;
+  /** As `tandem plan` prints it, with sensitive values hidden. */
+  readonly text: string;
+  /** What `tandem plan -out` writes. It can hold secrets. */
+  readonly file: Uint8Array;
+}
+
+export type Outputs = Readonly<Record<string, { readonly value: unknown; readonly sensitive: boolean }>>;
+
+export interface Applied extends Summary {
+  readonly outputs: Outputs;
+}
+
+/** Each method rejects with a `DeploymentError` if it fails or is cut short. */
+export interface Deployment {
+  /** Installs modules and providers, sets up the backend and writes the bindings. */
+  init(options?: InitOptions): Promise<void>;
+  plan(options?: ChangeOptions & { readonly destroy?: boolean }): Promise<Plan>;
+  /** Plans and applies, asking nobody. */
+  apply(options?: ChangeOptions): Promise<Applied>;
+  /** Applies exactly this plan, or refuses if the state has changed since. */
+  applyPlan(plan: Pick<Plan, "file">, options?: RunOptions & Pick<ChangeOptions, "retryInDoubt">): Promise<Applied>;
+  destroy(options?: Omit<ChangeOptions, "replace">): Promise<Applied>;
+  outputs(options?: RunOptions): Promise<Outputs>;
+}
+
+export class DeploymentError extends Error {
+  override readonly name = "DeploymentError";
+  /** The errors, and any warnings. */
+  readonly problems: readonly Problem[];
+
+  /** `cause` is the signal's reason, or what `onEvent` threw, if either stopped the run. */
+  constructor(message: string, problems: readonly Problem[], cause?: unknown) {
+    super(message, cause === undefined ? {} : { cause });
+    this.problems = problems;
+  }
+}

@@ -1,0 +1,93 @@
+/** What `init` does for a TypeScript project: starts one, and writes its typed bindings. */
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { canonicalSource } from "../base/address.ts";
+import { fail } from "../base/diagnostics.ts";
+import { fileError } from "../base/files.ts";
+import { packagePath, TANDEM_VERSION } from "../base/package.ts";
+import type { Configuration, Declaration } from "../config/load/model.ts";
+import { sourceOf } from "../config/load/providers.ts";
+import { ProviderPool } from "../engine/run/provider-pool.ts";
+import { generateBindings } from "../sdk/bindings/generate.ts";
+import { BINDINGS_FOLDER } from "../sdk/bindings/layout.ts";
+import { readIfPresent } from "../state/disk.ts";
+import type { Workplace } from "./context.ts";
+import { providersFor } from "./provider-needs.ts";
+import { providerLookup } from "./providers.ts";
+
+/** From the name in `assets/`, where tools must not take the files for this package's own. */
+const TEMPLATE = { "main.txt": "main.tandem.ts", "tsconfig.txt": "tsconfig.json", "gitignore.txt": ".gitignore" };
+
+export function copyTemplate({ cwd, emit }: Workplace, name: string): void {
+  if (name !== "typescript") fail("Unknown template", `There is no template "${name}". The only one is "typescript".`);
+  const present = fs.readdirSync(cwd);
+  const configured = present.find((file) => /\.(tandem\.ts|tf|tf\.json)$/.test(file));
+  if (configured)
+    fail("The directory already has a configuration", `A template starts a new one, and ${configured} is here.`);
+  for (const [from, to] of Object.entries(TEMPLATE)) {
+    const isKept = present.includes(to);
+    if (!isKept) write(cwd, to, fs.readFileSync(packagePath("assets", "template", from), "utf8"));
+    emit({ type: "notice", message: isKept ? `- Kept your ${to}` : `- Wrote ${to}` });
+  }
+}
+
+/** Several runs of `init` may share a folder, so a file appears whole or not at all. */
+function write(folder: string, name: string, text: string): void {
+  const file = path.join(folder, name);
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(`${file}.${process.pid}`, text);
+    fs.renameSync(`${file}.${process.pid}`, file);
+  } catch (thrown) {
+    throw fileError(thrown, "write", file);
+  }
+}
+
+function hasNodeTypes(cwd: string): boolean {
+  const folders = createRequire(path.join(cwd, "package.json")).resolve.paths("@types/node") ?? [];
+  return folders.some((folder) => fs.existsSync(path.join(folder, "@types", "node")));
+}
+
+/** For a project's own tsconfig.json to extend. It finds the SDK's types even if only Tandem has them. */
+function compilerSettings(cwd: string): string {
+  const compilerOptions = {
+    target: "es2022",
+    module: "preserve",
+    strict: true,
+    noEmit: true,
+    skipLibCheck: true,
+    allowImportingTsExtensions: true,
+    types: hasNodeTypes(cwd) ? ["node"] : [],
+    paths: { "tandem-iac": [packagePath("dist", "types", "sdk", "api", "sdk.entry.d.ts")] },
+  };
+  return `${JSON.stringify({ compilerOptions }, undefined, 2)}\n`;
+}
+
+export async function writeBindings(workplace: Workplace, configuration: Configuration): Promise<void> {
+  const { module } = configuration.root;
+  const folder = path.join(workplace.cwd, BINDINGS_FOLDER);
+  write(folder, ".gitignore", "*\n");
+  write(folder, "tsconfig.json", compilerSettings(workplace.cwd));
+
+  const users: Declaration[] = [...module.requiredProviders.values(), ...module.providers];
+  for (const { provider } of module.resources.values()) users.push(provider);
+  const installed = await providersFor(workplace, configuration);
+  const pool = new ProviderPool(await providerLookup(workplace, installed));
+  const build = `${TANDEM_VERSION} ${fs.statSync(packagePath("dist", "sdk.js")).mtimeMs}`;
+  try {
+    for (const name of new Set(users.map((user) => user.name))) {
+      const source = sourceOf(module, name);
+      const stamp = `${build} ${source} ${installed.plugins.get(canonicalSource(source))?.hash ?? "built in"}\n`;
+      if (readIfPresent(path.join(folder, name, "stamp"))?.toString() === stamp) continue;
+      workplace.emit({ type: "notice", message: `- Writing bindings to ${BINDINGS_FOLDER}/${name}.d.ts` });
+      await pool.load([source]);
+      const files = generateBindings(name, pool.schema(source));
+      fs.rmSync(path.join(folder, name), { recursive: true, force: true });
+      for (const [file, text] of files) write(folder, file, text);
+      write(folder, `${name}/stamp`, stamp);
+    }
+  } finally {
+    await pool.close();
+  }
+}

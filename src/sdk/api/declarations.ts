@@ -1,0 +1,130 @@
+/** Everything else that a program can declare. */
+import type { Declaration, Members } from "../recording.ts";
+import { callbackTerm, checkName, checkOptions, recorder, scopedName } from "./recorder.ts";
+import { Encoder, makeReference, referenceTo } from "./references.ts";
+import { repetitionSettings } from "./repetition.ts";
+import type { Input, Ref, Reference } from "./types.ts";
+
+function settingsOf(values: unknown): Members {
+  const encoder = new Encoder();
+  return [...encoder.members(values, "options"), ...repetitionSettings(encoder, undefined)];
+}
+
+/** Runs `build`, and starts the name of every resource, module and output that it declares with `NAME_`. */
+export function scope<T>(name: string, build: () => T): T {
+  return recorder().inScope(checkName(name), build);
+}
+
+type Primitives = { string: string; number: number; bool: boolean };
+
+/** The TypeScript type of a Terraform type constraint. */
+export type TypeOf<Text> = Text extends keyof Primitives
+  ? Primitives[Text]
+  : Text extends `${"list" | "set"}(${infer Item})`
+    ? TypeOf<Item>[]
+    : Text extends `map(${infer Item})`
+      ? Record<string, TypeOf<Item>>
+      : unknown;
+
+export interface VariableOptions<T> {
+  readonly default?: T;
+  readonly description?: string;
+  readonly sensitive?: boolean;
+  /** Never stored, in the state or in a saved plan. */
+  readonly ephemeral?: boolean;
+  readonly validate?: { readonly condition: (value: T) => boolean; readonly message: string };
+}
+
+type VariableType<Text, Default> = unknown extends TypeOf<Text> ? Default : TypeOf<Text>;
+
+function impliedType(fallback: unknown): string {
+  if (typeof fallback === "object" && fallback !== null) return "any";
+  return typeof fallback === "number" ? "number" : typeof fallback === "boolean" ? "bool" : "string";
+}
+
+/**
+ * An input, set by `-var`, a `.tfvars` file or `TF_VAR_NAME`. `type` is a Terraform type constraint such as
+ * `"list(string)"`. Without it the type is that of the default, or else string.
+ */
+export function variable<Default = string, Text extends string = string>(
+  name: string,
+  options?: { readonly type?: Text } & VariableOptions<VariableType<Text, Default>>,
+): Ref<VariableType<Text, Default>>;
+export function variable(name: string, options: { readonly type?: string } & VariableOptions<never> = {}): unknown {
+  checkOptions(options, ["type", "default", "description", "sensitive", "ephemeral", "validate"]);
+  const { type = impliedType(options.default), validate, ...settings } = options;
+  const start = `var.${checkName(name)}`;
+  const validation = ({ condition, message }: NonNullable<typeof validate>): Declaration => ({
+    type: "validation",
+    settings: settingsOf({
+      condition: makeReference({ term: callbackTerm(condition, { kind: "address", start, steps: [] }), label: start }),
+      error_message: message,
+    }),
+  });
+  recorder().declare({
+    type: "variable",
+    labels: [name],
+    settings: [["type", { kind: "type", text: String(type) }], ...settingsOf(settings)],
+    blocks: validate ? [validation(validate)] : [],
+  });
+  return referenceTo(start);
+}
+
+export interface OutputOptions {
+  readonly description?: string;
+  /** Required if the value is sensitive. */
+  readonly sensitive?: boolean;
+}
+
+/** A value that `tandem output` shows, and that other configurations can read. */
+export function output(name: string, value: unknown, options: OutputOptions = {}): void {
+  checkOptions(options, ["description", "sensitive"]);
+  const settings = settingsOf({ value: value ?? null, ...options });
+  recorder().declare({ type: "output", labels: [scopedName(name)], settings });
+}
+
+/** Says where a provider comes from. Without this, it is the newest `hashicorp/NAME`, or the built-in of that name. */
+export function requireProvider(
+  name: string,
+  from: { readonly source?: string; readonly version?: string } = {},
+): void {
+  const required = { type: "required_providers", settings: settingsOf({ [checkName(name)]: from }) };
+  recorder().declare({ type: "terraform", blocks: [required] });
+}
+
+export type Constant =
+  string | number | boolean | null | undefined | readonly Constant[] | { readonly [key: string]: Constant };
+
+/** Where the state is kept. The settings are those of Terraform's backend of the same name. */
+export function backend(
+  type: "azurerm" | "gcs" | "http" | "local" | "pg" | "s3",
+  settings: Readonly<Record<string, Constant>> = {},
+): void {
+  const block = { type: "backend", labels: [checkName(type)], settings: settingsOf(settings) };
+  recorder().declare({ type: "terraform", blocks: [block] });
+}
+
+/** A resource, one of its instances or a module, or the Terraform address of one. */
+export type Addressed = Reference<unknown> | string;
+
+const address = (given: Addressed): unknown => (typeof given === "string" ? referenceTo(given) : given);
+
+/** Keeps the object that the state has at the address `from`, under its new name. */
+export function moved(from: string, to: Addressed): void {
+  recorder().declare({ type: "moved", settings: settingsOf({ from: address(from), to: address(to) }) });
+}
+
+/** Takes over an existing object, by its id or its identity, in place of creating one. */
+export function imported(
+  to: Addressed,
+  id: Input<string> | { readonly identity: Readonly<Record<string, unknown>> },
+): void {
+  const by = typeof id === "object" ? id : { id };
+  recorder().declare({ type: "import", settings: settingsOf({ ...by, to: address(to) }) });
+}
+
+/** Drops a resource or module that is no longer declared from the state, and leaves its objects as they are. */
+export function forget(from: string): void {
+  const lifecycle = { type: "lifecycle", settings: settingsOf({ destroy: false }) };
+  recorder().declare({ type: "removed", settings: settingsOf({ from: address(from) }), blocks: [lifecycle] });
+}

@@ -1,0 +1,47 @@
+import { RECORDER } from "../recording.ts";
+import type { Recorder, Term } from "../recording.ts";
+import { Encoder, isPlainObject, makeReference, referenceTo } from "./references.ts";
+
+export function recorder(): Recorder {
+  const found = Reflect.get(globalThis, RECORDER) as Recorder | undefined;
+  if (found) return found;
+  throw new Error('This declares infrastructure, so Tandem must run it. Name it NAME.tandem.ts and run "tandem plan".');
+}
+
+export function checkName(name: unknown): string {
+  if (typeof name === "string" && /^[\p{ID_Start}_][\p{ID_Continue}-]*$/u.test(name)) return name;
+  throw new TypeError(
+    `${typeof name === "string" ? JSON.stringify(name) : "The first argument"} is not a valid name. A name is a ` +
+      "plain string that starts with a letter or underscore, and holds only letters, digits, underscores and dashes.",
+  );
+}
+
+export function scopedName(name: string): string {
+  const scopes = recorder().scopes();
+  return checkName(scopes.length > 0 && typeof name === "string" ? [...scopes, name].join("_") : name);
+}
+
+/** Types catch a misspelt option only for those who run the compiler, and a lost `preventDestroy` is costly. */
+export function checkOptions(options: unknown, allowed: readonly string[]): void {
+  if (!isPlainObject(options)) throw new TypeError("The options must be a plain object.");
+  const stray = Object.keys(options).find((name) => !allowed.includes(name));
+  if (stray !== undefined) throw new TypeError(`There is no option "${stray}" here. Use ${allowed.join(", ")}.`);
+}
+
+/**
+ * A reference to what `build` computes. It becomes a local value, so that it is evaluated once however often it is
+ * used, and a long chain is not a deep expression. What varies with a repetition must stay inside its block.
+ */
+export function computed(label: string, build: (encoder: Encoder) => Term): never {
+  const encoder = new Encoder();
+  const term = build(encoder);
+  const shown = `The result of ${label}`;
+  if (encoder.repetition) return makeReference({ term, label: shown, repetition: encoder.repetition });
+  const position = recorder().declare((at) => ({ type: "locals", settings: [[`${label}--${at}`, term]] }));
+  return referenceTo(`local.${label}--${position}`, { label: shown });
+}
+
+export function callbackTerm(callback: unknown, input: Term): Term {
+  if (typeof callback !== "function") throw new TypeError("A function is required, as in derive(value, (v) => ...).");
+  return { kind: "callback", id: recorder().callbacks.push(callback as (input: never) => unknown) - 1, input };
+}

@@ -1,0 +1,140 @@
+/** References are proxies over terms. Each way of mistaking one for its value throws, and says what to write. */
+import type { Members, Step, Term } from "../recording.ts";
+
+const MAX_DEPTH = 200;
+const MEANING = Symbol.for("tandem.reference.1");
+
+export interface Meaning {
+  readonly term: Term;
+  /** How messages name it. */
+  readonly label: string;
+  /** The `each` or `count` that it varies with. */
+  readonly repetition?: object;
+  /** It is a whole repeated block, so the next step picks an instance. */
+  readonly keyed?: boolean;
+}
+
+const AS_TEXT = "To build a string, write text`...${reference}...`. To compute with it, write derive(reference, fn).";
+const AS_VALUE = "To compute with it, write derive(reference, (value) => ...).";
+const AS_JSON = "To make JSON of a value that holds references, write json(value).";
+const AS_COLLECTION = "To make a resource for each element, use each(reference). To transform it, use derive.";
+
+function misuse({ label }: Meaning, use: string, advice: string): never {
+  throw new TypeError(`${label} is a reference to a value that is worked out later, so it cannot be ${use}. ${advice}`);
+}
+
+function reachInto(meaning: Meaning, key: string): Meaning {
+  const { term, label, repetition, keyed } = meaning;
+  const isIndex = /^(0|[1-9]\d{0,14})$/.test(key);
+  const step: Step = isIndex ? [Number(key)] : keyed ? [key] : key;
+  const inner: Term =
+    term.kind === "address" || term.kind === "access"
+      ? { ...term, steps: [...term.steps, step] }
+      : { kind: "access", source: term, steps: [step] };
+  return { term: inner, label: isIndex ? `${label}[${key}]` : `${label}.${key}`, repetition };
+}
+
+class Traps implements ProxyHandler<object> {
+  readonly #meaning: Meaning;
+
+  constructor(meaning: Meaning) {
+    this.#meaning = meaning;
+  }
+
+  get(_target: object, key: string | symbol): unknown {
+    const meaning = this.#meaning;
+    if (key === MEANING) return meaning;
+    if (key === Symbol.toPrimitive || key === "toString" || key === "valueOf")
+      return () => misuse(meaning, "used as a plain string or number", AS_TEXT);
+    if (key === "toJSON") return () => misuse(meaning, "passed to JSON.stringify", AS_JSON);
+    if (key === Symbol.iterator) return () => misuse(meaning, "looped over", AS_COLLECTION);
+    // Without `then`, an async function can return a reference.
+    return typeof key === "symbol" || key === "then" ? undefined : makeReference(reachInto(meaning, key));
+  }
+
+  apply(): never {
+    misuse(this.#meaning, "called", AS_VALUE);
+  }
+
+  ownKeys(): never {
+    misuse(this.#meaning, "spread or listed", AS_COLLECTION);
+  }
+
+  has(): never {
+    misuse(this.#meaning, 'tested with "in"', AS_VALUE);
+  }
+
+  set(): never {
+    misuse(this.#meaning, "assigned to", "Set the argument where the resource is declared.");
+  }
+}
+
+/** A function, so that calling a string's method on a reference reaches a trap. */
+const TARGET = Object.assign((): void => {}, {
+  [Symbol.for("nodejs.util.inspect.custom")](this: unknown): string {
+    return `[reference to ${meaningOf(this)?.label}]`;
+  },
+});
+
+/** The caller states the type. */
+export function makeReference(meaning: Meaning): never {
+  return new Proxy(TARGET, new Traps(meaning)) as never;
+}
+
+export function referenceTo(start: string, more?: Partial<Meaning>): never {
+  return makeReference({ term: { kind: "address", start, steps: [] }, label: start, ...more });
+}
+
+export function meaningOf(value: unknown): Meaning | undefined {
+  return typeof value === "function" ? (Reflect.get(value, MEANING) as Meaning | undefined) : undefined;
+}
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || prototype === Object.prototype;
+}
+
+function kindOf(value: unknown): string {
+  if (typeof value === "number") return String(value);
+  if (value instanceof Promise) return "a promise (await it first)";
+  return typeof value === "object" ? `an instance of ${value?.constructor?.name}` : `a ${typeof value}`;
+}
+
+/** Turns a program's values into terms, noting what the references among them vary with. */
+export class Encoder {
+  repetition: object | undefined;
+  holdsReference = false;
+
+  term(value: unknown, where: string, depth = 0): Term {
+    const meaning = meaningOf(value);
+    if (meaning) return this.#reference(meaning);
+    if (value === null || value === undefined) return { kind: "constant", value: null };
+    if (typeof value === "string" || typeof value === "boolean") return { kind: "constant", value };
+    if (typeof value === "number" && Number.isFinite(value)) return { kind: "constant", value };
+    if (typeof value === "bigint") return { kind: "integer", digits: String(value) };
+    if (depth > MAX_DEPTH) throw new TypeError(`A value contains itself, or is nested more than ${MAX_DEPTH} deep.`);
+    if (Array.isArray(value))
+      return { kind: "list", items: Array.from(value, (item, i) => this.term(item, `${where}[${i}]`, depth + 1)) };
+    if (isPlainObject(value)) return { kind: "object", members: this.members(value, where, depth + 1) };
+    throw new TypeError(
+      `${where} is ${kindOf(value)}. Use strings, numbers, booleans, null, arrays, plain objects and references.`,
+    );
+  }
+
+  /** A member that is `undefined` is left out. */
+  members(value: unknown, where: string, depth = 0): Members {
+    if (!isPlainObject(value)) throw new TypeError(`${where} must be a plain object, such as { name: "value" }.`);
+    return Object.entries(value)
+      .filter(([, member]) => member !== undefined)
+      .map(([name, member]) => [name, this.term(member, `${where}.${name}`, depth)]);
+  }
+
+  #reference({ term, label, repetition }: Meaning): Term {
+    if (repetition && this.repetition && repetition !== this.repetition)
+      throw new TypeError(`${label} comes from one each() or count(), and is used together with another.`);
+    this.repetition ??= repetition;
+    this.holdsReference = true;
+    return term;
+  }
+}

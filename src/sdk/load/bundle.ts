@@ -1,0 +1,119 @@
+/** Joins a program's own files into one module. Packages stay where they are, and Node loads them as usual. */
+import fs from "node:fs";
+import path from "node:path";
+import * as esbuild from "esbuild";
+import { DiagnosticError, error } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import { lineRange } from "../../base/source.ts";
+import * as sdk from "../api/sdk.entry.ts";
+import { BINDINGS_FOLDER, typePrefix } from "../bindings/layout.ts";
+import { FOLDER_URL, metaName, SDK_URL } from "../runner/protocol.ts";
+import type { Runnable } from "../runner/protocol.ts";
+
+export interface Bundle extends Runnable {
+  /** JSON, with the text of every source. */
+  readonly sourceMap: string;
+}
+
+const VIRTUAL = "tandem";
+const BINDINGS = new RegExp(`(?:^|/)\\${BINDINGS_FOLDER}/([\\w-]+)(?:/([\\w-]+))?(?:\\.js)?$`);
+const RESOLVING = Symbol("resolving");
+
+const relative = (folder: string, file: string): string => path.relative(folder, file).replaceAll(path.sep, "/");
+
+/** The SDK is always that of the Tandem that is running, whether or not the project has one installed. */
+const virtualModules: esbuild.Plugin = {
+  name: "tandem-sdk",
+  setup(build) {
+    build.onResolve({ filter: new RegExp(`^${SDK_URL}$`) }, () => ({ external: true }));
+    build.onResolve({ filter: /^tandem-iac$/ }, () => ({ namespace: VIRTUAL, path: "tandem-iac" }));
+    build.onResolve({ filter: BINDINGS }, (given) => ({ namespace: VIRTUAL, path: BINDINGS.exec(given.path)![0] }));
+    build.onLoad({ filter: /^/, namespace: VIRTUAL }, (given) => {
+      const [, provider, service] = BINDINGS.exec(given.path) ?? [];
+      if (!provider) return { contents: `export { ${Object.keys(sdk).join(", ")} } from "${SDK_URL}";` };
+      const made = `bindings("${provider}", "${typePrefix(provider, service)}")`;
+      return { contents: `import { bindings } from "${SDK_URL}"; export default ${made};` };
+    });
+  },
+};
+
+function packagesOutside(folder: string): esbuild.Plugin {
+  return {
+    name: "packages",
+    setup(build) {
+      build.onResolve({ filter: /^[^./]/ }, async ({ path: name, kind, importer, resolveDir, pluginData }) => {
+        if (pluginData === RESOLVING) return undefined;
+        const found = await build.resolve(name, { kind, importer, resolveDir, pluginData: RESOLVING });
+        // Node cannot load TypeScript, and a linked workspace package is as much the user's source as any file.
+        if (!/[\\/]node_modules[\\/].*\.[cm]?js$/.test(found.path)) return undefined;
+        const file = relative(folder, found.path);
+        return { external: true, path: kind === "require-call" ? `./${file}` : FOLDER_URL + encodeURI(file) };
+      });
+    },
+  };
+}
+
+/** Once joined, the files would all have one `import.meta`. */
+function ownLocations(folder: string, files: string[]): esbuild.Plugin {
+  return {
+    name: "locations",
+    setup(build) {
+      build.onLoad({ filter: /\.[cm]?[jt]s$/, namespace: "file" }, async ({ path: file }) => {
+        const text = fs.readFileSync(file, "utf8");
+        if (!/import\.meta|__dirname|__filename/.test(text)) return undefined;
+        const meta = metaName(files.push(relative(folder, file)) - 1);
+        const loader = file.endsWith("ts") ? "ts" : "js";
+        const define = { "import.meta": meta, __dirname: `${meta}.dirname`, __filename: `${meta}.filename` };
+        const options = { loader, define, sourcemap: "inline", sourcefile: path.basename(file) } as const;
+        // The build reports a syntax error better, when it reads the file for itself.
+        return esbuild.transform(text, options).then(
+          ({ code }) => ({ contents: code }),
+          () => undefined,
+        );
+      });
+    },
+  };
+}
+
+function diagnosticOf(folder: string, { text, location }: esbuild.Message): Diagnostic {
+  const file = location && path.resolve(folder, location.file);
+  const source = file && fs.existsSync(file) ? { name: location.file, text: fs.readFileSync(file, "utf8") } : undefined;
+  const detail =
+    text.startsWith("No matching export") && text.includes(BINDINGS_FOLDER)
+      ? 'Bindings have only a default export, as in: import google from "./.tandem/google.js".'
+      : `${text.replaceAll(`"${VIRTUAL}:`, '"')}.`;
+  return error("Invalid TypeScript program", detail, source && lineRange(source, location!.line));
+}
+
+export async function bundleProgram(cwd: string, fileNames: readonly string[]): Promise<Bundle> {
+  const folder = fs.realpathSync(cwd);
+  const files: string[] = [];
+  try {
+    const { outputFiles } = await esbuild.build({
+      stdin: {
+        contents: fileNames.map((name) => `import ${JSON.stringify(`./${name}`)};`).join("\n"),
+        resolveDir: folder,
+      },
+      absWorkingDir: folder,
+      outfile: "program.js",
+      write: false,
+      bundle: true,
+      format: "esm",
+      platform: "node",
+      target: "node20",
+      // Without the "module" condition, packages resolve as they do for Node.
+      conditions: [],
+      // Declaring is a side effect, whatever package.json says.
+      ignoreAnnotations: true,
+      treeShaking: false,
+      sourcemap: "external",
+      logLevel: "silent",
+      plugins: [virtualModules, packagesOutside(folder), ownLocations(folder, files)],
+    });
+    const textOf = (suffix: string): string => outputFiles.find((file) => file.path.endsWith(suffix))!.text;
+    return { code: textOf(".js"), sourceMap: textOf(".map"), files };
+  } catch (thrown) {
+    const { errors } = thrown as Partial<esbuild.BuildFailure>;
+    throw errors ? new DiagnosticError(errors.map((message) => diagnosticOf(folder, message))) : thrown;
+  }
+}

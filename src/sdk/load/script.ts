@@ -1,0 +1,109 @@
+/** Runs a folder's TypeScript program, or brings one back from a saved plan. */
+import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
+import { lineRange } from "../../base/source.ts";
+import type { SourceRange } from "../../base/source.ts";
+import type { Script } from "../../config/load/model.ts";
+import type { Recording } from "../recording.ts";
+import type { Bundle } from "./bundle.ts";
+import { Callbacks } from "./callbacks.ts";
+import type { Reach, SavedAnswers } from "./callbacks.ts";
+import { Lowering } from "./lower.ts";
+import { ProgramProcess } from "./process.ts";
+import type { Outcome, Surroundings } from "./process.ts";
+import { locator } from "./sites.ts";
+import type { Locate } from "./sites.ts";
+
+const SAVED_VERSION = 1;
+const PLAN_AGAIN = "The saved plan cannot be applied";
+
+interface SavedScript extends SavedAnswers {
+  readonly version: number;
+  readonly fileNames: readonly string[];
+  readonly bundle: Bundle;
+  readonly recording: Recording;
+  readonly fingerprints: readonly string[];
+}
+
+function resultOf<T>(outcome: Outcome<T>, locate: Locate): T {
+  if ("result" in outcome) return outcome.result;
+  fail("The TypeScript program failed", outcome.failure.message, locate(outcome.failure.site));
+}
+
+function blocksOf(recording: Recording, firstFile: string, locate: Locate, callbacks: Callbacks): Script["blocks"] {
+  const nowhere = lineRange({ name: firstFile, text: "" }, 1);
+  return recording.declarations.map((declaration) =>
+    new Lowering(locate(declaration.site) ?? nowhere, callbacks.asFunction).block(declaration),
+  );
+}
+
+export async function runScript(surroundings: Surroundings, fileNames: readonly string[]): Promise<Script> {
+  // It starts up while the bundle is made.
+  const runner = new ProgramProcess(surroundings);
+  try {
+    const bundle = await (await import("./bundle.ts")).bundleProgram(surroundings.cwd, fileNames);
+    const locate = locator(bundle.sourceMap);
+    const recording = resultOf(await runner.ask("run", { code: bundle.code, files: bundle.files }), locate);
+    const callbacks = new Callbacks(() => Promise.resolve(runner), locate);
+    const blocks = blocksOf(recording, fileNames[0]!, locate, callbacks);
+    if (callbacks.ranges.size === 0) runner.close();
+    return {
+      fileNames,
+      blocks,
+      prepare: () => Promise.resolve(),
+      async save(): Promise<SavedScript> {
+        const fingerprints = callbacks.ranges.size > 0 ? resultOf(await runner.ask("fingerprint", {}), locate) : [];
+        return { version: SAVED_VERSION, fileNames, bundle, recording, fingerprints, ...callbacks.save() };
+      },
+    };
+  } catch (thrown) {
+    runner.close();
+    throw thrown;
+  }
+}
+
+/** What it declares comes from the plan. The saved bundle runs only to get back callbacks that have yet to be called. */
+export function restoreScript(surroundings: Surroundings, stored: object): Script {
+  const saved = stored as SavedScript;
+  if (saved.version !== SAVED_VERSION) fail(PLAN_AGAIN, "Another version of Tandem ran its TypeScript. Plan again.");
+  const { fileNames, bundle, recording } = saved;
+  const locate = locator(bundle.sourceMap);
+  let runner: ProgramProcess | undefined;
+  let replayed: Promise<readonly string[]> | undefined;
+
+  async function replay(range: SourceRange): Promise<readonly string[]> {
+    runner = new ProgramProcess(surroundings);
+    try {
+      resultOf(await runner.ask("run", { code: bundle.code, files: bundle.files, replay: recording.readings }), locate);
+      return resultOf(await runner.ask("fingerprint", {}), locate);
+    } catch (thrown) {
+      const { detail, subject = range } = diagnosticsOf(thrown)[0]!;
+      return fail(
+        PLAN_AGAIN,
+        `Its program had to run again for the sake of a callback, and failed: ${detail}`,
+        subject,
+      );
+    }
+  }
+
+  const reach: Reach = async (id, range) => {
+    const fingerprints = await (replayed ??= replay(range));
+    if (fingerprints[id] === saved.fingerprints[id]) return runner!;
+    return fail(
+      PLAN_AGAIN,
+      "This callback has yet to run, and something that it uses is not what it was when the plan was made: a file, an " +
+        "environment variable, a random value, or a variable that callbacks assign to. Pass that value through the " +
+        "first argument of derive, where the plan keeps it, and plan again.",
+      range,
+    );
+  };
+
+  const callbacks = new Callbacks(reach, locate, saved);
+  return {
+    fileNames,
+    blocks: blocksOf(recording, fileNames[0]!, locate, callbacks),
+    save: () => Promise.resolve(saved),
+    async prepare() {
+      for (const id of saved.deferred) await reach(id, callbacks.ranges.get(id)!);
+    },
+  };
+}

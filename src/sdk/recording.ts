@@ -1,0 +1,59 @@
+/** What a TypeScript program leaves behind: plain data that crosses between processes and goes into a saved plan. */
+
+/** A place in the bundle. Both count from 1. */
+export type Site = readonly [line: number, column: number];
+
+/** An attribute's name, or `[key]`. */
+export type Step = string | readonly [key: string | number];
+
+export type Members = readonly (readonly [name: string, term: Term])[];
+
+export type Term =
+  | { readonly kind: "constant"; readonly value: string | number | boolean | null }
+  /** An integer too large for a double. */
+  | { readonly kind: "integer"; readonly digits: string }
+  | { readonly kind: "list" | "template"; readonly items: readonly Term[] }
+  | { readonly kind: "object"; readonly members: Members; readonly keysAreAddresses?: boolean }
+  /** `start` is an address in HCL's syntax. */
+  | { readonly kind: "address"; readonly start: string; readonly steps: readonly Step[] }
+  | { readonly kind: "access"; readonly source: Term; readonly steps: readonly Step[] }
+  | { readonly kind: "lookup"; readonly source: Term; readonly key: Term }
+  | { readonly kind: "call"; readonly name: string; readonly args: readonly Term[] }
+  | { readonly kind: "callback"; readonly id: number; readonly input: Term }
+  /** A collection as `for_each` takes it. */
+  | { readonly kind: "instances"; readonly source: Term }
+  /** A type constraint in HCL's syntax. */
+  | { readonly kind: "type"; readonly text: string };
+
+/** One block of the root module. */
+export interface Declaration {
+  readonly type: string;
+  readonly labels?: readonly string[];
+  /** What the language itself reads, such as `depends_on`. */
+  readonly settings?: Members;
+  readonly blocks?: readonly Declaration[];
+  /** What goes to the provider or the module. */
+  readonly args?: Members;
+}
+
+export interface Recording {
+  readonly declarations: (Declaration & { readonly site?: Site })[];
+  /** What the clock and `Math.random` gave, in order. */
+  readonly readings: Readings;
+}
+
+export interface Readings {
+  readonly times: number[];
+  readonly randoms: number[];
+}
+
+/** The running program's side of a recording. Every copy of the SDK in the process finds the same one. */
+export interface Recorder {
+  readonly callbacks: ((input: never) => unknown)[];
+  /** Throws once the program has ended. Gives the declaration's position among all of them. */
+  declare(declaration: Declaration | ((position: number) => Declaration)): number;
+  scopes(): readonly string[];
+  inScope<T>(name: string, work: () => T): T;
+}
+
+export const RECORDER = Symbol.for("tandem.recorder.1");

@@ -1,0 +1,102 @@
+/** The process in which one program runs, with a working directory and an environment of its own. */
+import { AsyncLocalStorage } from "node:async_hooks";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
+import { Encoder } from "../api/references.ts";
+import { RECORDER } from "../recording.ts";
+import type { Recorder, Recording, Site, Term } from "../recording.ts";
+import { BUNDLE_NAME, FOLDER_URL, metaName, SDK_URL } from "./protocol.ts";
+import type { Exchanges, Failure, Reply, Request } from "./protocol.ts";
+import { recordReadings } from "./readings.ts";
+
+const FRAME = new RegExp(`${BUNDLE_NAME}:(\\d+):(\\d+)`);
+
+const send: (reply: Reply) => void = process.send!.bind(process);
+const declarations: Recording["declarations"] = [];
+const scopes = new AsyncLocalStorage<readonly string[]>();
+let running = true;
+let bundle = "";
+
+function siteIn(stack: string | undefined): Site | undefined {
+  const [, line, column] = FRAME.exec(stack ?? "") ?? [];
+  return line ? [Number(line), Number(column)] : undefined;
+}
+
+function failureOf(thrown: unknown): Failure {
+  if (!(thrown instanceof Error)) return { message: `It threw ${inspect(thrown)}.` };
+  const message = thrown.message.replace(/data:text\/javascript;base64,[\w+/=]*/g, "the program");
+  return { message, site: siteIn(thrown.stack) };
+}
+
+const recorder: Recorder = {
+  callbacks: [],
+  scopes: () => scopes.getStore() ?? [],
+  inScope: (name, work) => scopes.run([...recorder.scopes(), name], work),
+  declare(given) {
+    if (!running) {
+      throw new Error(
+        "A callback only transforms plain values: it cannot declare anything or make references. Declare the " +
+          "resource outside it, and pass the result of derive as an argument.",
+      );
+    }
+    const declaration = typeof given === "function" ? given(declarations.length) : given;
+    return declarations.push({ ...declaration, site: siteIn(new Error().stack) }) - 1;
+  },
+};
+
+async function run({ code, files, replay }: Exchanges["run"]["request"]): Promise<Recording> {
+  const folder = pathToFileURL(process.cwd() + path.sep).href;
+  Object.assign(globalThis, { [RECORDER]: recorder, require: createRequire(folder) });
+  for (const [position, file] of files.entries()) {
+    const filename = path.resolve(file);
+    const meta = { filename, dirname: path.dirname(filename), url: pathToFileURL(filename).href };
+    Reflect.set(globalThis, metaName(position), meta);
+  }
+  bundle = code.replaceAll(FOLDER_URL, () => folder).replaceAll(SDK_URL, () => new URL("sdk.js", import.meta.url).href);
+  const text = Buffer.from(`${bundle}\n//# sourceURL=${BUNDLE_NAME}`).toString("base64");
+  const endReadings = recordReadings(replay);
+
+  // As under Node itself, the program has ended when it has nothing left to do. To stop at its last line would miss
+  // what a promise that nobody awaited declares, and plan to destroy it.
+  process.channel!.unref();
+  let finished = false;
+  const idle = once(process, "beforeExit");
+  try {
+    await Promise.race([idle, import(`data:text/javascript;base64,${text}`).then(() => ((finished = true), idle))]);
+  } finally {
+    process.channel!.ref();
+    running = false;
+  }
+  if (!finished) throw new Error("It awaits a promise that can never settle.");
+  return { declarations, readings: endReadings() };
+}
+
+async function call({ callback, input }: Exchanges["call"]["request"]): Promise<Term> {
+  const encoder = new Encoder();
+  const term = encoder.term(await recorder.callbacks[callback]!(JSON.parse(input) as never), "The result");
+  if (!encoder.holdsReference) return term;
+  throw new Error("The result holds a reference. Pass that in with the others, as in derive([a, b], ([a, b]) => ...).");
+}
+
+async function answer(request: Request): Promise<unknown> {
+  if (request.kind === "run") return run(request);
+  if (request.kind === "call") return call(request);
+  return (await import("./fingerprint.ts")).fingerprints(recorder.callbacks, bundle);
+}
+
+Error.stackTraceLimit = 30;
+// Libraries take `process.send` as a sign that they run under a process manager, and write to it.
+delete process.send;
+process.on("message", (request: Request) => {
+  answer(request).then(
+    (result) => send({ id: request.id, result }),
+    (thrown: unknown) => send({ id: request.id, failure: failureOf(thrown) }),
+  );
+});
+process.on("uncaughtException", (thrown) => send({ failure: failureOf(thrown) }));
+process.on("disconnect", () => process.exit());
+// Ctrl-C reaches the whole process group, and a run that is winding down may still need its callbacks.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});

@@ -1,0 +1,40 @@
+/** The messages between Tandem and the process that runs a program. Each request gets one reply. */
+import type { Readings, Recording, Site, Term } from "../recording.ts";
+
+/** The name that the bundle has in stack traces. */
+export const BUNDLE_NAME = "tandem-program";
+
+/** In the bundle these stand for the program's folder and for the SDK, so that a saved plan can be moved. */
+export const FOLDER_URL = "tandem-folder:/";
+export const SDK_URL = "tandem-sdk:";
+
+/** The global that stands for `import.meta` in the file at this position of `files`. */
+export const metaName = (position: number): string => `__tandemMeta${position}`;
+
+export interface Runnable {
+  readonly code: string;
+  /** Those that ask where they are, relative to the program's folder. */
+  readonly files: readonly string[];
+}
+
+export interface Exchanges {
+  run: { request: Runnable & { readonly replay?: Readings }; reply: Recording };
+  /** `input` is JSON. */
+  call: { request: { readonly callback: number; readonly input: string }; reply: Term };
+  /** One for each callback. */
+  fingerprint: { request: object; reply: readonly string[] };
+}
+
+export type Request = {
+  [Kind in keyof Exchanges]: { readonly id: number; readonly kind: Kind } & Exchanges[Kind]["request"];
+}[keyof Exchanges];
+
+export interface Failure {
+  readonly message: string;
+  readonly site?: Site;
+}
+
+export type Reply =
+  | { readonly id: number; readonly result: unknown }
+  /** Without an id, nothing caught it, and every open request has failed. */
+  | { readonly id?: number; readonly failure: Failure };
