@@ -1,5 +1,6 @@
 // Changes that collide, Tandem beside terraform: the real Google plugin against the emulator, with a round trip of
 // 100 ms and GKE operations of 3 s. It takes about ten minutes, nearly all of them terraform's and the plugin's pauses.
+// ROW=text runs only the rows whose name holds that text.
 import * as scenario from "../test/support/contention.ts";
 
 const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
@@ -62,6 +63,6 @@ async function measure({ run, options, show }, engine) {
 
 const line = (name, theirs, ours) => console.log(`${name.padEnd(52)}${theirs.padEnd(28)}${ours}`);
 line("Scenario", "terraform", "Tandem");
-for (const row of ROWS) {
+for (const row of ROWS.filter(({ name }) => name.includes(process.env.ROW ?? ""))) {
   line(row.name, row.tandemOnly ? "not run" : await measure(row, "terraform"), await measure(row, "tandem"));
 }
