@@ -2,6 +2,7 @@
 import type { AddressPattern, InstanceAddress, ProviderAddress } from "../base/address.ts";
 import type { StateContents } from "../state/state.ts";
 import type { Path } from "../values/path.ts";
+import { isWhollyKnown } from "../values/value.ts";
 import type { Value } from "../values/value.ts";
 import type { CheckResult } from "./program.ts";
 
@@ -85,7 +86,9 @@ export function isReplacement(action: Action): boolean {
 
 /** Whether there is anything to approve: what `-detailed-exitcode` answers. */
 export function hasChanges(plan: Plan): boolean {
-  if (plan.mode === "refresh-only" && plan.drift.length > 0) return true;
+  if (plan.mode === "refresh-only") {
+    return [...plan.drift, ...plan.outputs].some(({ action, after }) => action !== "no-op" && isWhollyKnown(after));
+  }
   return (
     plan.changes.some((change) => change.action !== "no-op" || change.previousAddress || change.importing) ||
     plan.outputs.some((output) => output.action !== "no-op")

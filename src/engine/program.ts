@@ -69,12 +69,18 @@ export interface Block extends ResourceAddress {
   readonly readAfter: readonly string[];
   readonly createBeforeDestroy: boolean;
   readonly preventDestroy: boolean;
-  readonly ignoreChanges: "all" | readonly Path[];
+  readonly ignoreChanges: "all" | readonly IgnoredPath[];
   readonly hasConditions: boolean;
   readonly hasTriggers: boolean;
   readonly provisioners: readonly ProvisionerBlock[];
   /** The `check` block that holds this data source. Its errors are warnings, and every apply reads it again. */
   readonly check?: string;
+}
+
+export interface IgnoredPath {
+  readonly path: Path;
+  /** Its last step is written as a map key, `["name"]`. */
+  readonly keyed?: boolean;
 }
 
 export interface ProvisionerBlock {
@@ -188,6 +194,8 @@ export interface Host {
   readonly phase: "validate" | "plan" | "apply";
   /** Everything is being destroyed: values are the prior ones, conditions and outputs are not evaluated. */
   readonly destroying: boolean;
+  /** The run only refreshes or destroys, and builds nothing on a failed condition, so that is just a warning. */
+  readonly conditionsWarn?: boolean;
   /** `-target` is in use. */
   readonly targets: readonly AddressPattern[];
   /** RFC 3339: when the plan was made. */

@@ -22,9 +22,10 @@ export async function compareSeed(seed, base) {
     }
     const theirs = observeTerraform(theirDir, flags);
     const ours = await observeTandem(ourDir, flags);
-    // Terraform orders a forgotten object like a live one, and can find a cycle there. Tandem only drops it.
-    if (ours.planned && /Cycle: .*\(forget\)/.test(theirs.errors))
-      return { tally: { ...tally, terraformCycles: 1 }, differences: [] };
+    // Where the rules of order contradict each other Terraform gives up, and Tandem warns and goes on.
+    if (theirs.errors.includes("Error: Cycle") && ours.errors.includes("cannot run in their usual order")) {
+      return { tally: { ...tally, cyclesResolved: 1 }, differences: [] };
+    }
     const outcome = ({ planned, applied }) => [planned ? (applied ? "applied" : "failed to apply") : "failed to plan"];
     const differences = [
       ...linesThatDiffer("outcome", outcome(theirs), outcome(ours)),

@@ -50,6 +50,14 @@ export function summarizeState(dir) {
   const file = path.join(dir, "terraform.tfstate");
   const { resources = [], outputs = {} } = JSON.parse((fs.existsSync(file) && fs.readFileSync(file, "utf8")) || "{}");
   const owners = new Map();
+  // Terraform also lists a module's departing resources as dependencies. Those that are gone order nothing.
+  const stored = new Set(
+    resources
+      .filter(({ instances }) => instances.length > 0)
+      .map(({ module, mode, type, name }) =>
+        [module?.replace(/\[.*/, ""), mode === "data" && mode, type, name].filter(Boolean).join("."),
+      ),
+  );
   const lines = resources.flatMap(({ module, mode, name, instances }) =>
     instances.map(({ index_key, deposed, status, attributes, dependencies = [], create_before_destroy }) => {
       const address = [module, mode, name, index_key, deposed && "deposed"]
@@ -58,7 +66,7 @@ export function summarizeState(dir) {
       owners.set(attributes.id, address);
       const members = Object.entries(attributes).sort(([a], [b]) => a.localeCompare(b));
       const values = members.map(([member, value]) => [member, value?.value ?? value]);
-      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies.join()}] ${JSON.stringify(values)}`;
+      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies.filter((id) => stored.has(id)).join()}] ${JSON.stringify(values)}`;
     }),
   );
   lines.push(...Object.entries(outputs).map(([name, { value }]) => `output ${name} ${JSON.stringify(value)}`));

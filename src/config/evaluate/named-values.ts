@@ -35,7 +35,9 @@ export async function enforce(evaluator: Evaluator, trial: Trial): Promise<reado
   const binds = !evaluator.validating || node.kind === "variable" || node.kind === "output";
   const found = verdicts.flatMap((verdict) => {
     if (verdict.status !== "fail") return verdict.diagnostics;
-    return binds ? [...verdict.diagnostics, { ...failure(verdict), values: verdict.values }] : [];
+    const failed = { ...failure(verdict), values: verdict.values };
+    const warns = evaluator.host.conditionsWarn && node.kind !== "variable";
+    return binds ? [...verdict.diagnostics, warns ? { ...failed, severity: "warning" as const } : failed] : [];
   });
   throwIfErrors(found);
   for (const diagnostic of found) evaluator.host.warn(diagnostic);

@@ -55,7 +55,13 @@ function blockOf(node: ResourceNode, provider: ProviderAddress, dependencies: De
     },
     createBeforeDestroy,
     preventDestroy,
-    ignoreChanges: ignoreChanges === "all" ? ignoreChanges : ignoreChanges.map(({ path }) => path),
+    ignoreChanges:
+      ignoreChanges === "all"
+        ? ignoreChanges
+        : ignoreChanges.map(({ path, steps }) => ({
+            path,
+            keyed: steps.at(-1)?.kind === "index" && typeof path.at(-1) === "string",
+          })),
     hasConditions: declared.preconditions.length + declared.postconditions.length > 0,
     hasTriggers: declared.triggers.length > 0,
     provisioners,

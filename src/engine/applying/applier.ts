@@ -88,7 +88,7 @@ export async function applyPlan(
         plan.changes.map(({ provider }) => provider),
       );
     if (!problems.failed) await runGraph(steps.nodes);
-    await (destroying ? concludeDestroy(plan, recorder, problems) : concludeApply(plan, phase, recorder));
+    await (destroying ? concludeDestroy(plan, recorder) : concludeApply(plan, phase, recorder));
   } finally {
     await ephemerals.close();
   }
@@ -122,6 +122,11 @@ function workFor(applying: Applying, ephemerals: Ephemerals): Work {
       return ok;
     },
     skip: ({ step }) => runtime.emit({ type: "step-finished", step, result: "skipped" }),
+    drop: (address, deposed) =>
+      problems.attempt(async () => {
+        phase.signal.throwIfAborted();
+        await applying.ledger.drop(address, deposed);
+      }),
     recheck: ({ address }) =>
       problems.attempt(async () => {
         await evaluation.checkConditions(address, "precondition");
@@ -167,10 +172,8 @@ async function concludeApply(plan: Plan, phase: Phase, recorder: Recorder): Prom
   });
 }
 
-async function concludeDestroy(plan: Plan, recorder: Recorder, problems: Problems): Promise<void> {
-  const { instances, checkResults } = recorder.state;
-  const stored = problems.failed ? [] : plan.discardedData.flatMap(({ text }) => instances.get(text) ?? []);
-  if (stored.length > 0) await recorder.commit(stored.map(({ address, provider }) => ({ address, provider })));
+async function concludeDestroy(plan: Plan, recorder: Recorder): Promise<void> {
+  const { checkResults } = recorder.state;
   await recorder.conclude({
     outputs: remainingOutputs(plan),
     checkResults: plan.targets.length > 0 ? checkResults : null,

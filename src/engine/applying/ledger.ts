@@ -28,6 +28,11 @@ export class Ledger {
     return { ...this.recorder.state.instances.get(address.text), address, provider: this.spell(provider) };
   }
 
+  async drop(address: InstanceAddress, deposed?: string): Promise<void> {
+    const instance = this.recorder.state.instances.get(address.text);
+    if (instance) await this.recorder.commit([withObject(instance, undefined, deposed)]);
+  }
+
   refuseStale({ base, settledIntents, doubts }: Plan): void {
     const { state, openIntents } = this.recorder;
     if (base.lineage !== "" && state.lineage !== "" && base.lineage !== state.lineage) {
@@ -46,13 +51,10 @@ export class Ledger {
     }
   }
 
-  /** Stores what planning found (moves, refreshed and imported objects), and drops what is to be forgotten. */
+  /** Stores what planning found: moves, and refreshed and imported objects. */
   async adopt(plan: Plan, closes: readonly string[]): Promise<void> {
     const { instances } = this.recorder.state;
-    const wanted = new Map(plan.prior.instances);
-    for (const { action, address, deposed } of plan.changes) {
-      if (action === "forget") wanted.set(address.text, withObject(wanted.get(address.text)!, undefined, deposed));
-    }
+    const wanted = plan.prior.instances;
     const changed = [...wanted.values()]
       .filter((instance) => !sameInstance(instance, instances.get(instance.address.text)))
       .map((instance) => ({ ...instance, provider: this.spell(instance.provider) }));

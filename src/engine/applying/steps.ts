@@ -1,5 +1,6 @@
 /** Turns a plan into the graph that applies it. Nothing runs here. */
 import { blockId, formatKey } from "../../base/address.ts";
+import type { InstanceAddress } from "../../base/address.ts";
 import { append, groupBy } from "../../base/collections.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Step, StepAction } from "../../base/events.ts";
@@ -31,6 +32,8 @@ export interface Work {
   settle(block: Block): void;
   run(task: Task): Promise<boolean>;
   skip(task: Task): void;
+  /** Takes an object out of the state, and leaves the world alone. */
+  drop(address: InstanceAddress, deposed?: string): Promise<boolean>;
   /** Checks the conditions of an instance that does not change. */
   recheck(change: Change): Promise<boolean>;
 }
@@ -54,7 +57,14 @@ export function buildSteps(runtime: Runtime, plan: Plan, work: Work): Steps {
 }
 
 const succeed = async (): Promise<boolean> => true;
-const NO_WORK: Work = { begin: succeed, run: succeed, recheck: succeed, settle: () => {}, skip: () => {} };
+const NO_WORK: Work = {
+  begin: succeed,
+  run: succeed,
+  recheck: succeed,
+  drop: succeed,
+  settle: () => {},
+  skip: () => {},
+};
 
 /** Throws if the plan's steps have no order, so that this is known before anyone approves it. */
 export function refuseUnorderable(runtime: Runtime, plan: Plan): void {
@@ -96,6 +106,7 @@ class StepBuilder {
       ({ action, address }) => action !== "no-op" || structure.outline.blocks.get(blockId(address))?.hasConditions,
     );
     for (const ofInstance of groupBy(pending, ({ address }) => address.text).values()) this.#addInstance(ofInstance);
+    for (const address of this.#plan.discardedData) this.#addDrop(address);
     this.#followReferences();
     this.#spreadCreateFirst();
     this.#putChecksLast();
@@ -140,7 +151,9 @@ class StepBuilder {
       } else if (action === "delete") {
         const node = this.#addTask(change, block, "delete", { deposed: change.deposed });
         if (write) node.after.push(write);
-      } else if (action === "no-op") {
+      } else if (action === "forget") {
+        this.#addDrop(address, change.deposed);
+      } else {
         this.#joinBlock(
           this.#add(address.text, () => this.#work.recheck(change)),
           change,
@@ -179,6 +192,17 @@ class StepBuilder {
     if (this.#scope.names(address)) this.#targeted.push(node);
     node.after.push(...structure.providerPrerequisites(provider).flatMap(({ id }) => this.#blocks.get(id)?.end ?? []));
     return node;
+  }
+
+  /** It takes the place in the order that a delete would. */
+  #addDrop(address: InstanceAddress, deposed?: string): void {
+    const { structure } = this.#runtime;
+    const node = this.#add(`${address.text} (forget)`, () => this.#work.drop(address, deposed));
+    const { current, provider } = this.#plan.prior.instances.get(address.text)!;
+    const block = structure.outline.blocks.get(blockId(address));
+    const dependencies = block ? structure.ancestors(block) : (current?.dependencies ?? []);
+    this.#ordered.push({ node, address, provider: providerKey(provider), kind: "delete", dependencies });
+    this.#targeted.push(node);
   }
 
   #joinBlock(node: GraphNode, { address }: Change): GraphNode {

@@ -1,10 +1,13 @@
 /** Runs one step of an apply, and tells how it went. */
 import { DiagnosticError, error } from "../../base/diagnostics.ts";
+import type { Step } from "../../base/events.ts";
 import type { Call } from "../../providers/provider.ts";
+import type { StoredObject } from "../../state/state.ts";
 import { isWhollyKnown } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { createInDoubt, INTERRUPTED_EARLIER } from "../in-doubt.ts";
 import { propose } from "../objects/proposal.ts";
+import { store } from "../objects/stored.ts";
 import { readData } from "../run/data.ts";
 import type { Phase } from "../run/phase.ts";
 import { displayId, Subject } from "../run/subject.ts";
@@ -19,6 +22,17 @@ export interface Applying {
   readonly ledger: Ledger;
   /** The addresses whose creates must not be sent. */
   readonly inDoubt: ReadonlySet<string>;
+}
+
+async function readAndStore(subject: Subject, ledger: Ledger, config: Value, step: Step): Promise<void> {
+  const keep = (current: StoredObject | undefined): Promise<void> =>
+    ledger.recorder.commit([{ ...ledger.instance(subject.instance, subject.providerAddress), current }]);
+  const { stored } = await readData(subject, config, step).catch(async (thrown: unknown) => {
+    // A check's failed read does not fail the run, and Terraform keeps its arguments.
+    if (subject.block!.check !== undefined) await keep(store({ value: config }, subject.schema, { dependencies: [] }));
+    throw thrown;
+  });
+  await keep(stored.current);
 }
 
 export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task): Promise<void> {
@@ -48,7 +62,7 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
 
     if (step.action === "create" && inDoubt.has(address.text))
       subject.fail(createInDoubt("error", address, INTERRUPTED_EARLIER));
-    if (block!.hasConditions) await phase.evaluation.checkConditions(address, "precondition");
+    await subject.checkConditions("precondition");
     const config = await subject.desired();
     if (!isWhollyKnown(config)) {
       subject.fail(
@@ -56,9 +70,8 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
       );
     }
     if (step.action === "read") {
-      const { stored } = await readData(subject, config, step);
       finished = true;
-      await ledger.recorder.commit([{ ...stored, provider: ledger.spell(stored.provider) }]);
+      await readAndStore(subject, ledger, config, step);
     } else {
       const write = step.action === "create" ? create : update;
       // The configuration has the values that were unknown when planning, and the plan has the provider's defaults.
@@ -69,7 +82,7 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
       finished = true;
       emit({ type: "step-finished", step, result: "done", objectId: displayId(value) });
     }
-    if (block!.hasConditions) await phase.evaluation.checkConditions(address, "postcondition");
+    await subject.checkConditions("postcondition");
   } catch (thrown) {
     const doubted =
       thrown instanceof DiagnosticError && thrown.diagnostics.some(({ code }) => code === "create-in-doubt");

@@ -1,10 +1,9 @@
 import { identical } from "../../values/equality.ts";
 import { updateAt, valueAt } from "../../values/path.ts";
-import type { Path } from "../../values/path.ts";
 import type { BlockSchema } from "../../values/schema.ts";
 import { mapValue, mark } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import type { Block } from "../program.ts";
+import type { Block, IgnoredPath } from "../program.ts";
 import { asConfiguration } from "./proposal.ts";
 
 /** The configuration with the prior object's values in the places that `ignore_changes` names. Marks are kept. */
@@ -20,12 +19,15 @@ export function ignorePlannedChanges(ignored: Block["ignoreChanges"], prior: Val
   return ignored === "all" ? prior : ignored.reduce((result, path) => keepPrior(prior, result, path), planned);
 }
 
-function keepPrior(prior: Value, config: Value, path: Path): Value {
-  const parentPath = path.slice(0, -1);
+function keepPrior(prior: Value, config: Value, ignored: IgnoredPath): Value {
+  const parentPath = ignored.path.slice(0, -1);
   const priorParent = valueAt(prior, parentPath);
-  if (priorParent?.type.kind === "map") {
-    return updateAt(config, parentPath, (map) => keepPriorEntry(priorParent, map, String(path.at(-1))));
+  if (ignored.keyed && priorParent?.type.kind === "map" && valueAt(config, parentPath)?.type.kind === "map") {
+    return updateAt(config, parentPath, (map) => keepPriorEntry(priorParent, map, String(ignored.path.at(-1))));
   }
+  // As in Terraform, `.name` does not reach into a map, and a key of anything else stands for the whole of it.
+  if (!ignored.keyed && priorParent?.type.kind === "map") return config;
+  const path = ignored.keyed ? parentPath : ignored.path;
   const before = valueAt(prior, path);
   return before
     ? updateAt(config, path, (configured) => (identical(before, configured) ? configured : before))

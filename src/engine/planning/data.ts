@@ -8,7 +8,6 @@ import { withMarksOf } from "../objects/stored.ts";
 import type { Reason } from "../plan.ts";
 import { readData } from "../run/data.ts";
 import type { Subject } from "../run/subject.ts";
-import { checkConditions } from "./conditions.ts";
 import type { Draft } from "./draft.ts";
 
 export async function planData(draft: Draft, subject: Subject): Promise<void> {
@@ -20,22 +19,29 @@ export async function planData(draft: Draft, subject: Subject): Promise<void> {
       draft.add({ address, provider: subject.providerAddress, action: "read", reason, before, after });
   };
 
-  await checkConditions(draft, subject, "precondition");
+  await subject.checkConditions("precondition");
   const config = await subject.desired();
+  const unread = (): Value =>
+    subject.guard(withMarksOf(awaitingRead(subject.schema.block, unmarkDeep(config)), config));
   const known = isWhollyKnown(config);
   if (known && !awaitsChanges(draft, subject)) {
-    const { value, stored } = await readData(subject, config, subject.step("read"));
-    draft.keep(subject, stored.current);
-    if (subject.block!.check !== undefined) readAtApply("read_because_check_nested", value);
+    let found: Value | undefined;
+    try {
+      const { value, stored } = await readData(subject, config, subject.step("read"));
+      draft.keep(subject, stored.current);
+      found = value;
+    } finally {
+      if (subject.block!.check !== undefined) readAtApply("read_because_check_nested", found ?? unread());
+    }
   } else {
     await subject.perform({}, (call) => subject.validate(config, call));
-    const after = subject.guard(withMarksOf(awaitingRead(subject.schema.block, unmarkDeep(config)), config));
+    const after = unread();
     phase.values.set(address, after);
     readAtApply(known ? "read_because_dependency_pending" : "read_because_config_unknown", after);
     // A destroy never reads it, and may need the last answer to configure a provider.
     if (mode !== "destroy") draft.keep(subject, undefined);
   }
-  await checkConditions(draft, subject, "postcondition");
+  await subject.checkConditions("postcondition");
 }
 
 function awaitsChanges(draft: Draft, { phase, block, instance }: Subject): boolean {

@@ -37,6 +37,7 @@ export async function planDestroy(draft: Draft, phase: Phase): Promise<InstanceA
   } finally {
     await ephemerals.close();
   }
+  draft.drift.length = 0;
   return doomed.map(({ address }) => address).filter(({ mode }) => mode === "data");
 }
 

@@ -46,7 +46,7 @@ export class Draft {
   readonly loaded = new WeakMap<StoredObject, RemoteObject>();
   #origins: ReadonlyMap<string, Origin>;
   readonly #current = new Map<string, Change>();
-  readonly #updatedResources = new Set<string>();
+  readonly #updatedResources = new Map<string, boolean>();
   readonly #pendingModules = new Map<string, Set<string>>();
 
   constructor(
@@ -89,7 +89,8 @@ export class Draft {
     const complete = { ...change, previousAddress: this.originOf(address)?.address };
     this.changes.push(complete);
     if (change.deposed === undefined) this.#current.set(address.text, complete);
-    if (action === "update" || isReplacement(action)) this.#updatedResources.add(formatResource(address));
+    const resource = formatResource(address);
+    this.#updatedResources.set(resource, this.updates(resource) || action === "update" || isReplacement(action));
     if (action !== "no-op" && address.mode === "managed") {
       ensure(this.#pendingModules, blockId(address), () => new Set()).add(formatModule(address.module));
     }
@@ -99,9 +100,9 @@ export class Draft {
     return this.#current.get(address.text);
   }
 
-  /** Whether any instance of the resource is to be updated or replaced. */
-  updates(resource: string): boolean {
-    return this.#updatedResources.has(resource);
+  /** Whether any instance of the resource is to be updated or replaced. Undefined if it has none. */
+  updates(resource: string): boolean | undefined {
+    return this.#updatedResources.get(resource);
   }
 
   /** The module instances in which a block has something to do. */

@@ -28,7 +28,10 @@ export function removalOf(outline: Outline, address: InstanceAddress): Removal |
 export async function planEnding(draft: Draft, subject: Subject, stored: StoredObject, ending: Ending): Promise<void> {
   const { deposed, plan, reason } = ending;
   const { phase, block, instance: address } = subject;
-  const forget = !block && removalOf(phase.runtime.structure.outline, address)?.destroy === false;
+  const forget =
+    !block &&
+    draft.options.mode !== "destroy" &&
+    removalOf(phase.runtime.structure.outline, address)?.destroy === false;
 
   const { refreshed, kept } = await subject.perform({}, async (call) => {
     const refreshed = await refreshStored(draft, subject, stored, call, { read: ending.read && !forget, deposed });
@@ -37,7 +40,7 @@ export async function planEnding(draft: Draft, subject: Subject, stored: StoredO
   });
   const { found } = refreshed;
   keepFound(draft, subject, found, stored, deposed);
-  if (block && deposed === undefined) noteDrift(draft, subject, refreshed);
+  if (deposed === undefined) noteDrift(draft, subject, refreshed);
   if (!plan || !found) return;
 
   draft.add({

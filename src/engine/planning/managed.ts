@@ -3,6 +3,7 @@ import { formatResource, instanceAddress } from "../../base/address.ts";
 import { error, fail } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { RemoteObject } from "../../providers/provider.ts";
+import type { StoredObject } from "../../state/state.ts";
 import { identical } from "../../values/equality.ts";
 import { valueAt } from "../../values/path.ts";
 import { absentObject, diffObject } from "../objects/diff.ts";
@@ -12,7 +13,6 @@ import type { Action, Reason } from "../plan.ts";
 import type { ImportRequest, Trigger } from "../program.ts";
 import { mergeAll } from "../run/structure.ts";
 import type { Subject } from "../run/subject.ts";
-import { checkConditions } from "./conditions.ts";
 import type { Draft } from "./draft.ts";
 import { importObject } from "./imports.ts";
 import { recover } from "./recovery.ts";
@@ -33,15 +33,15 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
   const { structure } = phase.runtime;
   const interrupted = draft.intents.size > 0 && (await recover(draft, subject, request !== undefined));
   const stored = draft.instances.get(address.text)?.current;
+  const read = draft.options.refresh !== false || interrupted;
   const importing = stored ? undefined : request?.by;
 
   const { refreshed, found, diff, forced } = await subject.perform({}, async (call): Promise<Findings> => {
-    const read = draft.options.refresh !== false || interrupted;
     const refreshed = stored && (await refreshStored(draft, subject, stored, call, { read }));
     const found = importing ? await importObject(subject, importing, call) : refreshed?.found;
-    if (block.hasConditions) await checkConditions(draft, subject, "precondition");
+    await subject.checkConditions("precondition");
     if (draft.options.mode === "refresh-only") return { refreshed, found };
-    const forced = found && (stored?.tainted ? "replace_because_tainted" : await reasonToReplace(draft, subject));
+    const forced = await reasonToReplace(draft, subject, found && stored);
     const prior = stored?.tainted ? undefined : found;
     return {
       refreshed,
@@ -53,10 +53,11 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
 
   const createBeforeDestroy = draft.scope.createFirst.has(block);
   const replacement = createBeforeDestroy ? "create-delete" : "delete-create";
-  const action: Action | undefined = diff && (diff.action === "replace" || forced ? replacement : diff.action);
+  const action: Action | undefined =
+    diff && (diff.action === "replace" || (forced && found) ? replacement : diff.action);
   // Until a change is applied, the object may still use what it depended on before.
-  const remembered = action === "no-op" || !stored ? [] : stored.dependencies.toSorted();
-  const dependencies = mergeAll([remembered, structure.ancestors(block)]);
+  const remembered = action === "no-op" ? undefined : stored?.dependencies.toSorted();
+  const dependencies = remembered && !read ? remembered : mergeAll([remembered ?? [], structure.ancestors(block)]);
   keepFound(draft, subject, found, { dependencies, createBeforeDestroy, tainted: stored?.tainted });
   if (refreshed) noteDrift(draft, subject, refreshed);
   phase.values.set(address, (diff?.planned ?? found)?.value);
@@ -66,7 +67,7 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
       address,
       provider: subject.providerAddress,
       action,
-      reason: isReplacement(action) ? (forced ?? "replace_because_cannot_update") : undefined,
+      reason: forced ?? (isReplacement(action) ? "replace_because_cannot_update" : undefined),
       before: (found ?? absentObject(subject)).value,
       after: diff.planned.value,
       beforeIdentity: found?.identity,
@@ -78,7 +79,7 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
       subject.fail(cannotBeDestroyed(subject));
     }
   }
-  if (block.hasConditions && (diff || found)) await checkConditions(draft, subject, "postcondition");
+  if (diff || found) await subject.checkConditions("postcondition");
 }
 
 export function cannotBeDestroyed({ address }: Subject): Diagnostic {
@@ -89,17 +90,23 @@ export function cannotBeDestroyed({ address }: Subject): Diagnostic {
   );
 }
 
-async function reasonToReplace(draft: Draft, { phase, block, instance }: Subject): Promise<Reason | undefined> {
+async function reasonToReplace(
+  draft: Draft,
+  { phase, block, instance }: Subject,
+  stored: StoredObject | undefined,
+): Promise<Reason | undefined> {
   const triggers = block!.hasTriggers ? await phase.evaluation.triggers(instance) : [];
   if (triggers.some((trigger) => hasFired(draft, trigger))) return "replace_by_triggers";
-  return draft.options.replace?.some(({ text }) => text === instance.text) ? "replace_by_request" : undefined;
+  if (stored?.tainted) return "replace_because_tainted";
+  return stored && draft.options.replace?.some(({ text }) => text === instance.text) ? "replace_by_request" : undefined;
 }
 
 function hasFired(draft: Draft, { resource, instance, range }: Trigger): boolean {
-  if (!instance) return draft.updates(formatResource(resource));
+  const missing = (name: string): never =>
+    fail(`no change found for ${name}`, "A trigger must name something that has an instance.", range);
+  if (!instance) return draft.updates(formatResource(resource)) ?? missing(formatResource(resource));
   const address = instanceAddress(resource, instance.key);
-  const change =
-    draft.changeOf(address) ?? fail(`no change found for ${address.text}`, "There is no such instance.", range);
+  const change = draft.changeOf(address) ?? missing(address.text);
   if (change.action !== "update" && !isReplacement(change.action)) return false;
   if (instance.path.length === 0) return true;
   const before = valueAt(change.before, instance.path);

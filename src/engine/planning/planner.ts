@@ -1,14 +1,13 @@
-import { compareAddresses } from "../../base/address.ts";
+import { canonicalSource, compareAddresses } from "../../base/address.ts";
 import type { InstanceAddress } from "../../base/address.ts";
 import { append } from "../../base/collections.ts";
 import { throwIfErrors } from "../../base/diagnostics.ts";
 import { compareStrings } from "../../base/text.ts";
 import type { Change, Plan } from "../plan.ts";
-import type { Conclusion } from "../program.ts";
+import type { Conclusion, Outline } from "../program.ts";
 import { conclude, storedChecks } from "../run/conclusion.ts";
 import { Phase } from "../run/phase.ts";
 import type { PhaseOptions } from "../run/phase.ts";
-import { asWarnings } from "../run/problems.ts";
 import type { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { Scope } from "../run/scope.ts";
@@ -39,7 +38,14 @@ export async function makePlan(
   problems.add(unmatchedReplacements(options.replace ?? [], outline));
 
   const timestamp = new Date(runtime.clock.now()).toISOString().replace(/\.\d+/, "");
-  const phaseOptions: PhaseOptions = { phase: "plan", state: draft.instances, timestamp, targets, problems };
+  const phaseOptions: PhaseOptions = {
+    phase: "plan",
+    state: draft.instances,
+    timestamp,
+    targets,
+    conditionsWarn: mode !== "normal",
+    problems,
+  };
   let conclusion = NOTHING_CONCLUDED;
   let discardedData: readonly InstanceAddress[] = [];
   // A destroy walks the configuration too, to refresh the state and read its data sources.
@@ -66,7 +72,7 @@ export async function makePlan(
     targets,
     timestamp,
     changes,
-    drift: draft.drift.sort(compareChanges),
+    drift: (mode === "normal" ? driftOfProvidersInUse(draft, outline) : draft.drift).sort(compareChanges),
     outputs:
       mode === "destroy"
         ? outputChanges(outputs, new Map(), removed)
@@ -83,6 +89,14 @@ export async function makePlan(
     discardedData,
     errored: problems.failed,
   };
+}
+
+/** Terraform says nothing of a vanished object whose provider leaves the configuration and the state with it. */
+function driftOfProvidersInUse({ drift, instances }: Draft, { sources }: Outline): Change[] {
+  if (drift.length === 0) return drift;
+  const stored = new Set(Array.from(instances.values(), ({ provider }) => provider.source));
+  const inUse = new Set([...sources, ...stored].map(canonicalSource));
+  return drift.filter(({ provider }) => inUse.has(canonicalSource(provider.source)));
 }
 
 function compareChanges(a: Change, b: Change): number {
@@ -129,11 +143,7 @@ async function walkConfiguration(draft: Draft, phase: Phase, rewrites: readonly 
       return NOTHING_CONCLUDED;
     }
     const conclusion = await conclude(phase);
-    const lenient = (draft.options.mode ?? "normal") !== "normal";
-    const isOutputCondition = ({ summary }: { summary: string }): boolean => summary.endsWith("precondition failed");
-    problems.add(
-      conclusion.diagnostics.flatMap((one) => (lenient && isOutputCondition(one) ? asWarnings([one]) : one)),
-    );
+    problems.add(conclusion.diagnostics);
     return conclusion;
   } finally {
     await walk.ephemerals.close();

@@ -32,7 +32,7 @@ export class Walk {
     this.#phase = phase;
     this.ephemerals = new Ephemerals(phase);
     this.#stored = groupBy(draft.instances.values(), ({ address }) => blockId(address));
-    const wanted = draft.options.mode !== "destroy" && !draft.options.import;
+    const wanted = (draft.options.mode ?? "normal") === "normal";
     this.#imports = groupBy(wanted ? phase.runtime.structure.outline.imports : [], ({ to }) => blockId(to));
   }
 

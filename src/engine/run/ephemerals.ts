@@ -51,7 +51,7 @@ export class Ephemerals {
   async #openInstance(block: Block, address: InstanceAddress): Promise<void> {
     const phase = this.#phase;
     const subject = await Subject.open(phase, address, block.provider, block);
-    if (block.hasConditions) await phase.evaluation.checkConditions(address, "precondition");
+    await subject.checkConditions("precondition");
     const config = await subject.desired();
     if (!isWhollyKnown(config)) {
       phase.values.set(address, mark(unknownValue(impliedType(subject.schema.block)), EPHEMERAL));
@@ -71,7 +71,7 @@ export class Ephemerals {
     // Terraform does not mark an ephemeral result by its schema, so the marks only keep it out of messages.
     subject.guard(result);
     phase.values.set(address, mark(result, EPHEMERAL));
-    if (block.hasConditions) await phase.evaluation.checkConditions(address, "postcondition");
+    await subject.checkConditions("postcondition");
   }
 
   async #keepRenewing(opened: Opened): Promise<void> {

@@ -21,6 +21,7 @@ export interface PhaseOptions {
   readonly state: StateContents["instances"];
   readonly timestamp: string;
   readonly destroying?: boolean;
+  readonly conditionsWarn?: boolean;
   readonly targets?: readonly AddressPattern[];
   readonly signal?: AbortSignal;
   readonly problems?: Problems;
@@ -59,6 +60,7 @@ export class Phase {
     this.host = {
       phase: options.phase,
       destroying: options.destroying ?? false,
+      conditionsWarn: options.conditionsWarn,
       targets: options.targets ?? [],
       planTimestamp: options.timestamp,
       schema: (source) => runtime.providers.schema(source),

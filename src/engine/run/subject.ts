@@ -138,6 +138,10 @@ export class Subject implements Owner {
     return config;
   }
 
+  checkConditions(when: "precondition" | "postcondition"): Promise<void> | undefined {
+    return this.block?.hasConditions ? this.phase.evaluation.checkConditions(this.instance, when) : undefined;
+  }
+
   async validate(config: Value, call: Call): Promise<void> {
     const accepted = this.block && this.phase.validated.get(this.block);
     if (accepted && identical(accepted, config)) return;

@@ -74,7 +74,7 @@ export class ResourceValues {
     const schema = this.#runtime.providers.schema(block.provider.source)[block.mode].get(block.type);
     const missing = unknownValue(schema ? impliedType(schema.block) : DYNAMIC);
     const valueOf = (key: InstanceKey): Value | undefined => this.instance(instanceAddress(address, key));
-    if (block.repetition === "single") return valueOf(undefined) ?? missing;
+    if (block.repetition === "single") return valueOf(undefined) ?? unknownValue(DYNAMIC);
 
     const items: Value[] = [];
     const entries = new Map<string, Value>();
