@@ -77,9 +77,10 @@ class Fitter {
     const stray = [...entries.keys()].find((name) => !known.has(name));
     if (stray === undefined) return;
     const snakeCase = stray.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    const hint = known.has(snakeCase) ? ` Did you mean "${snakeCase}"?` : didYouMean(snakeCase, known.keys());
     const detail = marks
       ? `The sensitive value of "${path}" has a member that is not expected there.`
-      : `An argument named "${within(path, stray)}" is not expected here.${didYouMean(snakeCase, known.keys())}`;
+      : `An argument named "${within(path, stray)}" is not expected here.${hint}`;
     fail("Unsupported argument", detail, this.#range);
   }
 

@@ -4,6 +4,7 @@ import { lineRange } from "../../base/source.ts";
 import type { SourceRange } from "../../base/source.ts";
 import type { Script } from "../../config/load/model.ts";
 import type { Recording } from "../recording.ts";
+import type { Fingerprints } from "../runner/protocol.ts";
 import type { Bundle } from "./bundle.ts";
 import { Callbacks } from "./callbacks.ts";
 import type { Reach, SavedAnswers } from "./callbacks.ts";
@@ -21,7 +22,7 @@ interface SavedScript extends SavedAnswers {
   readonly fileNames: readonly string[];
   readonly bundle: Bundle;
   readonly recording: Recording;
-  readonly fingerprints: readonly string[];
+  readonly fingerprints: Fingerprints;
 }
 
 function resultOf<T>(outcome: Outcome<T>, locate: Locate): T {
@@ -68,9 +69,9 @@ export function restoreScript(surroundings: Surroundings, stored: object): Scrip
   const { fileNames, bundle, recording } = saved;
   const locate = locator(bundle.sourceMap);
   let runner: ProgramProcess | undefined;
-  let replayed: Promise<readonly string[]> | undefined;
+  let replayed: Promise<Fingerprints> | undefined;
 
-  async function replay(range: SourceRange): Promise<readonly string[]> {
+  async function replay(range: SourceRange): Promise<Fingerprints> {
     runner = new ProgramProcess(surroundings);
     try {
       resultOf(await runner.ask("run", { code: bundle.code, files: bundle.files, replay: recording.readings }), locate);
@@ -86,6 +87,11 @@ export function restoreScript(surroundings: Surroundings, stored: object): Scrip
   }
 
   const reach: Reach = async (id, range) => {
+    if (saved.fingerprints[id] === null) {
+      const detail =
+        'This callback has yet to run, and Tandem cannot check that its "this" is what it was when the plan was made. Copy what it needs into a constant, and plan again.';
+      fail(PLAN_AGAIN, detail, range);
+    }
     const fingerprints = await (replayed ??= replay(range));
     if (fingerprints[id] === saved.fingerprints[id]) return runner!;
     return fail(

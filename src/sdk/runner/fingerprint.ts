@@ -14,9 +14,13 @@ import { isPlainObject } from "../api/references.ts";
 
 type Named = readonly [name: string, value: unknown];
 
-const IDENTIFIER = /[\p{ID_Start}_$][\p{ID_Continue}$]*/gu;
+/** Leaves out most names of properties, which follow a single dot. */
+const IDENTIFIER = /(?<!(?<!\.|globalThis)\.|[\p{ID_Continue}$])[\p{ID_Start}_$][\p{ID_Continue}$]*/gu;
 const ENVIRONMENT_READ = /\benv(?:\.|\[")(\w+)/g;
-const HELD_SLOTS = /^(#|\[\[(Bound|Target|Primitive|PromiseResult))/;
+const ARROW = /^(async\s*)?(\(|[\w$]+\s*=>)/;
+/** Followed by another word, it is prose in a string. */
+const THIS = /\bthis\b(?! (?!in\b|instanceof\b)\w)/;
+const HELD_SLOTS = /^(#|\[\[(Bound|Target|Handler|Entries|Primitive|PromiseResult))/;
 
 /** Reads what the language hides: a function's scopes, private fields, bound arguments. Only in this process. */
 class Inspector {
@@ -70,28 +74,34 @@ function ownMembers(value: object): Named[] {
   ]);
 }
 
-export function fingerprints(callbacks: readonly object[], bundle: string): string[] {
+/** Null for a callback that depends on the `this` of an arrow function, which not even the inspector shows. */
+export function fingerprints(callbacks: readonly object[], bundle: string): (string | null)[] {
   const inspector = new Inspector();
   const isOurs = new Map<string, boolean>();
+  const opaque = new Set<object>();
 
   function ofFunction(fn: object): Named[] {
     const source = Function.prototype.toString.call(fn);
     if (!isOurs.has(source)) isOurs.set(source, bundle.includes(source));
     if (!isOurs.get(source)) return [["source", source], ...inspector.slots(fn, HELD_SLOTS)];
-    const scopes = inspector.slots(fn, /^\[\[Scopes/)[0]?.[1] as ArrayLike<{ object: Record<string, unknown> }>;
-    const around = Array.from(scopes ?? [], ({ object }) => object);
+    if (ARROW.test(source) && THIS.test(source)) opaque.add(fn);
+    const scopes = inspector.slots(fn, /^\[\[Scopes/)[0]?.[1] as
+      ArrayLike<{ object: Record<string, unknown> }> | undefined;
+    // The last scope is the global one.
+    const around = Array.from(scopes ?? [], ({ object }) => object).slice(0, -1);
     const captured = [...new Set(source.match(IDENTIFIER))].flatMap((name): Named[] => {
       const holder = around.find((scope) => Object.hasOwn(scope, name));
       // Of the globals, only those that a program has assigned are enumerable values.
-      const global = holder === globalThis && Object.getOwnPropertyDescriptor(holder, name);
-      return !holder || (global && !global.enumerable) ? [] : [[name, global ? global.value : holder[name]]];
+      const global = Object.getOwnPropertyDescriptor(globalThis, name);
+      return holder ? [[name, holder[name]]] : global?.enumerable ? [[name, global.value]] : [];
     });
     const environment = Array.from(source.matchAll(ENVIRONMENT_READ), ([, name]): Named => [name!, process.env[name!]]);
-    return [["source", source], ...captured, ...environment, ...ownMembers(fn)];
+    return [["source", source], ...captured, ...environment, ["parent", Object.getPrototypeOf(fn)], ...ownMembers(fn)];
   }
 
   function partsOf(value: object): Named[] {
-    if (types.isProxy(value) || value === globalThis || value === process) return [];
+    if (value === globalThis || value === process) return [];
+    if (types.isProxy(value)) return inspector.slots(value, HELD_SLOTS);
     if (typeof value === "function") return ofFunction(value);
     if (Array.isArray(value) || isPlainObject(value)) return ownMembers(value);
     if (types.isDate(value)) return [["time", value.getTime()]];
@@ -100,7 +110,7 @@ export function fingerprints(callbacks: readonly object[], bundle: string): stri
     if (types.isAnyArrayBuffer(value)) return [["bytes", Buffer.from(value).toString("base64")]];
     if (ArrayBuffer.isView(value))
       return [["bytes", Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64")]];
-    return [["class", value.constructor], ...ownMembers(value), ...inspector.slots(value, HELD_SLOTS)];
+    return [["prototype", Object.getPrototypeOf(value)], ...ownMembers(value), ...inspector.slots(value, HELD_SLOTS)];
   }
 
   const known = new Map<object, readonly Named[]>();
@@ -110,6 +120,7 @@ export function fingerprints(callbacks: readonly object[], bundle: string): stri
     // The map grows while it is walked, which visits everything reachable without recursion.
     for (const holder of seen.keys()) {
       if (!known.has(holder)) known.set(holder, partsOf(holder));
+      if (opaque.has(holder)) return null;
       for (const [name, value] of known.get(holder)!) {
         const isObject = Object(value) === value;
         if (isObject && !seen.has(value as object)) seen.set(value as object, seen.size);

@@ -17,12 +17,14 @@ export interface Runnable {
   readonly files: readonly string[];
 }
 
+/** One for each callback: a hash of all that it has captured, or null if that cannot be told. */
+export type Fingerprints = readonly (string | null)[];
+
 export interface Exchanges {
   run: { request: Runnable & { readonly replay?: Readings }; reply: Recording };
   /** `input` is JSON. */
   call: { request: { readonly callback: number; readonly input: string }; reply: Term };
-  /** One for each callback. */
-  fingerprint: { request: object; reply: readonly string[] };
+  fingerprint: { request: object; reply: Fingerprints };
 }
 
 export type Request = {
