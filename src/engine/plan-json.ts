@@ -41,7 +41,7 @@ export type SavedPlan = Replacing<
     outputs: Replacing<OutputChange, { before: SavedValue; after: SavedValue }>[];
     /** A state file's text. */
     prior: string;
-    doubts: { intent: string; address: string }[];
+    doubts: { intent: string; address: string; repeated?: boolean }[];
     discardedData: string[];
   }
 >;
@@ -97,7 +97,7 @@ export function savePlan(plan: Plan, { write }: ValueWriter): SavedPlan {
     drift: plan.drift.map(saveChange),
     outputs: plan.outputs.map((output) => ({ ...output, before: write(output.before), after: write(output.after) })),
     prior: serializeState({ ...plan.prior, ...plan.base }).toString(),
-    doubts: plan.doubts.map(({ intent, address }) => ({ intent, address: address.text })),
+    doubts: plan.doubts.map((doubt) => ({ ...doubt, address: doubt.address.text })),
     discardedData: plan.discardedData.map(({ text }) => text),
   };
 }
@@ -124,7 +124,7 @@ export function restorePlan(saved: SavedPlan, read: ValueReader): Plan {
     drift: saved.drift.map(restoreChange),
     outputs: saved.outputs.map((output) => ({ ...output, before: read(output.before), after: read(output.after) })),
     prior: parseState(saved.prior, "the saved plan"),
-    doubts: saved.doubts.map(({ intent, address }) => ({ intent, address: parseInstanceAddress(address) })),
+    doubts: saved.doubts.map((doubt) => ({ ...doubt, address: parseInstanceAddress(doubt.address) })),
     discardedData: saved.discardedData.map((text) => parseInstanceAddress(text)),
   };
 }

@@ -55,6 +55,13 @@ export interface OutputChange {
   readonly after: Value;
 }
 
+export interface Doubt {
+  readonly intent: string;
+  readonly address: InstanceAddress;
+  /** The plan sends the same upsert again, whose success ends the doubt. */
+  readonly repeated?: boolean;
+}
+
 export interface Plan {
   readonly mode: PlanMode;
   readonly targets: readonly AddressPattern[];
@@ -73,7 +80,7 @@ export interface Plan {
   /** The interrupted changes that planning accounted for. Applying closes them. */
   readonly settledIntents: readonly string[];
   /** The interrupted creates that may or may not have happened, at their addresses after any move. */
-  readonly doubts: readonly { readonly intent: string; readonly address: InstanceAddress }[];
+  readonly doubts: readonly Doubt[];
   /** The data sources that a destroy drops from the state. */
   readonly discardedData: readonly InstanceAddress[];
   /** Planning failed part-way: this can be shown, never applied. */

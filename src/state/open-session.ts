@@ -12,7 +12,7 @@ import type { Replay } from "./journal/replay.ts";
 import type { FoundJournal, JournalPlace, JournalShelf } from "./journal/shelf.ts";
 import { JournalWriter } from "./journal/writer.ts";
 import type { Lease } from "./lock/lease.ts";
-import type { Intent, OpenIntent } from "./recorder.ts";
+import type { Intent, IntentMove, OpenIntent } from "./recorder.ts";
 import { rescueResults } from "./rescue.ts";
 import { explaining } from "./retry.ts";
 import type { Retrier, Surroundings } from "./retry.ts";
@@ -97,11 +97,19 @@ export class OpenSession implements StateSession {
     return this.#append({ kind: "checkpoint", id, progress });
   }
 
-  commit(instances: readonly InstanceState[], closes: readonly string[] = []): Promise<void> {
+  commit(
+    instances: readonly InstanceState[],
+    closes: readonly string[] = [],
+    moves: readonly IntentMove[] = [],
+  ): Promise<void> {
     const changes = this.state.put(instances);
     const closed = closes.filter((id) => this.openIntents.delete(id));
-    if (changes.length === 0 && closed.length === 0) return this.#durable(this.#writer?.settled());
-    return this.#append({ kind: "commit", changes, closes: closed });
+    const moved = moves.filter(
+      ({ id, address }) => (this.openIntents.get(id)?.address ?? address).text !== address.text,
+    );
+    for (const { id, address } of moved) this.openIntents.set(id, { ...this.openIntents.get(id)!, address });
+    if (changes.length + closed.length + moved.length === 0) return this.#durable(this.#writer?.settled());
+    return this.#append({ kind: "commit", changes, closes: closed, moves: moved });
   }
 
   conclude(results: Results): Promise<void> {

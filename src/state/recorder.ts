@@ -20,6 +20,12 @@ export interface OpenIntent extends Intent {
   readonly progress?: Json;
 }
 
+/** An open intent's new address, after its instance has moved. */
+export interface IntentMove {
+  readonly id: string;
+  readonly address: InstanceAddress;
+}
+
 /**
  * How the engine changes the state while it holds the lock.
  *
@@ -36,8 +42,8 @@ export interface Recorder {
   /** The gate before each change to the cloud. Gives the intent's id. */
   begin(intent: Intent): Promise<string>;
   checkpoint(intentId: string, progress: Json): Promise<void>;
-  /** Stores the instances and closes the intents, all or nothing. */
-  commit(instances: readonly InstanceState[], closes?: readonly string[]): Promise<void>;
+  /** Stores the instances, and closes or moves the intents, all or nothing. */
+  commit(instances: readonly InstanceState[], closes?: readonly string[], moves?: readonly IntentMove[]): Promise<void>;
   /** Sets the outputs and check results. */
   conclude(results: Pick<StateContents, "outputs" | "checkResults">): Promise<void>;
 }

@@ -3,7 +3,7 @@ import { randomUuid } from "../base/clock.ts";
 import { DiagnosticError, hasErrors, warning } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import { plural } from "../base/text.ts";
-import { failedAs } from "./backend.ts";
+import { failedAs, StoreError } from "./backend.ts";
 import type { Backend, StateStore } from "./backend.ts";
 import { parseState, serializeState } from "./format.ts";
 import { type Replay, replay } from "./journal/replay.ts";
@@ -73,16 +73,18 @@ export async function openSession(backend: Backend, workspace: string, options: 
   const retrier = new Retrier(backend, options);
   const lock = options.lock === false ? undefined : store.lock;
   let lease: Lease | undefined;
+  let unfenced = false;
   try {
     const grant = lock && (await acquireLock(lock, store.location, retrier, options));
     lease = grant && new Lease(lock, grant, retrier, options);
+    unfenced = !!grant?.tookOver && lock?.expiry === "heartbeat";
     await lease?.startRenewing(workspace, backend.renewalSpec);
 
     const snapshots = new Snapshots(store, retrier, lease);
-    const stored =
-      grant?.tookOver && lock?.expiry === "heartbeat"
-        ? await readAndFence(snapshots, store.location, options)
-        : parseState((await snapshots.read(signal)).bytes, store.location);
+    const stored = unfenced
+      ? await readAndFence(snapshots, store.location, options)
+      : parseState((await snapshots.read(signal)).bytes, store.location);
+    unfenced = false;
     const shelf = new JournalShelf(store, retrier, options);
     const journals = await shelf.readAll();
     const replayed = replay(
@@ -102,7 +104,9 @@ export async function openSession(backend: Backend, workspace: string, options: 
     if (lease) await session.settleRecovery();
     return session;
   } catch (thrown) {
-    for (const diagnostic of (await lease?.release()) ?? []) emit({ type: "diagnostic", diagnostic });
+    // Whoever found the lock free would not know to fence off its last holder. Damage is no reason to keep it.
+    if (unfenced && (thrown instanceof StoreError || thrown === signal.reason)) lease!.abandon();
+    else for (const diagnostic of (await lease?.release()) ?? []) emit({ type: "diagnostic", diagnostic });
     await store.close?.();
     throw explained(thrown, LOAD_ERROR);
   }

@@ -1,17 +1,17 @@
-// npm run simulate -- [--seed N | --seeds FIRST-LAST] [--plant BUG] [--until-failure]
+// The `simulate` script: replays one seed with its trace, or runs many and counts what they met.
 import { parseArgs } from "node:util";
 import { loadSimulation } from "./load.ts";
 import { PLANTED_BUGS } from "./planted.ts";
 import { FAULT_RATES, SITUATIONS } from "./world/faults.ts";
 
-const USAGE = `Usage: npm run simulate -- [--seed N | --seeds FIRST-LAST] [--until-failure] [--plant BUG]
+const USAGE = `Usage: npm run simulate -- [--seed N | --seeds FIRST-LAST] [--trace] [--until-failure] [--plant BUG]
 BUG is one of ${Object.keys(PLANTED_BUGS).join(", ")}.`;
 
 function readOptions() {
-  const text = { type: "string" } as const;
+  const [text, flag] = [{ type: "string" }, { type: "boolean" }] as const;
   try {
     const { values } = parseArgs({
-      options: { seed: text, seeds: text, plant: text, "until-failure": { type: "boolean" } },
+      options: { seed: text, seeds: text, plant: text, trace: flag, "until-failure": flag },
     });
     const range = values.seed === undefined ? (values.seeds ?? "1-200") : `${values.seed}-${values.seed}`;
     const [, first, last] = /^(\d{1,9})-(\d{1,9})$/.exec(range)!.map(Number);
@@ -37,7 +37,7 @@ for (let seed = options.first; seed <= options.last && !(failed && options["unti
     tally.get(name)!.times += times;
     tally.get(name)!.seeds++;
   }
-  if (options.seed !== undefined) console.log(world.trace);
+  if (options.seed !== undefined || options.trace) console.log(`Seed ${seed}\n${world.trace}`);
   if (!world.violation) continue;
   failed++;
   console.log(`Seed ${seed} breaks ${world.violation.invariant}: ${world.violation.detail}`);

@@ -23,11 +23,11 @@ export const PLANTED_BUGS: Record<string, PlantedBug> = {
     with: "const bindings = (this.firstPolicy ??= policy).edited(batch);",
     breaks: "grants-kept",
   },
-  // A run that takes over a lock leaves the stored version as it is.
+  // A write that finds another version stored goes over it.
   "unfenced-write": {
-    file: "src/state/session.ts",
-    replace: 'lock?.expiry === "heartbeat"',
-    with: "false",
+    file: "src/state/snapshots.ts",
+    replace: "const found = digest(stored.bytes);",
+    with: "return this.#store.write(bytes, stored.version);",
     breaks: "fenced",
   },
   // The intent to create is not journalled.

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { formatKey } from "../../base/address.ts";
+import { groupBy } from "../../base/collections.ts";
 import { warning } from "../../base/diagnostics.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { StoredOutput } from "../../state/state.ts";
@@ -71,7 +72,7 @@ export async function applyPlan(
       if (deposed === undefined && action !== "delete" && action !== "forget") phase.values.set(address, after);
     }
   }
-  const inDoubt = new Set(options.retryInDoubt ? [] : doubts.map(({ address }) => address.text));
+  const inDoubt = groupBy(options.retryInDoubt ? [] : doubts, ({ address }) => address.text);
   const ephemerals = new Ephemerals(phase);
   const steps = buildSteps(runtime, plan, workFor({ phase, ledger, inDoubt }, ephemerals));
   problems.add(steps.warnings);

@@ -60,7 +60,8 @@ export class Ledger {
       .map((instance) => ({ ...instance, provider: this.spell(instance.provider) }));
     for (const { address, provider } of instances.values())
       if (!wanted.has(address.text)) changed.push({ address, provider });
-    const open = closes.filter((id) => this.recorder.openIntents.has(id));
-    if (changed.length > 0 || open.length > 0) await this.recorder.commit(changed, open);
+    // An intent left at the old address would hold that place, and so stop the same move in the next run.
+    const moves = plan.doubts.map(({ intent, address }) => ({ id: intent, address }));
+    await this.recorder.commit(changed, closes, moves);
   }
 }

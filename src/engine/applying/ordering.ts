@@ -26,10 +26,12 @@ export interface OrderedStep {
   /** `late-delete` is a delete under `create_before_destroy`. */
   readonly kind: "write" | "delete" | "late-delete";
   readonly dependencies: readonly string[];
+  /** What a deposed object used when it was current. Rule 1 holds for these too, unless later records contradict it. */
+  readonly formerDependencies?: readonly string[];
 }
 
 /** Which edges give way first when the rules contradict each other. */
-type Firmness = "across-providers" | "write-and-delete" | "delete-and-delete";
+type Firmness = "across-providers" | "write-and-delete" | "former" | "delete-and-delete";
 
 interface Edge {
   readonly waiter: GraphNode;
@@ -69,34 +71,54 @@ export function orderDeletes(
     return (set[side] = node);
   }
 
-  function order(first: StepSet | undefined, then: StepSet | undefined): void {
+  function order(first: StepSet | undefined, then: StepSet | undefined, given?: Firmness): void {
     if (!first || !then) return;
     const [a, b] = [first.steps[0]!, then.steps[0]!];
     const bothDelete = a.kind !== "write" && b.kind !== "write";
     const firmness =
       a.provider !== b.provider ? "across-providers" : bothDelete ? "delete-and-delete" : "write-and-delete";
-    const edge: Edge = { waiter: barrier(then, "start"), awaited: barrier(first, "end"), firmness };
+    const edge: Edge = { waiter: barrier(then, "start"), awaited: barrier(first, "end"), firmness: given ?? firmness };
     edge.waiter.after.push(edge.awaited);
     edges.push(edge);
   }
 
-  for (const dependents of groupAlike(steps)) {
-    const { address, kind, dependencies } = dependents.steps[0]!;
+  function dependenciesOf({ steps: [first] }: StepSet): BlockSteps["all"][] {
+    const { address, dependencies } = first!;
     const [ownId, ownModule, ownInstance] = [
       blockId(address),
       formatModule(withoutKeys(address.module)),
       formatModule(address.module),
     ];
-    for (const id of dependencies) {
+    return dependencies.flatMap((id) => {
       const block = id === ownId ? undefined : blocks.get(id);
       // Instances of one module do not depend on each other.
-      const dependency = block?.module === ownModule ? block.byModuleInstance.get(ownInstance) : block?.all;
-      if (!dependency) continue;
+      return (block?.module === ownModule ? block.byModuleInstance.get(ownInstance) : block?.all) ?? [];
+    });
+  }
+
+  for (const dependents of groupAlike(steps)) {
+    const { kind } = dependents.steps[0]!;
+    for (const dependency of dependenciesOf(dependents)) {
       if (kind === "write") order(dependency.delete, dependents);
       else order(dependents, dependency.delete);
       order(dependents, dependency["late-delete"]);
       if (kind === "delete") order(dependents, dependency.write);
       if (kind === "late-delete") order(dependency.write, dependents);
+    }
+  }
+  // What an earlier run deposed waits for this run's write to its instance, if the other rules allow.
+  const writes = new Map(steps.filter(({ kind }) => kind === "write").map((step) => [step.address.text, step]));
+  const deposed = steps.flatMap((step) =>
+    step.formerDependencies ? { ...step, dependencies: step.formerDependencies } : [],
+  );
+  for (const step of deposed) {
+    const write = writes.get(step.address.text);
+    order(write && { steps: [write] }, { steps: [step] });
+  }
+  for (const dependents of groupAlike(deposed)) {
+    for (const dependency of dependenciesOf(dependents)) {
+      order(dependents, dependency.delete, "former");
+      order(dependents, dependency["late-delete"], "former");
     }
   }
   return breakCycles(nodes, edges);
@@ -141,7 +163,7 @@ function breakCycles(nodes: readonly GraphNode[], edges: readonly Edge[]): Diagn
   const cyclesOf = (): GraphNode[][] => findCycles(nodes, (node) => node.after);
   const removed: Edge[] = [];
   let cycles = cyclesOf();
-  for (const firmness of ["across-providers", "write-and-delete"] as const) {
+  for (const firmness of ["across-providers", "write-and-delete", "former"] as const) {
     if (cycles.length === 0) break;
     const ringOf = new Map(cycles.flatMap((ring) => ring.map((node) => [node, ring] as const)));
     for (const edge of edges) {

@@ -16,10 +16,12 @@ export class Sender {
   readonly #subject: Subject;
   readonly #ledger: Ledger;
   /** Earlier tries whose end was not seen. They stay open until one succeeds. */
-  readonly #unseen: string[] = [];
+  readonly #unseen: string[];
   #latest: string | undefined;
 
-  constructor(subject: Subject, ledger: Ledger) {
+  /** `repeats` are the intents of earlier runs that asked for this same change. */
+  constructor(subject: Subject, ledger: Ledger, repeats: readonly string[]) {
+    this.#unseen = [...repeats];
     this.#subject = subject;
     this.#ledger = ledger;
   }
@@ -88,11 +90,17 @@ export class Sender {
     await this.#ledger.recorder.commit(instance ? [instance] : [], this.#latestIfOpen());
   }
 
+  /** The latest try ended in an error, but may have made an object all the same. */
+  keepOpen(): void {
+    this.#unseen.push(...this.#latestIfOpen());
+    this.#latest = undefined;
+  }
+
   /** Ends a try at something that is safe to repeat, by asking for another or failing for good. */
   async retryOrFail(outcome: Failure, left?: InstanceState): Promise<never> {
     const { diagnostics } = outcome;
     if (outcome.kind === "unknown") {
-      this.#unseen.push(...this.#latestIfOpen());
+      this.keepOpen();
       throw outcome.retry ? new TryAgain("crash", diagnostics) : this.#subject.fail(...diagnostics);
     }
     await this.close(left);

@@ -134,23 +134,19 @@ class StepBuilder {
 
   #addInstance(changes: readonly Change[]): void {
     const block = this.#runtime.structure.outline.blocks.get(blockId(changes[0]!.address));
-    let write: GraphNode | undefined;
-    // The current object's change sorts first, so `write` is known by the time of any deposed one.
     for (const change of changes) {
       const { action, address } = change;
       if (action === "create" || action === "update" || action === "read") {
-        write = this.#addTask(change, block, action);
+        this.#addTask(change, block, action);
       } else if (action === "delete-create") {
         const first = this.#addTask(change, block, "delete");
-        write = this.#addTask(change, block, "create");
-        write.after.push(first);
+        this.#addTask(change, block, "create").after.push(first);
       } else if (action === "create-delete") {
         const key = newDeposedKey(this.#plan.prior.instances.get(address.text), this.#runtime.random);
-        write = this.#addTask(change, block, "create", { deposes: key });
+        const write = this.#addTask(change, block, "create", { deposes: key });
         this.#addTask(change, block, "delete", { deposed: key }).after.push(write);
       } else if (action === "delete") {
-        const node = this.#addTask(change, block, "delete", { deposed: change.deposed });
-        if (write) node.after.push(write);
+        this.#addTask(change, block, "delete", { deposed: change.deposed });
       } else if (action === "forget") {
         this.#addDrop(address, change.deposed);
       } else {
@@ -186,7 +182,8 @@ class StepBuilder {
     const dependencies = configured ? structure.ancestors(block) : (stored?.dependencies ?? []);
     const late = deposed !== undefined || stored?.createBeforeDestroy;
     const kind = action !== "delete" ? "write" : late ? "late-delete" : "delete";
-    this.#ordered.push({ node, address, provider: providerKey(provider), kind, dependencies });
+    const formerDependencies = instance?.deposed?.get(change.deposed ?? "")?.dependencies;
+    this.#ordered.push({ node, address, provider: providerKey(provider), kind, dependencies, formerDependencies });
 
     if (action !== "delete") return this.#joinBlock(node, change);
     if (this.#scope.names(address)) this.#targeted.push(node);

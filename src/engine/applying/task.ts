@@ -8,6 +8,7 @@ import type { Value } from "../../values/value.ts";
 import { createInDoubt, INTERRUPTED_EARLIER } from "../in-doubt.ts";
 import { propose } from "../objects/proposal.ts";
 import { store } from "../objects/stored.ts";
+import type { Doubt } from "../plan.ts";
 import { readData } from "../run/data.ts";
 import type { Phase } from "../run/phase.ts";
 import { displayId, Subject } from "../run/subject.ts";
@@ -20,8 +21,8 @@ import { create, update } from "./write.ts";
 export interface Applying {
   readonly phase: Phase;
   readonly ledger: Ledger;
-  /** The addresses whose creates must not be sent. */
-  readonly inDoubt: ReadonlySet<string>;
+  /** By address: the earlier creates that stand in the way of another. */
+  readonly inDoubt: ReadonlyMap<string, readonly Doubt[]>;
 }
 
 async function readAndStore(subject: Subject, ledger: Ledger, config: Value, step: Step): Promise<void> {
@@ -53,15 +54,19 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
 
   try {
     const subject = await Subject.open(phase, address, change.provider, block);
-    const sender = new Sender(subject, ledger);
+    const doubts = (step.action === "create" && inDoubt.get(address.text)) || [];
+    const sender = new Sender(
+      subject,
+      ledger,
+      doubts.map(({ intent }) => intent),
+    );
     if (step.action === "delete") {
       await perform(subject, [subject.guard(change.before)], (call) => deleteObject(subject, sender, task, call));
       emit({ type: "step-finished", step, result: "done" });
       return;
     }
 
-    if (step.action === "create" && inDoubt.has(address.text))
-      subject.fail(createInDoubt("error", address, INTERRUPTED_EARLIER));
+    if (doubts.some(({ repeated }) => !repeated)) subject.fail(createInDoubt("error", address, INTERRUPTED_EARLIER));
     await subject.checkConditions("precondition");
     const config = await subject.desired();
     if (!isWhollyKnown(config)) {

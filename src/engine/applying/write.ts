@@ -108,6 +108,7 @@ async function createFailed({ subject, sender }: Writing, outcome: Failure): Pro
   const rule = retryRuleFor(subject.rules, diagnostics);
   const ordinaryError = outcome.kind === "failed" && !rule && !subject.phase.signal.aborted;
   const refused = outcome.kind === "refused" || (outcome.kind === "failed" && rule?.refusesCreate === true);
+  if (subject.rules.repeatableCreate === "upsert" && !ordinaryError && !refused) sender.keepOpen();
   if (ordinaryError || refused || subject.rules.repeatableCreate) return sender.retryOrFail(outcome);
   if (outcome.kind === "unknown" && !outcome.retry && !outcome.doubtful && sender.canRecover) {
     const note = warning(

@@ -23,7 +23,7 @@ export async function planDestroy(draft: Draft, phase: Phase): Promise<InstanceA
   async function planInstance(instance: InstanceState): Promise<void> {
     const { address } = instance;
     const subject = await Subject.open(phase, address, providerOf(instance), blocks.get(blockId(address)));
-    const read = await recover(draft, subject, false);
+    const read = await recover(draft, subject, "ending");
     const { current, deposed = new Map<never, never>() } = draft.instances.get(address.text) ?? {};
     if (current) await planEnding(draft, subject, current, { read, plan: true });
     for (const [key, object] of deposed) await planEnding(draft, subject, object, { read, plan: true, deposed: key });

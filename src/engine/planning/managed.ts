@@ -4,8 +4,10 @@ import { error, fail } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { RemoteObject } from "../../providers/provider.ts";
 import type { StoredObject } from "../../state/state.ts";
+import { impliedType } from "../../values/block.ts";
 import { identical } from "../../values/equality.ts";
 import { valueAt } from "../../values/path.ts";
+import { unknownValue } from "../../values/value.ts";
 import { absentObject, diffObject } from "../objects/diff.ts";
 import type { Diff } from "../objects/diff.ts";
 import { isReplacement } from "../plan.ts";
@@ -31,7 +33,7 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
   const { phase, instance: address } = subject;
   const block = subject.block!;
   const { structure } = phase.runtime;
-  const interrupted = draft.intents.size > 0 && (await recover(draft, subject, request !== undefined));
+  const interrupted = draft.intents.size > 0 && (await recover(draft, subject, request ? "imported" : "declared"));
   const stored = draft.instances.get(address.text)?.current;
   const read = draft.options.refresh !== false || interrupted;
   const importing = stored ? undefined : request?.by;
@@ -60,7 +62,9 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
   const dependencies = remembered && !read ? remembered : mergeAll([remembered ?? [], structure.ancestors(block)]);
   keepFound(draft, subject, found, { dependencies, createBeforeDestroy, tainted: stored?.tainted });
   if (refreshed) noteDrift(draft, subject, refreshed);
-  phase.values.set(address, (diff?.planned ?? found)?.value);
+  // An import must not fail over references to instances that have yet to be made.
+  const unmade = draft.options.import && unknownValue(impliedType(subject.schema.block));
+  phase.values.set(address, (diff?.planned ?? found)?.value ?? unmade);
 
   if (diff && action) {
     draft.add({

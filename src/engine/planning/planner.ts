@@ -32,7 +32,7 @@ export async function makePlan(
   const { mode = "normal", targets = [] } = options;
   const { outline } = runtime.structure;
   const { state } = source;
-  const rewrites = options.import ? [] : orderRewrites(outline.moves.map(toRewrite));
+  const rewrites = orderRewrites(outline.moves.map(toRewrite));
   const draft = startDraft(runtime, source, options, rewrites, problems);
   if (targets.length > 0 && !options.import) problems.add([TARGETING_IN_EFFECT]);
   problems.add(unmatchedReplacements(options.replace ?? [], outline));
@@ -50,7 +50,7 @@ export async function makePlan(
   let discardedData: readonly InstanceAddress[] = [];
   // A destroy walks the configuration too, to refresh the state and read its data sources.
   if (mode !== "destroy" || (options.refresh !== false && draft.instances.size > 0)) {
-    conclusion = await walkConfiguration(draft, new Phase(runtime, phaseOptions), rewrites);
+    conclusion = await walkConfiguration(draft, new Phase(runtime, phaseOptions), options.import ? [] : rewrites);
     if (mode === "destroy") draft.startOver();
   }
   if (mode === "destroy") {
@@ -115,14 +115,20 @@ function startDraft(
   for (const { address, provider } of source.openIntents.values()) {
     if (!stored.has(address.text)) stored.set(address.text, { address, provider });
   }
-  const { instances, origins, warnings } = options.import
+  const afterMoves = applyMoves(stored, rewrites, structure.outline);
+  // An import leaves moves for the next plan, unless it answers a doubt that was reported at its address after them.
+  const origin = options.import && afterMoves.origins.get(options.import.to.text);
+  const unmoved = options.import && !(origin && !source.state.instances.has(origin.address.text));
+  const { instances, origins, warnings } = unmoved
     ? { instances: stored, origins: new Map<never, never>(), warnings: [] }
-    : applyMoves(stored, rewrites, structure.outline);
+    : afterMoves;
   problems.add(warnings);
 
   const scope = new Scope(structure, options.targets ?? [], instances.values());
   const moved = Array.from(origins, ([text, origin]) => [instances.get(text)!.address, origin] as const);
-  throwIfErrors(movesOutsideTargets(moved, scope));
+  // Only a provider can move an object to another type, and an import asks it about no other object.
+  const needVisits = options.import ? moved.filter(([to, { address }]) => to.type !== address.type) : moved;
+  throwIfErrors(movesOutsideTargets(needVisits, scope));
 
   const draft = new Draft(options, source, scope, instances, origins);
   const destinations = new Map(moved.map(([to, origin]) => [origin.address.text, to.text]));

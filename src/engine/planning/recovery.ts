@@ -9,33 +9,51 @@ import { hasErrors, warning } from "../../base/diagnostics.ts";
 import type { Outcome } from "../../providers/provider.ts";
 import type { OpenIntent } from "../../state/recorder.ts";
 import { putInstance } from "../../state/state.ts";
+import { nullWriteOnly } from "../../values/block.ts";
+import { identical } from "../../values/equality.ts";
+import { unknownAsNull } from "../../values/transform.ts";
 import { unmarkDeep } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { createInDoubt, INTERRUPTED_EARLIER } from "../in-doubt.ts";
-import { absentObject } from "../objects/diff.ts";
+import { absentObject, diffObject } from "../objects/diff.ts";
 import { decodeStored, store } from "../objects/stored.ts";
 import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
 import { asWarnings } from "../run/problems.ts";
 import type { Subject } from "../run/subject.ts";
 import type { Draft } from "./draft.ts";
 
+/** What the run has in mind for an address. */
+export type Prospect = "declared" | "imported" | "ending";
+
 /** Resolves to whether there was anything to account for, in which case the object must be refreshed. */
-export async function recover(draft: Draft, subject: Subject, importing: boolean): Promise<boolean> {
+export async function recover(draft: Draft, subject: Subject, prospect: Prospect): Promise<boolean> {
   const intents = draft.intents.get(subject.address);
   if (!intents) return false;
   draft.intents.delete(subject.address);
   for (const intent of intents) {
-    const finding = await investigate(draft, subject, intent, importing);
-    if (finding === undefined) {
-      draft.doubts.push({ intent: intent.id, address: subject.instance });
-      subject.warn(createInDoubt("warning", subject.instance, INTERRUPTED_EARLIER));
-    } else {
-      draft.settledIntents.push(intent.id);
-      const summary = `The ${intent.action} of ${subject.address} was interrupted in an earlier run`;
-      subject.warn({ ...warning(summary, finding), code: "interrupted-change" });
-    }
+    const finding = await investigate(draft, subject, intent, prospect === "imported");
+    const repeated = finding === undefined && prospect === "declared" && (await isRepeated(draft, subject, intent));
+    if (finding === undefined) draft.doubts.push({ intent: intent.id, address: subject.instance, repeated });
+    else draft.settledIntents.push(intent.id);
+
+    const detail = repeated ? "It may have taken effect. Repeating it overwrites the same object." : finding;
+    const summary = `The ${intent.action} of ${subject.address} was interrupted in an earlier run`;
+    subject.warn(
+      detail === undefined
+        ? createInDoubt("warning", subject.instance, INTERRUPTED_EARLIER)
+        : { ...warning(summary, detail), code: "interrupted-change" },
+    );
   }
   return true;
+}
+
+/** Whether this plan sends the very same upsert again. One with other values may name another object. */
+async function isRepeated(draft: Draft, subject: Subject, { planned }: OpenIntent): Promise<boolean> {
+  const sent = subject.rules.repeatableCreate === "upsert" && planned && decodeStored(planned, subject.schema);
+  if (!sent || (draft.options.mode ?? "normal") !== "normal") return false;
+  const diff = await subject.perform({}, async (call) => diffObject(subject, undefined, await subject.desired(), call));
+  const toSend = nullWriteOnly(subject.schema.block, unknownAsNull(diff.planned.value));
+  return identical(unmarkDeep(sent), unmarkDeep(toSend));
 }
 
 /** Says what became of the change, or gives undefined if nobody can tell. */
@@ -75,8 +93,6 @@ async function investigate(
   }
   if (importing) return "The object is being imported.";
   if (subject.rules.repeatableCreate === "state-only") return "It left nothing behind, and is safe to repeat.";
-  if (subject.rules.repeatableCreate === "upsert")
-    return "It may have taken effect. Repeating it overwrites the same object.";
   return draft.options.retryInDoubt ? "-retry-in-doubt says that it left nothing behind." : undefined;
 }
 

@@ -116,7 +116,7 @@ export class Walk {
     return this.#phase.problems.attempt(async () => {
       if (address.mode === "data") return void draft.instances.delete(address.text);
       const subject = await Subject.open(this.#phase, address, block?.provider ?? provider, block);
-      const interrupted = await recover(draft, subject, false);
+      const interrupted = await recover(draft, subject, "ending");
       const current = draft.instances.get(address.text)?.current;
       const reason = orphanReason(draft, subject, modules);
       if (current) await planEnding(draft, subject, current, { ...this.#ending(interrupted), reason });

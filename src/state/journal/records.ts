@@ -7,7 +7,7 @@ import type { Json } from "../../base/json.ts";
 import { parseInstanceAddress, parseProviderAddress } from "../../hcl/addresses.ts";
 import { instanceFromJson, instanceToJson, objectFromJson, objectToJson } from "../format-instance.ts";
 import { outputsFromJson, resultsToJsonText } from "../format.ts";
-import type { OpenIntent } from "../recorder.ts";
+import type { IntentMove, OpenIntent } from "../recorder.ts";
 import { asList, asCount, asRecord, asString, causeOfDamage, ShapeError } from "../shape.ts";
 import type { InstanceState, State, StateContents } from "../state.ts";
 
@@ -27,7 +27,12 @@ export type JournalRecord =
   | { readonly kind: "start"; readonly lineage: string; readonly serial: number }
   | { readonly kind: "begin"; readonly intent: OpenIntent }
   | { readonly kind: "checkpoint"; readonly id: string; readonly progress: Json }
-  | { readonly kind: "commit"; readonly changes: readonly Change[]; readonly closes: readonly string[] }
+  | {
+      readonly kind: "commit";
+      readonly changes: readonly Change[];
+      readonly closes: readonly string[];
+      readonly moves?: readonly IntentMove[];
+    }
   | { readonly kind: "conclude"; readonly results: Results; readonly was: string }
   /** The stored state holds the first `records` records after the start. */
   | { readonly kind: "saved"; readonly records: number };
@@ -76,7 +81,11 @@ export function encodeRecord(record: JournalRecord): string {
     }
     case "commit": {
       const changes = record.changes.map(({ instance, was }) => stringifyJson({ was, now: instanceToJson(instance) }));
-      return `{"kind":"commit","changes":[${changes.join(",")}],"closes":${JSON.stringify(record.closes)}}\n`;
+      const moves = record.moves?.length
+        ? record.moves.map(({ id, address }) => ({ id, address: address.text }))
+        : undefined;
+      const intents = JSON.stringify({ closes: record.closes, moves }).slice(1);
+      return `{"kind":"commit","changes":[${changes.join(",")}],${intents}\n`;
     }
     case "conclude":
       return `{"kind":"conclude","was":"${record.was}","results":${resultsToJsonText(record.results)}}\n`;
@@ -116,7 +125,11 @@ function decodeRecord(json: Json): JournalRecord {
         const { was, now } = asRecord(change, "a change");
         return { was: asString(was, "was"), instance: instanceFromJson(now) };
       });
-      return { kind, changes, closes: asList(fields.closes, "closes").map((id) => asString(id, "closes")) };
+      const moves = asList(fields.moves, "moves").map((move) => {
+        const { id, address } = asRecord(move, "a move");
+        return { id: asString(id, "id"), address: parseInstanceAddress(asString(address, "address")) };
+      });
+      return { kind, changes, closes: asList(fields.closes, "closes").map((id) => asString(id, "closes")), moves };
     }
     case "conclude": {
       const { outputs, check_results } = asRecord(fields.results, "results");

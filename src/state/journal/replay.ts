@@ -3,8 +3,9 @@
  *
  * Another tool may have written the state since, so each instance is merged on its own, and only if the state holds
  * one of the values that the run itself saw there. That also makes replaying twice harmless.
+ *
+ * An empty address is the exception: it looks the same after a later run has moved or removed what this one put there.
  */
-import type { Json, JsonObject } from "../../base/json.ts";
 import { sameInstance } from "../format-instance.ts";
 import { resultsToJsonText } from "../format.ts";
 import type { OpenIntent } from "../recorder.ts";
@@ -12,6 +13,7 @@ import { putInstance } from "../state.ts";
 import type { InstanceState, State } from "../state.ts";
 import { fingerprint, resultsFingerprint } from "./records.ts";
 import type { JournalRecord } from "./records.ts";
+import { Whereabouts } from "./whereabouts.ts";
 
 export interface Replay {
   /** If `changed`, with the serial that it will be written with. */
@@ -35,22 +37,15 @@ function openIntents(records: readonly JournalRecord[]): Map<string, OpenIntent>
     if (record.kind === "begin") intents.set(record.intent.id, { ...intents.get(record.intent.id), ...record.intent });
     else if (record.kind === "commit") for (const id of record.closes) closed.add(id);
   }
+  const amend = (id: string, news: Partial<OpenIntent>): void => {
+    if (intents.has(id)) intents.set(id, { ...intents.get(id)!, ...news });
+  };
   for (const record of records) {
-    const intent = record.kind === "checkpoint" && intents.get(record.id);
-    if (intent) intents.set(intent.id, { ...intent, progress: record.progress });
+    if (record.kind === "checkpoint") amend(record.id, { progress: record.progress });
+    else if (record.kind === "commit") for (const { id, address } of record.moves ?? []) amend(id, { address });
   }
   for (const id of closed) intents.delete(id);
   return intents;
-}
-
-function objectIds(instance: InstanceState | undefined): (Json | undefined)[] {
-  const objects = [...(instance?.deposed?.values() ?? []), ...(instance?.current ? [instance.current] : [])];
-  return objects.map((object) => object.flatAttributes?.id ?? (object.attributes as JsonObject | null)?.id);
-}
-
-function isTracked(result: InstanceState, stored: InstanceState | undefined): boolean {
-  const tracked = objectIds(stored);
-  return result.address.mode !== "managed" || objectIds(result).every((id) => id && tracked.includes(id));
 }
 
 function histories(records: readonly JournalRecord[]): Map<string, History> {
@@ -65,16 +60,44 @@ function histories(records: readonly JournalRecord[]): Map<string, History> {
   return byAddress;
 }
 
-/** The addresses at which the state holds something that the run never saw. */
+/** What is needed to judge a journal after other runs have changed the state. */
+interface Hindsight {
+  readonly whereabouts: Whereabouts;
+  /** The ids of the intents that some journal still holds. */
+  readonly begun: ReadonlySet<string>;
+}
+
+/** The addresses of results that a later run has dealt with: it closed their intents, or has their objects elsewhere. */
+function overtaken(
+  records: readonly JournalRecord[],
+  merging: readonly InstanceState[],
+  { whereabouts, begun }: Hindsight,
+): string[] {
+  const rewritten = new Set(merging.map(({ address }) => address.text));
+  const moved = merging.filter((instance) => whereabouts.addressesOf(instance).some((text) => !rewritten.has(text)));
+  const settled = records.flatMap((record) =>
+    record.kind === "commit" && record.closes.length > 0 && !record.closes.some((id) => begun.has(id))
+      ? record.changes
+      : [],
+  );
+  return [...moved, ...settled.map(({ instance }) => instance)].map(({ address }) => address.text);
+}
+
+/** The addresses at which the state holds something that the run never saw, or has gone on without it. */
 function disputed(
   records: readonly JournalRecord[],
   byAddress: ReadonlyMap<string, History>,
   instances: State["instances"],
+  hindsight: Hindsight | undefined,
 ): Set<string> {
   const found = new Set<string>();
   for (const [address, { seen, last }] of byAddress) {
     const stored = fingerprint(instances.get(address));
     if (!seen.has(stored) && stored !== fingerprint(last)) found.add(address);
+  }
+  if (hindsight) {
+    const merging = [...byAddress].flatMap(([address, { last }]) => (found.has(address) ? [] : last));
+    for (const address of overtaken(records, merging, hindsight)) found.add(address);
   }
   // A move removes and adds in one commit. Merging only the addition would give one object two addresses.
   for (const record of records) {
@@ -87,22 +110,27 @@ function disputed(
 
 export function replay(stored: State, journals: readonly (readonly JournalRecord[])[]): Replay {
   const intents = openIntents(journals.flat());
-  const unmerged: InstanceState[] = [];
-  if (journals.length === 0) return { state: stored, changed: false, recovered: 0, intents, unmerged };
+  if (journals.length === 0) return { state: stored, changed: false, recovered: 0, intents, unmerged: [] };
 
   const state = { ...stored, instances: new Map(stored.instances) };
   const recovered = new Set<string>();
+  const left: InstanceState[] = [];
+  const begun = new Set(journals.flat().flatMap((record) => (record.kind === "begin" ? record.intent.id : [])));
   for (const [start, ...all] of journals) {
     if (start?.kind !== "start") continue;
     const saved = all.findLast((record) => record.kind === "saved");
     const records = all.slice(saved?.records ?? 0);
     const byAddress = histories(records);
     const related = start.lineage === stored.lineage || (start.serial === 0 && !saved);
-    const refused = related ? disputed(records, byAddress, state.instances) : byAddress;
+    const isLatest =
+      recovered.size === 0 && stored.serial === start.serial + all.filter(({ kind }) => kind === "saved").length;
+    const hindsight =
+      isLatest || byAddress.size === 0 ? undefined : { whereabouts: new Whereabouts(state.instances), begun };
+    const refused = related ? disputed(records, byAddress, state.instances, hindsight) : byAddress;
 
     for (const [address, { last }] of byAddress) {
       if (refused.has(address)) {
-        if (!isTracked(last, state.instances.get(address))) unmerged.push(last);
+        left.push(last);
       } else if (!sameInstance(state.instances.get(address), last)) {
         putInstance(state.instances, last);
         recovered.add(address);
@@ -119,5 +147,6 @@ export function replay(stored: State, journals: readonly (readonly JournalRecord
   }
   const changed = recovered.size > 0 || resultsToJsonText(state) !== resultsToJsonText(stored);
   const merged = changed ? { ...state, serial: stored.serial + 1 } : stored;
+  const unmerged = left.length > 0 ? new Whereabouts(state.instances).untracked(left) : [];
   return { state: merged, changed, recovered: recovered.size, intents, unmerged };
 }

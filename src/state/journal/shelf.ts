@@ -15,12 +15,17 @@ export interface FoundJournal extends JournalPlace {
   readonly records: readonly JournalRecord[];
 }
 
+function timeOf(id: string): number {
+  return Date.parse(id.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d)(\d{3}Z).*/, "$1-$2-$3:$4:$5.$6")) || 0;
+}
+
 /** All the journals of one state: those beside it and those on this machine. */
 export class JournalShelf {
   readonly #store: StateStore;
   readonly #retrier: Retrier;
   readonly #around: Surroundings;
   #beside: JournalStore | undefined;
+  #latestMs = 0;
 
   constructor(store: StateStore, retrier: Retrier, around: Surroundings) {
     this.#store = store;
@@ -29,10 +34,11 @@ export class JournalShelf {
     this.#beside = store.journals;
   }
 
-  /** Ids sort by age, as far as the machines' clocks agree. */
+  /** Sorts after every journal seen so far, even one from a machine whose clock is ahead: replay goes by this order. */
   newId(): string {
     const { clock, random } = this.#around;
-    return `${new Date(clock.now()).toISOString().replace(/\W/g, "")}-${randomHex(random, 8)}`;
+    this.#latestMs = Math.max(clock.now(), this.#latestMs + 1);
+    return `${new Date(this.#latestMs).toISOString().replace(/\W/g, "")}-${randomHex(random, 8)}`;
   }
 
   placeFor(id: string): JournalPlace {
@@ -48,6 +54,7 @@ export class JournalShelf {
       if (!failedAs(thrown, "denied")) throw thrown;
       this.#beside = undefined;
     }
+    for (const { id } of found) this.#latestMs = Math.max(this.#latestMs, timeOf(id));
     return found.sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 

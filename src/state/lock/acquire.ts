@@ -92,7 +92,8 @@ export async function acquireLock(
     try {
       holder = await retrier.run("lock the state", () => lock.acquire(info, dead), signal);
     } catch (thrown) {
-      throw await abandon(lock, info, thrown);
+      // A lock that may have been taken over is left to expire, so that the next run fences off its last holder.
+      throw dead && lock.expiry === "heartbeat" ? explained(thrown, LOCK_ERROR) : await abandon(lock, info, thrown);
     }
     if (holder.info?.id === info.id) {
       if (dead) emit({ type: "notice", message: `Took over the state lock from a dead run: ${describeHolder(dead)}.` });

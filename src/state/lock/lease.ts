@@ -101,6 +101,11 @@ export class Lease {
     if (ageMs > this.#retrier.settings.leaseMs / 2) await this.check();
   }
 
+  /** Leaves the lock to expire. */
+  abandon(): void {
+    this.#stop.abort();
+  }
+
   async release(): Promise<Diagnostic[]> {
     this.#stop.abort();
     try {

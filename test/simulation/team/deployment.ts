@@ -67,6 +67,17 @@ export class Deployment {
     return running.finally(() => this.#running.delete(running));
   }
 
+  /** With the options that the `import` command gives the engine. */
+  import(address: string, id: string, machine?: Machine) {
+    const to = parseInstanceAddress(address);
+    const targets = [{ module: to.module, resource: to }];
+    this.site.cloud.objects.get(id)!.imported = true;
+    return this.run(
+      { verb: "apply", mode: "refresh-only", refresh: false, targets, import: { to, by: { id } } },
+      machine,
+    );
+  }
+
   async quiet() {
     while (this.#running.size > 0) await Promise.all(this.#running);
   }
@@ -88,8 +99,7 @@ export class Deployment {
       const found = untracked().filter(({ fields }) => fields.name === design.nameAt(address));
       const vacant = declared.includes(address) && !survey.plan.prior.instances.get(address)?.current;
       if (vacant && found.length === 1 && world.chance(0.8)) {
-        found[0]!.imported = true;
-        const imported = await this.run(importCommand(address, found[0]!.id), machine);
+        const imported = await this.import(address, found[0]!.id, machine);
         if (!imported.succeeded) return imported;
         world.count("doubt resolved by import");
         tracked.push(found[0]!.id);
@@ -125,10 +135,4 @@ export class Deployment {
     }
     world.violate("converges", `${this.design.deployment} still has changes to make.`);
   }
-}
-
-function importCommand(address: string, id: string): Command {
-  const to = parseInstanceAddress(address);
-  const targets = [{ module: to.module, resource: to }];
-  return { verb: "apply", mode: "refresh-only", refresh: false, targets, import: { to, by: { id } } };
 }

@@ -11,7 +11,7 @@ export type Kind = keyof typeof TYPES;
 export interface Part {
   readonly name: string;
   readonly kind: Kind;
-  /** How often it has been renamed. */
+  /** How often it has been renamed. Absent for one that may gain or lose `count`, which a `moved` block would hinder. */
   readonly moves?: number;
   readonly count?: number;
   /** A change to this, `parent` or `cluster` replaces the object. One to `value` or `uses` updates it. */
@@ -118,6 +118,7 @@ export class Design {
       name,
       kind,
       count: world.pick([undefined, undefined, 1, 2]),
+      moves: world.pick([undefined, 0, 0]),
       after: earlier(0.2),
       ...(simulated && { parent: earlier(0.4), uses: earlier(0.4) }),
       ...(simulated && { cluster: world.pick([undefined, undefined, "cluster", "pool_of"] as const) }),
@@ -136,8 +137,8 @@ export class Design {
       { value: ((part.value ?? 0) + 1) % 3 },
       replace,
       replace,
-      { count: world.pick([undefined, 1, 2, 3]) },
-      { moves: (part.moves ?? 0) + 1 },
+      { count: part.count && world.between(1, 3) },
+      part.moves === undefined ? { count: part.count ? undefined : 2 } : { moves: part.moves + 1 },
       { removed: isToken && world.chance(0.2) ? "forget" : "destroy" },
       isToken ? { createFirst: !part.createFirst } : replace,
       { [world.pick(["parent", "uses"])]: world.chance(0.7) ? earlier : undefined },

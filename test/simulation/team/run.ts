@@ -1,4 +1,5 @@
 // One command in one process: the real session, engine and providers, wired together as the CLI wires them.
+import { formatPattern } from "../../../src/base/address.ts";
 import { type Diagnostic, diagnosticsOf, hasErrors } from "../../../src/base/diagnostics.ts";
 import { Engine } from "../../../src/engine/engine.ts";
 import { restorePlan, savePlan, valueReader, ValueWriter } from "../../../src/engine/plan-json.ts";
@@ -183,7 +184,7 @@ function describe({ verb, saved, mode, refresh, targets, replace, retryInDoubt, 
   const flags = [
     mode && `-${mode}`,
     refresh === false && "-refresh=false",
-    targets && `-target=${targets[0]!.resource!.type}.${targets[0]!.resource!.name}`,
+    targets && `-target=${formatPattern(targets[0]!)}`,
     replace && `-replace=${replace[0]!.text}`,
     retryInDoubt && "-retry-in-doubt",
     saved && `the plan of ${saved.process.name}`,

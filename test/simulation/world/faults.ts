@@ -4,6 +4,7 @@ export const FAULT_RATES = {
   "power cut": 0.002,
   "Ctrl-C": 0.002,
   pause: 0.002,
+  "pause before a state write": 0.1,
   suspend: 0.001,
   "clock skew": 0.6,
   "clock jump": 0.002,

@@ -46,18 +46,21 @@ export class Machine {
           const cutShort = !process.alive || process.strikes("disk full");
           this.journals.set(id, { bytes: cutShort ? this.#torn(whole, old.bytes.length) : whole, synced: old.synced });
           if (cutShort) fail("Failed to write the state journal", "The disk is full.");
-          process.note(`journal ${id.slice(-8)}/${segment} on disk: ${describeRecords(added)}`);
+          process.note(`journal ${shortId(id)}/${segment} on disk: ${describeRecords(added)}`);
         });
         const journal = this.journals.get(id);
         if (sync && journal) await disk(true, () => (journal.synced = journal.bytes.length));
       },
       remove: (id) =>
         disk(true, () => {
-          if (this.journals.delete(id)) process.note(`journal ${id.slice(-8)} on disk removed`);
+          if (this.journals.delete(id)) process.note(`journal ${shortId(id)} on disk removed`);
         }) as Promise<void>,
     };
   }
 }
+
+/** Without its time. */
+export const shortId = (id: string) => id.slice(id.indexOf("-") + 1);
 
 /** Whole lines only. */
 export function recordsIn(bytes: Uint8Array) {
@@ -66,13 +69,14 @@ export function recordsIn(bytes: Uint8Array) {
 }
 
 export function describeRecords(bytes: Uint8Array) {
-  const short = (intent) => intent.slice(intent.indexOf("-") + 1);
   const holding = ({ now }) => `${now.address}=[${now.objects.map((object) => object.attributes.id).join()}]`;
-  const describe = ({ kind, id, action, address, changes, closes }) => {
-    if (kind === "begin") return `begin ${short(id)} ${action} ${address}`;
-    if (kind === "checkpoint") return `checkpoint ${short(id)}`;
+  const describe = ({ kind, id, action, address, changes, closes, moves = [] }) => {
+    if (kind === "begin") return `begin ${shortId(id)} ${action} ${address}`;
+    if (kind === "checkpoint") return `checkpoint ${shortId(id)}`;
     if (kind !== "commit") return kind;
-    return ["commit", ...changes.map(holding), ...closes.map((closed) => `closes ${short(closed)}`)].join(" ");
+    const closed = closes.map((intent) => `closes ${shortId(intent)}`);
+    const moved = moves.map((move) => `moves ${shortId(move.id)} to ${move.address}`);
+    return ["commit", ...changes.map(holding), ...closed, ...moved].join(" ");
   };
   return recordsIn(bytes).map(describe).join("; ");
 }

@@ -115,13 +115,17 @@ export class Process {
       this.wake(0, () => this.#interrupt.abort(new DiagnosticError([error("Interrupted")])));
     }
     if (this.strikes("clock jump", weight)) machine.skewMs += world.between(-60_000, 60_000);
-    const suspended = this.strikes("suspend", weight);
-    if (!suspended && !this.strikes("pause", weight)) return this.alive;
-    const pauseMs = world.between(this.#leaseMs, 5 * this.#leaseMs);
-    this.#pausedUntil = world.now + pauseMs;
+    if (this.strikes("suspend", weight)) this.pause({ suspended: true });
+    else if (this.strikes("pause", weight)) this.pause();
+    return this.alive && world.now >= this.#pausedUntil;
+  }
+
+  /** Always past the lease. */
+  pause({ suspended = false } = {}) {
+    const pauseMs = this.world.pick(this.world.pausesInLeases) * this.#leaseMs;
+    this.#pausedUntil = this.world.now + pauseMs;
     this.clock.elapsed();
     if (suspended) this.#suspendedMs += pauseMs;
     this.wake(pauseMs, () => this.note("continues"));
-    return false;
   }
 }

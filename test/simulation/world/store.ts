@@ -3,7 +3,7 @@ import { NOTHING_STORED, StoreError } from "../../../src/state/backend.ts";
 import type { Backend, Holder, StateLock, StateStore, StoredState } from "../../../src/state/backend.ts";
 import { objectJournals } from "../../../src/state/journal/object-store.ts";
 import type { LockInfo } from "../../../src/state/lock/info.ts";
-import { describeRecords } from "./machine.ts";
+import { describeRecords, shortId } from "./machine.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
 
@@ -19,9 +19,10 @@ export class Store {
   #lock: { info: LockInfo; process: Process; beat: number; renewedAt: number } | undefined;
   #versions = 0;
   #outageUntil = 0;
-  /** In the order in which they first got the lock. */
-  readonly #holders: Process[] = [];
-  #latestToOpen = -1;
+  /** Each process's place in the order of grants. */
+  readonly #turns = new Map<Process, number>();
+  #grants = 0;
+  #latestToOpen = 0;
 
   constructor(world: World, style: LockStyle, leaseMs: number) {
     this.#world = world;
@@ -35,12 +36,12 @@ export class Store {
 
   /** The process has read the state under the lock, and now acts on what it read. */
   opened(process: Process) {
-    this.#latestToOpen = Math.max(this.#latestToOpen, this.#holders.indexOf(process));
+    this.#latestToOpen = Math.max(this.#latestToOpen, this.#turns.get(process)!);
   }
 
   /** Whether a later holder of the lock has begun its work. */
   isStale(process: Process) {
-    return this.#holders.indexOf(process) < this.#latestToOpen;
+    return this.#turns.get(process)! < this.#latestToOpen;
   }
 
   backend(process: Process): Backend {
@@ -64,7 +65,11 @@ export class Store {
       journals: this.style === "process" ? undefined : objectJournals(objects, "state"),
       localJournals: process.machine.journalStore(process),
       read: () => call(false, () => this.state),
-      write: (bytes, replaces) => call(true, () => this.#write(process, bytes, replaces)),
+      write: (bytes, replaces) => {
+        // No lease can guard this moment, between the last look at the lock and the write.
+        if (process.strikes("pause before a state write")) process.pause();
+        return call(true, () => this.#write(process, bytes, replaces));
+      },
       async keepCopy(name, bytes) {
         if (process.alive && name.startsWith("unmerged")) process.machine.unmerged.push(Buffer.from(bytes).toString());
         return name;
@@ -129,7 +134,7 @@ export class Store {
     if (last?.alive) this.#world.count("holder outlived its lease");
     process.note(last ? `takes the lock from ${last.name}` : "locks");
     this.#lock = { info, process, beat: 0, renewedAt: this.#world.now };
-    if (!this.#holders.includes(process)) this.#holders.push(process);
+    this.#turns.set(process, ++this.#grants);
     return this.#inspect() ?? { id: "" };
   }
 
@@ -171,4 +176,4 @@ export class Store {
 }
 
 const unanswered = () => new StoreError("transient", "No answer came.");
-const segmentName = (name: string) => name.slice(name.indexOf("-") + 1).replace(/\/0+(?=\d)/, "/");
+const segmentName = (name: string) => shortId(name).replace(/\/0+(?=\d)/, "/");

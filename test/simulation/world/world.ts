@@ -27,6 +27,8 @@ export class World {
   /** The first one ends the simulation. */
   violation: Violation | undefined;
   rates: Partial<Record<Fault, number>> = {};
+  /** How long a pause may be. */
+  pausesInLeases = [1.2, 3, 6];
   readonly random: Random;
   readonly counts = new Map<Fault | Situation, number>();
   /** For the servers, whose clocks are right. */

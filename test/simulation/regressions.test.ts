@@ -1,0 +1,151 @@
+// Each fault that the simulation has found, forced step by step so that it does not depend on what a seed draws.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Deployment, siteIn } from "./team/deployment.ts";
+import type { Part } from "./team/design.ts";
+import { World } from "./world/world.ts";
+
+const APPLY = { verb: "apply" } as const;
+const token = (name, more = {}): Part => ({ name, kind: "token", ...more });
+
+/** Plays the story, lets the deployment converge, and fails if any invariant broke on the way. */
+function story(name: string, parts: Part[], play) {
+  test(name, async () => {
+    const world = new World(1);
+    world.pausesInLeases = [6];
+    const red = new Deployment(siteIn(world), { name: "red", style: "heartbeat", parts });
+    const at = (pattern, fault) => world.once(pattern, () => world.force(fault));
+    const edit = (part, changes) => red.edit(red.design.with(part, changes));
+    const ids = () => [...red.site.cloud.objects.keys()];
+    const killAt = async (pattern, machine?) => {
+      at(pattern, "kill");
+      assert.ok((await red.run(APPLY, machine)).process.killed);
+    };
+    await world.run(async () => {
+      await play({ world, red, at, edit, ids, killAt });
+      await red.converge();
+    });
+    assert.equal(world.violation, undefined, world.trace);
+  });
+}
+
+story("a create in doubt moves with its block, and is not sent again", [token("a", { count: 2 })], async (t) => {
+  t.at(/cloud creates t2/, "plugin throttled after effect");
+  const [doubt] = (await t.red.run(APPLY)).doubts;
+  t.edit("a", { moves: 1 });
+  for (let run = 1; run <= 2; run++) assert.deepEqual((await t.red.run(APPLY)).doubts, [doubt.replace(".a", ".a1")]);
+  assert.deepEqual(t.ids(), ["t1", "t2"]);
+});
+
+story(
+  "importing a doubt at its new address brings the rest of the block along",
+  [token("a", { count: 2 })],
+  async (t) => {
+    t.at(/cloud creates t2/, "plugin throttled after effect");
+    await t.red.run(APPLY);
+    t.edit("a", { moves: 1 });
+    const [doubt] = (await t.red.run({ verb: "plan" })).doubts;
+    const untracked = t.ids().find((id) => t.red.site.cloud.objects.get(id).fields.name === t.red.design.nameAt(doubt));
+    assert.ok((await t.red.import(doubt, untracked)).succeeded);
+    assert.ok((await t.red.run(APPLY)).succeeded);
+    assert.deepEqual(t.ids(), ["t1", "t2"]);
+  },
+);
+
+story(
+  "an import succeeds while an output refers to an instance that is not made yet",
+  [token("a", { count: 1 }), token("b", { after: "a" })],
+  async (t) => {
+    await t.killAt(/cloud creates t2/);
+    t.red.site.cloud.deleteByHand("rival", t.red.site.cloud.objects.get("t1"));
+    t.edit("a", { count: 2 });
+    await t.killAt(/commit sim_token.a\[0\]=\[\]/);
+    assert.ok((await t.red.import("sim_token.b", "t2")).succeeded);
+  },
+);
+
+const SETTING: Part = { name: "a", kind: "setting" };
+
+story("an interrupted upsert is repeated without a word of doubt", [SETTING], async (t) => {
+  await t.killAt(/cloud creates/);
+  const run = await t.red.run(APPLY);
+  assert.deepEqual([run.succeeded, run.doubts, t.red.store.journals], [true, [], []]);
+});
+
+for (const [change, edit] of Object.entries({ removed: { removed: "destroy" }, renamed: { generation: 1 } })) {
+  story(`an interrupted upsert that has since been ${change} is named as in doubt`, [SETTING], async (t) => {
+    await t.killAt(/cloud creates/);
+    t.edit("a", edit);
+    assert.deepEqual((await t.red.run(APPLY)).doubts, ["sim_setting.a"]);
+  });
+}
+
+story("an upsert that is cancelled after its effect stays in the journal", [SETTING], async (t) => {
+  t.at(/cloud creates/, "plugin throttled after effect");
+  t.at(/throttled after effect/, "Ctrl-C");
+  assert.equal((await t.red.run(APPLY)).succeeded, false);
+  assert.equal(t.red.store.journals.length, 1);
+});
+
+story("a stale holder's journal does not put a moved object back at its old address", [token("a")], async (t) => {
+  t.at(/commit sim_token.a=/, "store reply lost");
+  t.at(/store reply lost/, "pause");
+  const stale = t.red.run(APPLY);
+  await t.world.sleep(3000);
+  t.edit("a", { moves: 1 });
+  assert.ok((await t.red.run(APPLY, t.red.machines[1])).succeeded);
+  assert.equal((await stale).succeeded, false);
+  assert.equal(t.red.store.journals.length, 1);
+  const next = await t.red.run(APPLY);
+  assert.deepEqual([next.diagnostics, t.ids()], [[], ["t1"]]);
+});
+
+story("a lock that was taken over is not freed before its last holder is fenced off", [token("a")], async (t) => {
+  t.world.force("pause before a state write");
+  const stale = t.red.run(APPLY);
+  await t.world.sleep(4000);
+  t.at(/red.2 takes the lock/, "Ctrl-C");
+  t.at(/FAULT Ctrl-C/, "store request lost");
+  assert.equal((await t.red.run(APPLY, t.red.machines[1])).succeeded, false);
+  assert.equal(t.red.store.locked, true);
+  assert.ok((await t.red.run({ verb: "plan" }, t.red.machines[1])).succeeded);
+  await stale;
+  assert.equal(t.world.counts.get("stale write refused"), 1);
+});
+
+story(
+  "journals are replayed in the order of their runs, whatever the machines' clocks say",
+  [token("a")],
+  async (t) => {
+    t.red.machines[0].skewMs = 86_400_000;
+    await t.killAt(/cloud creates/);
+    await t.red.run({ verb: "plan" });
+    t.edit("a", { moves: 1 });
+    await t.killAt(/moves \S+ to sim_token.a1/, t.red.machines[1]);
+    const [earlier, later] = t.red.store.objects.keys();
+    assert.ok(earlier < later, `${earlier} should sort before ${later}`);
+  },
+);
+
+const FAMILY = [token("a"), token("b", { parent: "a", createFirst: true })];
+
+story("a deposed object is deleted before what it alone still uses", FAMILY, async (t) => {
+  await t.red.run(APPLY);
+  t.edit("b", { parent: undefined });
+  t.at(/cloud creates t3/, "plugin error");
+  await t.red.run(APPLY);
+  assert.deepEqual(t.ids(), ["t1", "t2", "t3"]);
+  t.edit("a", { removed: "destroy" });
+  t.edit("b", { value: 1 });
+  assert.ok((await t.red.run(APPLY)).succeeded);
+});
+
+story("a deposed object left by a failed run does not make the next plan a cycle", FAMILY, async (t) => {
+  await t.red.run(APPLY);
+  t.edit("b", { generation: 1 });
+  t.at(/cloud creates t3/, "plugin error");
+  await t.red.run(APPLY);
+  t.edit("b", { createFirst: false });
+  t.edit("a", { generation: 1 });
+  assert.ok((await t.red.run(APPLY)).succeeded);
+});
