@@ -201,15 +201,22 @@ describe("the built-in Nomad provider, against a real server", needsTools, () =>
     assert.equal(await anonymous.provider.recover(request, testCall()).catch(() => undefined), undefined);
   });
 
-  test("a token request that vanishes is not sent again", async (t) => {
+  test("a token request that vanishes is not sent again, and stays in doubt until it arrives", async (t) => {
     let creates = 0;
     const proxy = await nomadProxy(t, nomad, (request, forward) =>
       isTokenCreate(request) && ++creates ? undefined : forward(),
     );
-    const outcome = await (
-      await connect({ address: proxy.address })
-    ).attempt("nomad_acl_token", { type: "management" });
+    const config = { type: "management", name: "vanished" };
+    const { attempt, plan, provider } = await connect({ address: proxy.address });
+    const call = testCall();
+    const outcome = await attempt("nomad_acl_token", config, undefined, call);
     assert.deepEqual([outcome.kind, creates], ["unknown", 1]);
+
+    const planned = unknownAsNull((await plan("nomad_acl_token", config)).planned.value);
+    const request = { type: "nomad_acl_token", action: "create", progress: call.checkpoints.at(-1), planned };
+    assert.equal(await provider.recover(request, testCall()), undefined);
+    const late = await nomad.api("POST", "/acl/token", { Type: "management", Name: "vanished" });
+    assert.equal(plain((await provider.recover(request, testCall())).object.value).id, late.AccessorID);
   });
 
   test("upserts, variables and jobs survive a lost reply, and every type a 429", async (t) => {

@@ -133,7 +133,8 @@ function identifiedByNomad(kind: Kind): NomadResource {
       const matches =
         format === CHECKPOINT_FORMAT ? await matchesSince(api, kind, planned, numberOf(afterIndex)) : undefined;
       if (!matches || matches.length > 1) return undefined;
-      return matches[0] ?? "not-created";
+      // With none in sight the request may still be on its way. A role's name is unique, so it could not make a second.
+      return matches[0] ?? (kind.noun === "role" ? "not-created" : undefined);
     },
   };
 }
