@@ -45,4 +45,6 @@ process.on("SIGHUP", () => interruption.signal.aborted || interrupt());
 // A reader that goes away, such as `head`, must not take a half-finished apply with it.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
-process.exitCode = await main();
+// Work that is left waiting for nothing empties the event loop, and that must not pass for success.
+process.exitCode = 1;
+void main().then((code) => (process.exitCode = code));

@@ -1,8 +1,7 @@
 /** The lock that Terraform takes on a local state: the operating system's, on the state file itself. */
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import path from "node:path";
-import { fail, messageOf } from "../../../base/diagnostics.ts";
+import { fail } from "../../../base/diagnostics.ts";
 import { fileError } from "../../../base/files.ts";
 import { StoreError } from "../../backend.ts";
 import type { Holder, StateLock } from "../../backend.ts";
@@ -10,22 +9,8 @@ import { PRIVATE_FILE, readIfPresent } from "../../disk.ts";
 import { LOCK_ERROR } from "../../lock/acquire.ts";
 import { formatLockInfo, parseLockInfo } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
+import { tryLock } from "./native-lock.ts";
 import { openStateFile } from "./state-file.ts";
-
-interface NativeLocks {
-  tryLock(descriptor: number, options: { shared: boolean }): boolean;
-}
-
-function tryLock(descriptor: number, shared: boolean): boolean {
-  let native: NativeLocks;
-  try {
-    native = createRequire(import.meta.url)("fs-native-extensions") as NativeLocks;
-  } catch (thrown) {
-    const cause = messageOf(thrown).split("\n")[0]!;
-    fail(LOCK_ERROR, `File locks are not available on this system (${cause}). Use a remote backend, or -lock=false.`);
-  }
-  return native.tryLock(descriptor, { shared });
-}
 
 export class FileLock implements StateLock {
   readonly expiry = "process";
