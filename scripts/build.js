@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { writeCodeCache } from "./code-cache.js";
 import { emitDeclarations } from "./declarations.js";
+import { buildCatalog } from "./gcp-catalog/index.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -37,3 +38,4 @@ await Promise.all([
 ]);
 writeCodeCache();
 emitDeclarations();
+await buildCatalog();

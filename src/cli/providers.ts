@@ -7,7 +7,7 @@ import { fail } from "../base/diagnostics.ts";
 import type { Configuration } from "../config/load/model.ts";
 import { readSettings } from "../config/settings/index.ts";
 import { ProviderPool } from "../engine/run/provider-pool.ts";
-import { NOMAD_SOURCE } from "../install/provider-source.ts";
+import { BUILTIN_GCP, NOMAD_SOURCE } from "../install/provider-source.ts";
 import type { InstalledPlugin, InstalledProviders } from "../install/providers/installed.ts";
 import type { ProviderFactory, ProviderLookup } from "../providers/provider.ts";
 import type { StateContents } from "../state/state.ts";
@@ -23,6 +23,9 @@ const BUILT_INS: Readonly<Record<ProviderSource, (workplace: Workplace) => Promi
       readRemoteState: async (...request) =>
         (await import("./backend/remote-state.ts")).readRemoteState(workplace, ...request),
     });
+  },
+  async [BUILTIN_GCP](workplace) {
+    return (await import("../providers/gcp/index.ts")).gcpProviderFactory(workplace);
   },
   async [NOMAD_SOURCE](workplace) {
     return (await import("../providers/nomad/index.ts")).nomadProviderFactory(workplace);

@@ -55,6 +55,10 @@ export interface PlanRequest {
   /** This and `config` are null for a delete. */
   readonly proposed: Value;
   readonly config: Value;
+  /** Under `ignore_changes = all`, `config` lacks every computed attribute, which must not be taken for their removal. */
+  readonly ignoresAll?: boolean;
+  /** The object will be replaced whatever the answer. */
+  readonly replacing?: boolean;
 }
 
 export interface PlanReply {
@@ -98,6 +102,8 @@ export interface RecoverRequest {
   readonly progress: Json | undefined;
   /** The planned value, with null for whatever was unknown. Null for a delete. */
   readonly planned: Value;
+  /** The instance's configuration as it is now, if it has one: its time limits may have been raised since. */
+  readonly config?: Value;
 }
 
 export interface EphemeralLease {

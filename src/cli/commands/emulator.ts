@@ -19,6 +19,7 @@ export const command: Command = {
     "account-delay": { value: "DURATION", help: "How long a new service account stays unknown to Storage." },
     "gke-rule": { value: "RULE", help: 'One operation at a time per "pool" (the default) or per "cluster".' },
     "gke-operation": { value: "DURATION", help: "How long a GKE operation takes. 3s by default." },
+    operation: { value: "DURATION", help: "How long any other operation, rollout or build takes. 1s by default." },
     bucket: { value: "NAME", help: "Start with this bucket. May be repeated." },
     cluster: { value: "NAME", help: "Start with this cluster, in demo-project and us-central1-a. May be repeated." },
   },
@@ -38,6 +39,7 @@ export const command: Command = {
       writeLimit: args.boolean("write-limit"),
       accountDelayMs: args.durationMs("account-delay"),
       gkeRule: gkeRuleOf(args),
+      operationMs: args.durationMs("operation"),
       gkeOperationMs: args.durationMs("gke-operation"),
     });
     try {

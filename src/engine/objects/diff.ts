@@ -44,7 +44,7 @@ export async function diffObject(
   }
 
   const effective = ignoreChanges(subject.block!.ignoreChanges, subject.schema.block, prior.value, config);
-  const { planned, requiresReplace } = await askProvider(subject, prior, effective, call);
+  const { planned, requiresReplace } = await askProvider(subject, prior, effective, call, forceReplace);
   const replacePaths = requiresReplace.filter((path) => reallyChanges(subject, path, prior.value, planned.value));
   if (forceReplace || replacePaths.length > 0) {
     const fresh = await askProvider(subject, { ...absentObject(subject), private: planned.private }, config, call);
@@ -68,12 +68,15 @@ async function askProvider(
   marked: RemoteObject,
   markedConfig: Value,
   call: Call,
+  replacing = false,
 ): Promise<PlanReply> {
   const { block } = subject.schema;
   const prior = withoutMarks(marked);
   const config = unmarkDeep(markedConfig);
   const proposed = nullWriteOnly(block, propose(block, prior.value, config));
-  const reply = await subject.provider.plan({ type: subject.instance.type, prior, proposed, config }, call);
+  const ignoresAll = subject.block!.ignoreChanges === "all";
+  const request = { type: subject.instance.type, prior, proposed, config, ignoresAll, replacing };
+  const reply = await subject.provider.plan(request, call);
 
   let { value } = reply.planned;
   if (value.kind !== "object") invalidPlan(subject, ["It planned no object where one is configured."]);

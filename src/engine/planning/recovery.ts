@@ -16,7 +16,7 @@ import { unmarkDeep } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { createInDoubt, INTERRUPTED_EARLIER } from "../in-doubt.ts";
 import { absentObject, diffObject } from "../objects/diff.ts";
-import { decodeStored, store } from "../objects/stored.ts";
+import { decodeStored, store, withObject } from "../objects/stored.ts";
 import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
 import { asWarnings } from "../run/problems.ts";
 import type { Subject } from "../run/subject.ts";
@@ -31,7 +31,7 @@ export async function recover(draft: Draft, subject: Subject, prospect: Prospect
   if (!intents) return false;
   draft.intents.delete(subject.address);
   for (const intent of intents) {
-    const finding = await investigate(draft, subject, intent, prospect === "imported");
+    const finding = await investigate(draft, subject, intent, prospect);
     const repeated = finding === undefined && prospect === "declared" && (await isRepeated(draft, subject, intent));
     if (finding === undefined) draft.doubts.push({ intent: intent.id, address: subject.instance, repeated });
     else draft.settledIntents.push(intent.id);
@@ -61,8 +61,9 @@ async function investigate(
   draft: Draft,
   subject: Subject,
   intent: OpenIntent,
-  importing: boolean,
+  prospect: Prospect,
 ): Promise<string | undefined> {
+  const importing = prospect === "imported";
   const instance = draft.instances.get(subject.address);
   const replacing = intent.deposed !== undefined && !instance?.deposed?.has(intent.deposed);
   if (intent.action === "create" && instance?.current && !replacing) {
@@ -72,13 +73,22 @@ async function investigate(
   }
 
   const planned = (intent.planned && decodeStored(intent.planned, subject.schema)) ?? absentObject(subject).value;
-  const outcome = await askProvider(draft, subject, intent, subject.guard(planned));
+  const outcome = await askProvider(draft, subject, intent, subject.guard(planned), prospect);
   if (outcome?.kind === "unknown") {
     // The provider could tell later, as when an operation is still running. Only the user can overrule that.
     if (!draft.options.retryInDoubt && !importing && hasErrors(outcome.diagnostics))
       subject.fail(...outcome.diagnostics);
   } else if (outcome?.kind === "failed") {
     for (const diagnostic of asWarnings(outcome.diagnostics)) subject.warn(diagnostic);
+  }
+  const updated =
+    intent.action === "update" && (outcome?.kind === "done" || outcome?.kind === "failed") && outcome.object;
+  if (updated && instance?.current) {
+    // A refresh alone would not learn what the provider keeps in private, or what the cloud never shows.
+    putInstance(
+      draft.instances,
+      withObject(instance, store(storable(subject, updated, planned), subject.schema, instance.current)),
+    );
   }
   if (intent.action !== "create") return "The object was read again, and the plan shows whatever is left to do.";
 
@@ -101,6 +111,7 @@ async function askProvider(
   subject: Subject,
   intent: OpenIntent,
   planned: Value,
+  prospect: Prospect,
 ): Promise<Outcome | undefined> {
   const { provider, instance } = subject;
   if (!provider.recover || intent.address.type !== instance.type) return undefined;
@@ -109,6 +120,8 @@ async function askProvider(
     action: intent.action,
     progress: intent.progress,
     planned: unmarkDeep(planned),
+    // Whatever is wrong with the configuration is reported when the instance is planned.
+    config: prospect === "ending" ? undefined : await subject.desired().then(unmarkDeep, () => undefined),
   };
   const step = subject.step("refresh");
   return subject.perform({ step }, (call) =>

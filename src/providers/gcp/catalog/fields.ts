@@ -1,0 +1,62 @@
+/** A message's fields, linked to those of the messages inside it and corrected by the overlay. */
+import type { ApiSpec, FieldSpec } from "./specs.ts";
+
+export interface Field extends FieldSpec {
+  /** Empty unless it is a message. */
+  readonly fields: readonly Field[];
+  readonly sensitive?: boolean;
+  readonly caseless?: boolean;
+  /** It belongs to the create request, and not to the resource. */
+  readonly parameter?: boolean;
+  /** Tandem's own argument, which is neither sent nor compared. */
+  readonly local?: boolean;
+  /** Worked out from local arguments: an output to the user, and an argument to the API. */
+  readonly derived?: boolean;
+}
+
+export type Flag = "output" | "input" | "immutable" | "sensitive" | "caseless" | "local" | "derived";
+
+/** For each flag, the dotted paths of the attributes that have it. */
+export type Corrections = { readonly [F in Flag]?: readonly string[] };
+
+const FLAGS: readonly Flag[] = ["output", "input", "immutable", "sensitive", "caseless", "local", "derived"];
+const SECRET =
+  /(^|_)(password|passphrase|private_key(_data)?|client_(secret|key)|secret_(access_)?key|shared_secret|(access|auth|refresh)_token|api_key|raw_key)$/;
+/** The server's own in every API, whether or not the protos say so. */
+const BOOKKEEPING = /^(etag|(label_)?fingerprint|self_link|(create|update)_time)$/;
+
+const linked = new WeakMap<readonly FieldSpec[], readonly Field[]>();
+
+/** A message that is used in several places is linked once. */
+export function link(specs: readonly FieldSpec[], api: ApiSpec): readonly Field[] {
+  let fields = linked.get(specs);
+  if (!fields) {
+    fields = specs.map((spec) => ({
+      ...spec,
+      fields: spec.message === undefined ? [] : link(api.messages[spec.message]!, api),
+      sensitive: (spec.type === "string" || spec.type === "bytes") && SECRET.test(spec.name),
+      output: spec.output || (BOOKKEEPING.test(spec.name) && !spec.input),
+    }));
+    linked.set(specs, fields);
+  }
+  return fields;
+}
+
+export function corrected(fields: readonly Field[], corrections: Corrections): readonly Field[] {
+  let result = fields;
+  for (const flag of FLAGS) for (const path of corrections[flag] ?? []) result = flagged(result, path.split("."), flag);
+  return result;
+}
+
+function flagged(fields: readonly Field[], [name, ...rest]: readonly string[], flag: Flag): readonly Field[] {
+  if (name !== "*" && !fields.some((field) => field.name === name)) throw new Error(`No field is named ${name}`);
+  return fields.map((field) => {
+    if (name !== "*" && field.name !== name) return field;
+    return rest.length > 0 ? { ...field, fields: flagged(field.fields, rest, flag) } : { ...field, [flag]: true };
+  });
+}
+
+/** One element of a list or map. */
+export function elementOf(field: Field): Field {
+  return { ...field, many: undefined, presence: true };
+}

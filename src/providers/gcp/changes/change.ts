@@ -1,0 +1,217 @@
+/** What creates, updates and deletes share: the checkpoint, sending without repeating, and waiting for the end. */
+import { randomUuid } from "../../../base/clock.ts";
+import { DiagnosticError, error } from "../../../base/diagnostics.ts";
+import type { Diagnostic } from "../../../base/diagnostics.ts";
+import type { Json, JsonObject } from "../../../base/json.ts";
+import type { GoogleError } from "../../../cloud/google/error.ts";
+import type { ApplyCall } from "../../provider.ts";
+import type { MethodSpec } from "../catalog/specs.ts";
+import type { Driver, Target } from "../driver.ts";
+import type { Shape } from "../objects/shape.ts";
+import { follow, lookAt, operationIn } from "../operations.ts";
+import type { Ending, Operation } from "../operations.ts";
+import type { Status } from "../readiness.ts";
+import { describeTrouble, isPassing, MAX_ATTEMPTS } from "../wire.ts";
+import type { Rejection, Request, Trouble, Wire } from "../wire.ts";
+
+export const PROGRESS_VERSION = 1;
+
+/** What the journal holds of a change. It is first written just before the request is sent. */
+export interface Progress {
+  readonly version: number;
+  readonly timeoutMs: number;
+  /** The resource's name, once it is known. */
+  readonly name?: string;
+  readonly set?: Shape;
+  readonly target?: Target;
+  /** The target's name was seen to be free just before the first request. */
+  readonly free?: boolean;
+  readonly requestId?: string;
+  /** `Clock.now()` when the request id was first used. */
+  readonly sentAt?: number;
+  /** Google has answered that it took the request. */
+  readonly accepted?: boolean;
+  readonly operation?: Operation;
+  /** Of an update: this is its last request, and what it sends can be read back. */
+  readonly last?: boolean;
+  readonly visible?: boolean;
+  readonly before?: Shape;
+  readonly changed?: readonly string[];
+}
+
+export interface Seen {
+  readonly resource: JsonObject;
+  readonly status: Status;
+}
+
+export interface Sending<T> {
+  readonly method: MethodSpec;
+  /** Called for each try, so that it can start from a fresh read. Undefined if there is nothing left to send. */
+  request(): Promise<Request | undefined>;
+  /** After a try that got no answer: what shows that it took effect, if anything does. */
+  landed(): Promise<T | undefined>;
+  /** A 412 means that the read behind the request has gone stale. */
+  readonly guarded: boolean;
+}
+
+export type Sent<T> =
+  | { readonly kind: "accepted"; readonly reply: JsonObject }
+  | { readonly kind: "landed"; readonly found: T }
+  | { readonly kind: "needless" }
+  | Rejection;
+
+/** Nobody can tell whether a create took effect. */
+export class InDoubt extends DiagnosticError {}
+
+/** Reads that may miss a resource which was only just made. */
+const MAX_EARLY_MISSES = 8;
+const BUSY_REASON = /^(operationInProgress|resourceNotReady|CLUSTER_ALREADY_HAS_OPERATION)$/;
+const BUSY_MESSAGE = /incompatible operation|another operation|Please wait and try again|the object has been modified/i;
+
+/** 409 is both "it exists" and "try again", so the code alone does not tell. */
+function isConflict({ code, status, reasons, message }: GoogleError, guarded: boolean): boolean {
+  if (code === 412) return guarded;
+  if (code !== 400 && code !== 409) return false;
+  return status === "ABORTED" || reasons.some((reason) => BUSY_REASON.test(reason)) || BUSY_MESSAGE.test(message);
+}
+
+export function saysTaken({ error: said }: Rejection): boolean {
+  return said.code === 409 || said.code === 412;
+}
+
+function mayHaveTakenEffect(trouble: Trouble): boolean {
+  return trouble.kind === "lost" ? trouble.cause.maybeSent : trouble.error.code >= 500 || trouble.error.code === 408;
+}
+
+export class Change {
+  readonly driver: Driver;
+  readonly wire: Wire;
+  /** Local files are found from here. */
+  readonly directory: string;
+  progress: Progress;
+  /** A request was sent whose fate is not known. */
+  unanswered = false;
+  #started = false;
+  readonly #call: ApplyCall;
+
+  constructor(driver: Driver, wire: Wire, call: ApplyCall, directory: string, progress: Progress) {
+    [this.driver, this.wire, this.#call, this.directory, this.progress] = [driver, wire, call, directory, progress];
+  }
+
+  /** False only if the cloud is certainly as it was. */
+  get mayHaveEffect(): boolean {
+    return this.unanswered || this.#started;
+  }
+
+  note(news: Partial<Progress>): void {
+    this.progress = { ...this.progress, ...news };
+  }
+
+  async save(news: Partial<Progress> = {}): Promise<void> {
+    this.note(news);
+    await this.#call.checkpoint(JSON.parse(JSON.stringify(this.progress)) as Json);
+  }
+
+  problem(action: string, reason: string): Diagnostic {
+    const { name, target } = this.progress;
+    return error(
+      `Cannot ${action} ${name ?? target?.name ?? `a ${this.driver.spec.noun} in ${target?.parent}`}`,
+      reason,
+    );
+  }
+
+  /** Sends until Google gives a definite answer. Only a request with an id is ever sent again unchecked. */
+  async send<T>({ method, request: build, landed, guarded }: Sending<T>): Promise<Sent<T>> {
+    const { clock, random } = this.wire.connection;
+    let failures = 0;
+    for (let attempt = 1; ; attempt++) {
+      const found = this.unanswered && !method.requestId ? await landed() : undefined;
+      if (found !== undefined) return this.#begun({ kind: "landed", found });
+      const built = await build();
+      if (!built) return { kind: "needless" };
+      const isNewId = method.requestId && !(this.unanswered && this.progress.requestId);
+      if (isNewId) this.note({ requestId: randomUuid(random), sentAt: clock.now() });
+      if (isNewId || attempt === 1) await this.save();
+      this.#call.signal.throwIfAborted();
+
+      const request = method.requestId ? withRequestId(built, method, this.progress.requestId) : built;
+      const earlier = this.unanswered;
+      this.unanswered = true;
+      const reply = await (request.perform?.(this.wire, request) ?? this.wire.exchange(request));
+      if (reply.kind === "ok") return this.#begun({ kind: "accepted", reply: reply.body });
+      this.unanswered = earlier || mayHaveTakenEffect(reply);
+
+      if (reply.kind === "lost" || isPassing(reply, failures + 1)) {
+        const throttled = reply.kind === "error" && reply.error.code === 429;
+        if (!isPassing(reply, 1) || (!throttled && ++failures >= MAX_ATTEMPTS)) {
+          throw new DiagnosticError([error(`No answer from ${request.host}`, describeTrouble(reply))]);
+        }
+      } else if (isConflict(reply.error, guarded)) {
+        this.#call.releaseSlot("operation");
+      } else {
+        // The refusal may be the work of our own earlier try.
+        const ours = this.unanswered ? await landed() : undefined;
+        if (ours !== undefined) return this.#begun({ kind: "landed", found: ours });
+        if (!this.unanswered || guarded || !saysTaken(reply)) {
+          this.unanswered = false;
+          return reply;
+        }
+      }
+      await this.wire.backOff(reply, attempt);
+    }
+  }
+
+  #begun<S>(sent: S): S {
+    [this.#started, this.unanswered] = [true, false];
+    return sent;
+  }
+
+  /** Journals that the request was taken, with its operation, and only then follows that to its end. */
+  async accepted(method: MethodSpec, reply: JsonObject, target: string): Promise<Ending> {
+    const { driver, wire } = this;
+    const style = driver.followsOperations ? method.operation : undefined;
+    const origin = { host: driver.host(target), prefix: method.routes[0]!.prefix, target };
+    const operation = style && operationIn(reply, style, origin);
+    await this.save({ accepted: true, operation });
+    if (operation) return follow(wire, operation, reply);
+    const seen = style && lookAt(style, reply);
+    return seen && "result" in seen ? seen.result : { kind: "succeeded", response: method.operation ? {} : reply };
+  }
+
+  /** How the request that an earlier run journalled has ended. */
+  async resumed(): Promise<Ending> {
+    const { accepted, operation } = this.progress;
+    this.#started = true;
+    if (operation) return follow(this.wire, operation);
+    return accepted ? { kind: "succeeded", response: {} } : { kind: "expired" };
+  }
+
+  async look(name: string, patient = this.mayHaveEffect): Promise<Seen | undefined> {
+    const resource = await this.wire.read(this.driver.readRequest(name), patient);
+    const status = resource && this.driver.status(resource);
+    return resource && status && status.kind !== "gone" ? { resource, status } : undefined;
+  }
+
+  /** Waits until the resource is ready, broken or absent. One that is `expected` may take a moment to appear. */
+  settle(name: string, expected = false): Promise<Seen | undefined> {
+    let misses = 0;
+    return this.wire.poll(name, async () => {
+      const seen = await this.look(name, true);
+      if (seen?.status.kind === "working") return { progress: seen.status.progress };
+      return !seen && expected && ++misses < MAX_EARLY_MISSES ? { progress: "not visible yet" } : { result: seen };
+    });
+  }
+}
+
+function withRequestId(request: Request, method: MethodSpec, requestId: string | undefined): Request {
+  return method.wrap
+    ? { ...request, body: { ...request.body, requestId } }
+    : { ...request, query: { ...request.query, requestId } };
+}
+
+/** Why an ended change is a failure, if it is one. The operation and the resource may each know a part. */
+export function failureOf(ending: Ending, seen: Seen | undefined): string | undefined {
+  const reasons = [ending.kind === "failed" && ending.reason, seen?.status.kind === "failed" && seen.status.reason];
+  const [first, second] = reasons.filter((reason) => typeof reason === "string");
+  return first === undefined || second === undefined || first.includes(second) ? first : `${first}\n${second}`;
+}

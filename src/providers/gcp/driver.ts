@@ -1,0 +1,363 @@
+/** How one resource type is addressed, read and written. This class follows the catalog; the overlay extends it. */
+import { fail } from "../../base/diagnostics.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
+import type { Value } from "../../values/value.ts";
+import { failAt } from "../builtin.ts";
+import { corrected, link } from "./catalog/fields.ts";
+import type { Corrections, Field } from "./catalog/fields.ts";
+import { misfit, Names, pathFor, segmentAfter } from "./catalog/names.ts";
+import type { Place } from "./catalog/names.ts";
+import type { ApiSpec, MethodSpec, ResourceSpec, SetterSpec } from "./catalog/specs.ts";
+import { at, scalarText, textAt, withAt } from "./json.ts";
+import { encodeMessage } from "./objects/codec.ts";
+import { maskPath } from "./objects/differences.ts";
+import type { Difference } from "./objects/differences.ts";
+import { usualStatus } from "./readiness.ts";
+import type { Status } from "./readiness.ts";
+import type { Request, Wire } from "./wire.ts";
+
+/** What the protos do not say about a type. */
+export interface Overlay extends Corrections {
+  /** It never changes once made, so what the server shows of its arguments is only its own rewriting. */
+  readonly frozen?: boolean;
+  readonly defaultLocation?: string;
+  /** The location `global` is addressed as the project itself. */
+  readonly globalIsProject?: boolean;
+  /** Each location has a host of its own. */
+  readonly regionalHost?: boolean;
+  /** Update masks must name leaves. */
+  readonly leafMasks?: boolean;
+  /** Dotted paths that an update copies from a fresh read, beside `etag` and `fingerprint`. */
+  readonly guards?: readonly string[];
+  /** More for the named setters to accept. */
+  readonly accepts?: Readonly<Record<string, SetterSpec["accepts"]>>;
+  /** A field that no known method changes is an error, where it would otherwise mean replacement. */
+  readonly precious?: boolean;
+  readonly timeoutMinutes?: number;
+}
+
+/** Where a create puts its resource. */
+export interface Target {
+  readonly parent: string;
+  readonly id?: string;
+  /** Undefined if the server chooses it. */
+  readonly name?: string;
+  /** A random word that finds a server-named resource again. */
+  readonly marker?: string;
+}
+
+/** One request of an update. */
+export interface UpdateStep {
+  readonly method: MethodSpec;
+  readonly differences: readonly Difference[];
+  request(fresh: JsonObject): Request;
+}
+
+export interface Updating {
+  readonly name: string;
+  readonly config: Value;
+  readonly prior: Value;
+  readonly differences: readonly Difference[];
+  /** Local files are found from here. */
+  readonly directory: string;
+}
+
+const META_ARGUMENTS = [
+  "count",
+  "for_each",
+  "provider",
+  "depends_on",
+  "lifecycle",
+  "connection",
+  "provisioner",
+  "timeouts",
+];
+
+export class Driver {
+  readonly type: string;
+  readonly spec: ResourceSpec;
+  readonly overlay: Overlay;
+  readonly names: Names;
+  readonly idAttribute: string;
+  /** The attributes from which the name is made. */
+  readonly placeAttributes: readonly string[];
+  readonly fields: readonly Field[];
+  readonly #byName: ReadonlyMap<string, Field>;
+
+  constructor(type: string, api: ApiSpec, overlay: Overlay) {
+    const spec = api.resources[type]!;
+    const names = new Names(spec);
+    [this.type, this.spec, this.overlay, this.names] = [type, spec, overlay, names];
+    this.idAttribute = `${spec.noun}_id`;
+    const place = [
+      names.parents.some(Boolean) && "parent",
+      names.inProject && "project",
+      names.scope,
+      this.idAttribute,
+    ];
+    this.placeAttributes = place.filter((name) => typeof name === "string");
+
+    const own = link(api.messages[spec.message]!, api);
+    const parameters = link(spec.parameters, api)
+      .filter(({ name }) => !own.some((field) => field.name === name))
+      .map((field) => ({ ...field, parameter: true, input: true, immutable: true }));
+    const taken = ["name", ...this.placeAttributes];
+    const repeatsName = ({ name, json, type, many }: Field): boolean =>
+      (taken.includes(name) && type === "string" && !many) || (spec.id.in === "body" && json === spec.id.json);
+    const fields = [...own, ...parameters]
+      .filter((field) => !repeatsName(field))
+      .map((field) =>
+        [...taken, ...META_ARGUMENTS].includes(field.name) ? { ...field, name: `${field.name}_config` } : field,
+      );
+    this.fields = corrected(fields, overlay);
+    this.#byName = new Map(this.fields.map((field) => [field.name, field]));
+  }
+
+  field(name: string): Field | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** `given` holds the resource's own arguments, and `defaults` the provider's. */
+  target(given: Place, defaults: Place): Target {
+    const parent = given.parent ?? this.#defaultParent(given, defaults);
+    if (!this.names.isParent(parent)) misfit(parent, this.names.parents);
+    const id = given[this.idAttribute];
+    if (id === undefined) return { parent };
+    const name = this.names.child(parent, id);
+    if (id === "" || (id.includes("/") && !name)) {
+      failAt(
+        [this.idAttribute],
+        "Invalid id",
+        "It is the last part of the name, so it cannot be empty or hold a slash.",
+      );
+    }
+    return { parent, id, name };
+  }
+
+  #defaultParent(given: Place, defaults: Place): string {
+    const { names, overlay } = this;
+    if (!names.inProject)
+      return names.isParent("") ? "" : failAt(["parent"], "Missing parent", `A ${this.type} needs one.`);
+    const project = given.project ?? defaults.project ?? unplaced("project", "project", "GOOGLE_PROJECT");
+    const { scope } = names;
+    const asked = scope && given[scope];
+    const global = asked === undefined || (asked === "global" && overlay.globalIsProject);
+    if (!scope || (global && names.isParent(`projects/${project}`))) return `projects/${project}`;
+    const fixed = names.parents.every((pattern) => pattern.endsWith("/global")) ? "global" : overlay.defaultLocation;
+    const setting = scope === "zone" ? "zone" : "region";
+    const location = asked ?? fixed ?? defaults[setting] ?? unplaced(scope, setting, `GOOGLE_${setting.toUpperCase()}`);
+    return `projects/${project}/${scope}s/${location}`;
+  }
+
+  placeOf(name: string): Place {
+    const { scope } = this.names;
+    const location =
+      scope && (segmentAfter(`${scope}s`, name) ?? (this.overlay.globalIsProject ? "global" : undefined));
+    return {
+      parent: this.names.parentOf(name),
+      project: segmentAfter("projects", name),
+      ...(scope && { [scope]: location }),
+      [this.idAttribute]: name.split("/").at(-1),
+    };
+  }
+
+  /** The name of the resource in a reply, with the project spelt as we spelt it. */
+  nameIn(resource: JsonObject, { parent, id, name }: Target): string | undefined {
+    const said = [textAt(resource, "name"), textAt(resource, "resourceName")].find((text) => this.names.isName(text));
+    const saidId = said?.split("/").at(-1) ?? textAt(resource, this.spec.id.json ?? "name");
+    if (name !== undefined && (said === undefined || saidId === id)) return name;
+    const ours = saidId ? this.names.child(parent, saidId) : undefined;
+    return said !== undefined && ours?.split("/").length !== said.split("/").length ? said : ours;
+  }
+
+  /** The name that a create's first reply gives, if it gives one. */
+  nameInReply(reply: JsonObject, target: Target): string | undefined {
+    if (!this.spec.create.operation) return this.nameIn(reply, target);
+    return this.nameIn({ name: textAt(reply, "metadata.target") || textAt(reply, "metadata.name") }, target);
+  }
+
+  /** False where the resource is polled in place of the operation. */
+  get followsOperations(): boolean {
+    return true;
+  }
+
+  /** Whether `search` can find a resource by its target's marker. */
+  get takesMarker(): boolean {
+    return false;
+  }
+
+  async search(_wire: Wire, _target: Target): Promise<string | undefined> {
+    return undefined;
+  }
+
+  /** A last check before a resource that was found under our name is taken for ours. */
+  async mayBeOurs(_wire: Wire, _target: Target): Promise<boolean> {
+    return true;
+  }
+
+  /** The configuration with its `derived` fields filled in. */
+  async derive(config: Value, _directory: string): Promise<Value> {
+    return config;
+  }
+
+  /** A reply without what Tandem itself added. */
+  tidy(resource: JsonObject): JsonObject {
+    return resource;
+  }
+
+  status(resource: JsonObject): Status {
+    return usualStatus(this.fields, resource);
+  }
+
+  host(name: string): string {
+    const location = this.overlay.regionalHost
+      ? (segmentAfter("locations", name) ?? segmentAfter("regions", name))
+      : undefined;
+    if (location === undefined || location === "global") return this.spec.host;
+    if (!/^[a-z0-9-]+$/.test(location)) fail("Invalid location", `${JSON.stringify(location)} is not the name of one.`);
+    return `${location}-${this.spec.host}`;
+  }
+
+  protected request(method: MethodSpec, name: string): Request {
+    return { method: method.verb, host: this.host(name), path: pathFor(method, name) };
+  }
+
+  readRequest(name: string): Request {
+    return { ...this.request(this.spec.get, name), query: { view: this.spec.get.view } };
+  }
+
+  protected encode(config: Value): JsonObject {
+    return encodeMessage(
+      this.fields.filter(({ parameter }) => !parameter),
+      config,
+    );
+  }
+
+  createRequest({ parent, id, name }: Target, config: Value, _directory: string): Request {
+    const {
+      create,
+      id: { in: carrier, json = "name" },
+    } = this.spec;
+    let resource = this.encode(config);
+    let beside = encodeMessage(
+      this.fields.filter(({ parameter }) => parameter),
+      config,
+    );
+    if (carrier === "body" || carrier === "name") resource = withAt(resource, json, carrier === "body" ? id : name);
+    if (carrier === "parameter") beside = { ...beside, [json]: id };
+    const request = this.request(create, carrier === "path" ? name! : parent);
+    if (create.flat)
+      return { ...request, body: { ...beside, ...(create.wrap ? { [create.wrap]: resource } : resource) } };
+    const query = Object.entries(beside).map(([key, one]) => [
+      key,
+      typeof one === "boolean" ? String(one) : scalarText(one),
+    ]);
+    return { ...request, query: Object.fromEntries(query) as Request["query"], body: resource };
+  }
+
+  deleteRequest(method: NonNullable<ResourceSpec["delete"]>, name: string, fresh: JsonObject): Request {
+    return { ...this.request(method, name), query: { etag: (method.etag && textAt(fresh, "etag")) || undefined } };
+  }
+
+  canUpdate(difference: Difference): boolean {
+    return this.spec.update !== undefined || this.#setterFor(difference) !== undefined;
+  }
+
+  needsReplacement(difference: Difference): boolean {
+    return (
+      difference.fields.some(({ immutable }) => immutable) || (!this.canUpdate(difference) && !this.overlay.precious)
+    );
+  }
+
+  #setterFor(difference: Difference): { setter: SetterSpec; from: string; to: string } | undefined {
+    const path = `${maskPath(difference)}.`;
+    for (const setter of this.spec.setters) {
+      const accepted = Object.entries({ ...setter.accepts, ...this.overlay.accepts?.[setter.name] });
+      const [from, to] = accepted.find(([start]) => path.startsWith(`${start}.`)) ?? [];
+      if (from !== undefined && to !== undefined) return { setter, from, to };
+    }
+    return undefined;
+  }
+
+  /** Setters take one field at a time, as GKE insists. Whatever has no setter goes in one general update. */
+  updateSteps(updating: Updating): UpdateStep[] {
+    const wanted = this.encode(updating.config);
+    const steps = new Map<string, UpdateStep & { differences: Difference[] }>();
+    const rest: Difference[] = [];
+    for (const difference of updating.differences) {
+      const found = this.#setterFor(difference);
+      if (found && !steps.has(found.from)) {
+        const { setter, from, to } = found;
+        const request = (fresh: JsonObject): Request => {
+          const value = at(wanted, from) ?? emptyLike(at(fresh, from));
+          const body = to ? withAt({}, to, value) : (value as JsonObject);
+          const guards = setter.guards.map((guard) => [guard, at(fresh, to ? guard : `${from}.${guard}`)]);
+          return {
+            ...this.request(setter, updating.name),
+            body: { ...body, ...(Object.fromEntries(guards) as JsonObject) },
+          };
+        };
+        steps.set(from, { method: setter, differences: [], request });
+      }
+      (found ? steps.get(found.from)!.differences : rest).push(difference);
+    }
+    const { update } = this.spec;
+    if (!update || rest.length === 0) return [...steps.values()];
+    const request = (fresh: JsonObject): Request =>
+      this.updateRequest(update, { ...updating, differences: rest }, fresh);
+    return [{ method: update, differences: rest, request }, ...steps.values()];
+  }
+
+  protected updateRequest(update: NonNullable<ResourceSpec["update"]>, updating: Updating, fresh: JsonObject): Request {
+    const { name, differences } = updating;
+    const paths = [
+      ...new Set(differences.map((one) => (this.overlay.leafMasks ? maskPath(one) : one.fields[0]!.json))),
+    ];
+    const wanted = this.encode(updating.config);
+    let resource: JsonObject;
+    if (update.mask) resource = paths.reduce((body, path) => withAt(body, path, at(wanted, path)), {});
+    else resource = this.unmaskedBody(updating, wanted, fresh);
+    for (const guard of ["etag", "fingerprint", ...(this.overlay.guards ?? [])]) {
+      if (at(fresh, guard) !== undefined && this.sendsGuard(guard))
+        resource = withAt(resource, guard, at(fresh, guard));
+    }
+    const { in: carrier, json = "name" } = this.spec.id;
+    resource =
+      carrier === "body" ? withAt(resource, json, this.placeOf(name)[this.idAttribute]) : { ...resource, name };
+    const mask = update.mask ? { [update.mask]: paths.join(",") } : {};
+    const request = this.request(update, name);
+    return update.wrap
+      ? { ...request, body: { ...mask, [update.wrap]: resource } }
+      : { ...request, query: mask, body: resource };
+  }
+
+  protected sendsGuard(_path: string): boolean {
+    return true;
+  }
+
+  /** With no mask, the body replaces the resource: so it is the fresh one, with the configuration laid over it. */
+  protected unmaskedBody({ differences }: Updating, wanted: JsonObject, fresh: JsonObject): JsonObject {
+    const changed = new Set(differences.map(({ fields }) => fields[0]));
+    const members = this.fields
+      .filter(({ output, parameter, local }) => !output && !parameter && !local)
+      .map((field) => [
+        field.json,
+        changed.has(field) ? wanted[field.json] : (fresh[field.json] ?? wanted[field.json]),
+      ]);
+    return Object.fromEntries(members) as JsonObject;
+  }
+}
+
+function unplaced(attribute: string, setting: string, variable: string): never {
+  failAt(
+    [attribute],
+    `Missing ${attribute}`,
+    `Set ${attribute} here, or ${setting} in the provider block, or ${variable}.`,
+  );
+}
+
+/** What a setter is given to clear a field. */
+function emptyLike(had: Json | undefined): Json {
+  if (typeof had === "string") return "";
+  return typeof had === "boolean" ? false : typeof had === "number" ? 0 : Array.isArray(had) ? [] : {};
+}

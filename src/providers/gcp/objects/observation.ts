@@ -1,0 +1,79 @@
+/** Turns a reply into state. What the user set keeps the user's spelling for as long as the server means the same. */
+import type { JsonObject } from "../../../base/json.ts";
+import { identical } from "../../../values/equality.ts";
+import { valueAt } from "../../../values/path.ts";
+import { mapMembers } from "../../../values/transform.ts";
+import { attributeOf, isMapping, isSequence, isWhollyKnown, mapValue, nullValue } from "../../../values/value.ts";
+import { stringValue } from "../../../values/value.ts";
+import type { Value } from "../../../values/value.ts";
+import { elementOf } from "../catalog/fields.ts";
+import type { Field } from "../catalog/fields.ts";
+import type { Driver } from "../driver.ts";
+import { decodeMembers } from "./codec.ts";
+import { isBlank, sameScalar } from "./equivalence.ts";
+import { shapeAt } from "./shape.ts";
+import type { Shape } from "./shape.ts";
+
+/** `known` is the object as it was last stored or planned, and has nothing unknown in it. */
+export function observe(driver: Driver, name: string, json: JsonObject, known: Value, set: Shape | undefined): Value {
+  const seen = decodeMembers(driver.fields, driver.tidy(json));
+  const place = driver.placeOf(name);
+  return mapMembers(known, (had, key) => {
+    const field = driver.field(String(key));
+    if (field) return merge(field, seen.get(field.name)!, had, shapeAt(set, key), driver.overlay.frozen ?? false);
+    const text = key === "name" ? name : place[key];
+    return had.kind === "null" && text !== undefined ? stringValue(text) : had;
+  });
+}
+
+/** `trusted` says that the server's version of what was set tells nothing new. */
+function merge(field: Field, seen: Value, had: Value | undefined, set: Shape | undefined, trusted: boolean): Value {
+  if (!had || had.kind === "null" || field.output) return seen;
+  if (field.local) return had;
+  if (!set) return seen;
+  const keep = trusted || Boolean(field.input || field.sensitive);
+  if (!isMapping(had) && !isSequence(had)) {
+    const same = seen.kind === "null" ? isBlank(field, had) : sameScalar(field, had, seen, true);
+    return keep || same ? had : seen;
+  }
+  if (!field.many) {
+    return mapMembers(had, (member, name) => {
+      const inner = field.fields.find((one) => one.name === name)!;
+      return merge(inner, attributeOf(seen, inner.name) ?? nullValue(member.type), member, shapeAt(set, name), keep);
+    });
+  }
+
+  const element = elementOf(field);
+  const mergeAt = (member: Value, step: string | number): Value => {
+    const shape = shapeAt(set, step) ?? {};
+    return merge(element, valueAt(seen, [step]) ?? nullValue(member.type), member, shape, keep);
+  };
+  if (isSequence(had)) {
+    const items = isSequence(seen) ? seen.items : [];
+    if (keep || items.length === had.items.length)
+      return isReordered(had.items, items) ? had : mapMembers(had, mergeAt);
+    return seen;
+  }
+  if (keep || had.type.kind !== "map") return mapMembers(had, mergeAt);
+  // Keys that the configuration never had are someone else's.
+  const present = isMapping(seen) ? [...seen.entries].filter(([key]) => shapeAt(set, key)) : [];
+  const entries = present.map(
+    ([key, one]) => [key, had.entries.has(key) ? mergeAt(had.entries.get(key)!, key) : one] as const,
+  );
+  return mapValue(had.type.element, entries);
+}
+
+/** Some APIs sort a list of strings that is really a set. */
+function isReordered(had: readonly Value[], seen: readonly Value[]): boolean {
+  const texts = (items: readonly Value[]): string[] =>
+    items.flatMap((item) => (item.kind === "string" ? item.value : []));
+  const sorted = texts(had).sort();
+  return sorted.length === had.length && JSON.stringify(sorted) === JSON.stringify(texts(seen));
+}
+
+/** What the plan promised, with the observed value wherever it promised nothing. */
+export function fulfil(planned: Value, observed: Value | undefined): Value {
+  if (planned.kind === "unknown") return observed ?? nullValue(planned.type);
+  if (isWhollyKnown(planned) || (observed && identical(planned, observed))) return planned;
+  return mapMembers(planned, (member, step) => fulfil(member, observed && valueAt(observed, [step])));
+}

@@ -1,0 +1,87 @@
+/**
+ * A Cloud Build build. Its operation's name has no region, so polling that gives 404 while a regional build runs:
+ * the build itself is polled. Every POST starts another build, so each carries a tag by which it can be found again.
+ */
+import type { JsonObject } from "../../../base/json.ts";
+import type { Value } from "../../../values/value.ts";
+import { Driver } from "../driver.ts";
+import type { Target } from "../driver.ts";
+import { listAt, objectAt, textAt } from "../json.ts";
+import { enumAt, READY } from "../readiness.ts";
+import type { Status } from "../readiness.ts";
+import { ReadRefused } from "../wire.ts";
+import type { Request, Wire } from "../wire.ts";
+
+const UNFINISHED = ["", "STATUS_UNKNOWN", "PENDING", "QUEUED", "WORKING"];
+const MARKER_TAG = /^tandem-[0-9a-f]{24}$/;
+/** A listing may lag behind a new build, so one miss proves little. */
+const SEARCH_PAUSES_MS = [0, 1000, 2000, 3000];
+const MAX_SEARCH_PAGES = 20;
+
+const tagFor = ({ marker }: Target): string => `tandem-${marker}`;
+
+export class BuildDriver extends Driver {
+  override get followsOperations(): boolean {
+    return false;
+  }
+
+  override get takesMarker(): boolean {
+    return true;
+  }
+
+  override createRequest(target: Target, config: Value, directory: string): Request {
+    const request = super.createRequest(target, config, directory);
+    return { ...request, body: { ...request.body, tags: [...listAt(request.body, "tags"), tagFor(target)] } };
+  }
+
+  override nameInReply(reply: JsonObject, { parent }: Target): string | undefined {
+    return this.#nameOf(objectAt(reply, "metadata.build"), parent);
+  }
+
+  #nameOf(build: JsonObject, parent: string): string | undefined {
+    const id = textAt(build, "id") || textAt(build, "name").split("/").at(-1);
+    return id ? this.names.child(parent, id) : undefined;
+  }
+
+  override async search(wire: Wire, target: Target): Promise<string | undefined> {
+    for (const pauseMs of SEARCH_PAUSES_MS) {
+      if (pauseMs > 0) await wire.pause(pauseMs);
+      const build = await this.#tagged(wire, target, `tags="${tagFor(target)}"`).catch((thrown: unknown) => {
+        if (thrown instanceof ReadRefused) return this.#tagged(wire, target, undefined);
+        throw thrown;
+      });
+      if (build) return this.#nameOf(build, target.parent);
+    }
+    return undefined;
+  }
+
+  async #tagged(wire: Wire, target: Target, filter: string | undefined): Promise<JsonObject | undefined> {
+    const listing = { ...this.request(this.spec.create, target.parent), method: "GET" };
+    let pageToken: string | undefined;
+    for (let pages = 0; pages < MAX_SEARCH_PAGES; pages++) {
+      const page = await wire.read({ ...listing, query: { filter, pageToken } }, true);
+      const build = listAt(page, "builds").find((one) => listAt(one, "tags").includes(tagFor(target)));
+      pageToken = textAt(page, "nextPageToken");
+      if (build || !pageToken) return build as JsonObject | undefined;
+    }
+    return undefined;
+  }
+
+  override tidy(build: JsonObject): JsonObject {
+    const tags = listAt(build, "tags").filter((tag) => typeof tag !== "string" || !MARKER_TAG.test(tag));
+    return { ...build, tags: tags.length > 0 ? tags : undefined };
+  }
+
+  override status(build: JsonObject): Status {
+    const status = enumAt(this.fields, build, "status");
+    if (status === "SUCCESS") return READY;
+    if (UNFINISHED.includes(status))
+      return { kind: "working", progress: status === "PENDING" ? "awaiting approval" : status };
+    const log = textAt(build, "logUrl");
+    const details = new Set([textAt(build, "failureInfo.detail"), textAt(build, "statusDetail"), log && `Log: ${log}`]);
+    return {
+      kind: "failed",
+      reason: [`The build ended with status ${status}.`, ...details].filter(Boolean).join("\n"),
+    };
+  }
+}
