@@ -149,3 +149,10 @@ story("a deposed object left by a failed run does not make the next plan a cycle
   t.edit("a", { generation: 1 });
   assert.ok((await t.red.run(APPLY)).succeeded);
 });
+
+story("a block that is moved and removed at once is still deleted after what uses it", FAMILY, async (t) => {
+  await t.red.run(APPLY);
+  t.edit("a", { moves: 1, removed: "destroy" });
+  assert.ok((await t.red.run(APPLY)).succeeded);
+  assert.deepEqual(t.ids(), ["t3"]);
+});

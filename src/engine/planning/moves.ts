@@ -1,9 +1,10 @@
 /** Applies `moved` blocks, and the moves that adding or removing `count` implies, to the state before planning. */
 import { blockId, formatPattern, formatResource } from "../../base/address.ts";
 import type { InstanceKey } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
 import { warning } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
-import type { InstanceState } from "../../state/state.ts";
+import type { InstanceState, StoredObject } from "../../state/state.ts";
 import type { Origin } from "../objects/load.ts";
 import type { Outline } from "../program.ts";
 import { AddressTree, ANY, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
@@ -39,6 +40,7 @@ export function applyMoves(
     instances.set(address.text, moved ? { ...instance, address } : instance);
     if (moved) origins.set(address.text, instance);
   });
+  followInDependencies(instances, origins);
   const detail =
     `The state already has an object at each of these new addresses:\n${blocked.join("\n")}\n\n` +
     'What could not move is planned for destruction. To keep it, sort the state out with "tandem state" first.';
@@ -47,6 +49,29 @@ export function applyMoves(
     origins,
     warnings: blocked.length > 0 ? [warning("Unresolved resource instance address changes", detail)] : [],
   };
+}
+
+/** Deletes are ordered by the blocks that each object remembers using, so those must be known by their new ids too. */
+function followInDependencies(instances: Map<string, InstanceState>, origins: ReadonlyMap<string, Origin>): void {
+  const newIds = new Map<string, Set<string>>();
+  for (const [text, origin] of origins) {
+    const [from, to] = [blockId(origin.address), blockId(instances.get(text)!.address)];
+    if (from !== to) ensure(newIds, from, () => new Set()).add(to);
+  }
+  if (newIds.size === 0) return;
+  const lists = new Map<readonly string[], readonly string[]>();
+  function follow(object: StoredObject): StoredObject {
+    const known = object.dependencies;
+    const dependencies = ensure(lists, known, () => {
+      const all = new Set(known.flatMap((id) => [id, ...(newIds.get(id) ?? [])]));
+      return all.size > known.length ? [...all].sort() : known;
+    });
+    return dependencies === known ? object : { ...object, dependencies };
+  }
+  for (const [text, { current, deposed, ...rest }] of instances) {
+    const followed = deposed && new Map(Array.from(deposed, ([key, object]) => [key, follow(object)]));
+    instances.set(text, { ...rest, current: current && follow(current), deposed: followed });
+  }
 }
 
 /** Gives a line for each move that found its destination taken. */
