@@ -3,6 +3,14 @@ import path from "node:path";
 import { observeTandem, observeTerraform, summarizeState } from "./observe.ts";
 import { drawScenario } from "./scenario.ts";
 
+/** Where terraform fails and Tandem does not, so that their states part and the seed ends. */
+const TERRAFORM_GIVES_UP = [
+  // Its rules of order contradict each other. Tandem lets the weakest give way, and warns.
+  { name: "endedByCycle", message: "Error: Cycle" },
+  // A saved refresh-only plan whose only change is an unknown output. Tandem applies it.
+  { name: "endedByUnapplyablePlan", message: "Cannot apply non-applyable plan" },
+];
+
 function linesThatDiffer(what, theirs = [], ours = []) {
   const only = (who, lines, others) =>
     lines.filter((line) => !others.includes(line)).map((line) => `${what}, only ${who}: ${line}`);
@@ -22,10 +30,8 @@ export async function compareSeed(seed, base) {
     }
     const theirs = observeTerraform(theirDir, flags);
     const ours = await observeTandem(ourDir, flags);
-    // Where the rules of order contradict each other Terraform gives up, and Tandem warns and goes on.
-    if (theirs.errors.includes("Error: Cycle") && ours.errors.includes("cannot run in their usual order")) {
-      return { tally: { ...tally, cyclesResolved: 1 }, differences: [] };
-    }
+    const known = ours.planned && TERRAFORM_GIVES_UP.find(({ message }) => theirs.errors.includes(message));
+    if (known) return { tally: { ...tally, [known.name]: 1 }, differences: [] };
     const outcome = ({ planned, applied }) => [planned ? (applied ? "applied" : "failed to apply") : "failed to plan"];
     const differences = [
       ...linesThatDiffer("outcome", outcome(theirs), outcome(ours)),

@@ -178,8 +178,7 @@ class StepBuilder {
     // A deposed object goes by its successor's dependencies: its own may contradict what was recorded since.
     const instance = this.#plan.prior.instances.get(address.text);
     const stored = instance?.current ?? instance?.deposed?.get(change.deposed ?? "");
-    const configured = block && (!stored || address.mode === "data");
-    const dependencies = configured ? structure.ancestors(block) : (stored?.dependencies ?? []);
+    const dependencies = stored?.dependencies ?? (block ? structure.ancestors(block) : []);
     const late = deposed !== undefined || stored?.createBeforeDestroy;
     const kind = action !== "delete" ? "write" : late ? "late-delete" : "delete";
     const formerDependencies = instance?.deposed?.get(change.deposed ?? "")?.dependencies;
@@ -193,11 +192,9 @@ class StepBuilder {
 
   /** It takes the place in the order that a delete would. */
   #addDrop(address: InstanceAddress, deposed?: string): void {
-    const { structure } = this.#runtime;
     const node = this.#add(`${address.text} (forget)`, () => this.#work.drop(address, deposed));
     const { current, provider } = this.#plan.prior.instances.get(address.text)!;
-    const block = structure.outline.blocks.get(blockId(address));
-    const dependencies = block ? structure.ancestors(block) : (current?.dependencies ?? []);
+    const dependencies = current?.dependencies ?? [];
     this.#ordered.push({ node, address, provider: providerKey(provider), kind: "delete", dependencies });
     this.#targeted.push(node);
   }

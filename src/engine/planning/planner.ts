@@ -44,6 +44,7 @@ export async function makePlan(
     timestamp,
     targets,
     conditionsWarn: mode !== "normal",
+    keysFromState: mode === "refresh-only" && !options.import,
     problems,
   };
   let conclusion = NOTHING_CONCLUDED;

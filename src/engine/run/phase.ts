@@ -22,6 +22,8 @@ export interface PhaseOptions {
   readonly timestamp: string;
   readonly destroying?: boolean;
   readonly conditionsWarn?: boolean;
+  /** References see the instances that the state has, whichever the configuration declares. */
+  readonly keysFromState?: boolean;
   readonly targets?: readonly AddressPattern[];
   readonly signal?: AbortSignal;
   readonly problems?: Problems;
@@ -49,11 +51,13 @@ export class Phase {
   readonly validated = new Map<Block, Value>();
   /** By block id and key: how many planned steps have yet to give such an instance its final value. */
   readonly unwritten = new Map<string, number>();
+  readonly #keysFromState: boolean;
   readonly #providers = new Map<string, Promise<ConfiguredProvider>>();
   readonly #metas = new Map<Block, Promise<Value | undefined>>();
 
   constructor(runtime: Runtime, options: PhaseOptions) {
     this.runtime = runtime;
+    this.#keysFromState = options.keysFromState ?? false;
     this.signal = options.signal ?? runtime.signal;
     this.problems = options.problems ?? new Problems();
     this.values = new ResourceValues(runtime, options.state);
@@ -135,7 +139,7 @@ export class Phase {
     const { mode, type, name } = block;
     return (await this.evaluation.expand(block)).flatMap(({ module, keys }) => {
       const resource = { module, mode, type, name };
-      this.values.setKeys(resource, keys);
+      if (!this.#keysFromState || mode !== "managed") this.values.setKeys(resource, keys);
       return keys.map((key) => instanceAddress(resource, key));
     });
   }
