@@ -27,6 +27,7 @@ export class Lease {
   readonly #stop = new AbortController();
   readonly #lost = new AbortController();
   #renewed: Moment;
+  #lapseReported = false;
 
   constructor(lock: StateLock, grant: Grant, retrier: Retrier, around: Surroundings) {
     this.#lock = lock;
@@ -71,7 +72,13 @@ export class Lease {
     if (this.#stop.signal.aborted) return;
     if (news.kind === "renewed") this.#renewed = news.sent;
     else if (news.kind === "lost") this.#lost.abort(new StoreError("lost", news.cause));
-    else this.#around.emit({ type: "log", message: `Could not renew the state lock: ${news.cause}` });
+    else {
+      // One failure is routine. A whole period of them lets another run take over, which the user should hear once.
+      const lapsed = this.#around.clock.elapsed() - this.#renewed.elapsed > this.#retrier.settings.leaseMs;
+      const type = lapsed && !this.#lapseReported ? "notice" : "log";
+      this.#lapseReported ||= lapsed;
+      this.#around.emit({ type, message: `Could not renew the state lock: ${news.cause}` });
+    }
   }
 
   /** Asks the store. One attempt. */
