@@ -127,6 +127,17 @@ test("validating finds a mistake in a block that has no instances", async () => 
   assert.deepEqual(summaries(await diagnosticsFrom(inputs("test_thing.b"))), ["Unsupported attribute"]);
 });
 
+test("validating holds a module's argument to its rules, but not to a block that it switches off", async () => {
+  const files = (names) => ({
+    "main.tf": `module "m" {; source = "./m"; names = ${names}; }`,
+    "m/main.tf": `variable "names" {; ${rule("validation", "length(var.names) < 2")}; };
+      ${thing("a", "count = length(var.names); input = [var.names[0], 1][1]")}`,
+  });
+  const validated = async (names) => (await open(files(names), { phase: "validate" })).inputs("module.m.test_thing.a");
+  assert.equal((await validated("[]")).size, 1);
+  assert.deepEqual(summaries(await diagnosticsFrom(validated("[1, 2]"))), ["Invalid value for variable"]);
+});
+
 test("an expression from outside sees the root module", async () => {
   const { evaluation } = await open(`${thing("a")} locals { id = upper(test_thing.a.id) }`);
   const evaluate = (text) => evaluation.evaluate(parseExpression({ name: "<console>", text }));

@@ -84,6 +84,9 @@ export async function evaluateVariable(
         blameFor(declared, written),
       ),
   });
+  if (!evaluator.validating) return;
+  // Only its own rules see the value. What uses it may have no instances, and need not work with it then.
+  instance.values.set(node, admitVariable(declared, unknownValue(withoutOptional(declared.constraint.type)), written));
 }
 
 function admitOutput(output: Output, written: Value, mustDeclareSecrets: boolean): Value {
