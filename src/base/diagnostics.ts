@@ -1,3 +1,4 @@
+import { formatRange } from "./source.ts";
 import type { SourceRange } from "./source.ts";
 
 export interface Diagnostic {
@@ -49,6 +50,15 @@ export function throwIfErrors(diagnostics: readonly Diagnostic[]): void {
 export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
   if (thrown instanceof DiagnosticError) return thrown.diagnostics;
   throw thrown;
+}
+
+/** For a file whose faulty line may hold a credential: the error names the place, and does not show it. */
+export function withoutExcerpts(thrown: unknown): DiagnosticError {
+  return new DiagnosticError(
+    diagnosticsOf(thrown).map(({ subject, ...diagnostic }) =>
+      subject ? { ...diagnostic, detail: `${formatRange(subject)}: ${diagnostic.detail}` } : diagnostic,
+    ),
+  );
 }
 
 export function messageOf(thrown: unknown): string {

@@ -28,6 +28,8 @@ export interface Workplace {
   readonly random: Random;
   /** Aborts at the first Ctrl-C. */
   readonly signal: AbortSignal;
+  /** Aborts when work that a bug has left waiting is given up, so that the state is still saved and unlocked. */
+  readonly abandoned?: AbortSignal;
   /** By default, prints notices, warnings, lock waits and, under TF_LOG, logs. */
   readonly emit: Emit;
   /** Takes what must be ended with the command, where the process goes on after it. */

@@ -2,6 +2,7 @@
 import { appendFileSync } from "node:fs";
 import path from "node:path";
 import { systemClock } from "../base/clock.ts";
+import { messageOf } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import type { RunEvent } from "../base/events.ts";
 import { writeDiagnostics } from "../ui/diagnostics.ts";
@@ -14,9 +15,10 @@ export interface ContextOptions {
   readonly originalCwd: string;
   readonly wantsColor: boolean;
   readonly signal: AbortSignal;
+  readonly abandoned: AbortSignal;
 }
 
-export function processContext({ cwd, originalCwd, wantsColor, signal }: ContextOptions): Context {
+export function processContext({ cwd, originalCwd, wantsColor, signal, abandoned }: ContextOptions): Context {
   const { env, stdout, stderr } = process;
   const color = wantsColor && !env.NO_COLOR && (stdout.isTTY === true || Boolean(env.FORCE_COLOR));
   const print = (line = ""): void => void stdout.write(`${line}\n`);
@@ -25,11 +27,17 @@ export function processContext({ cwd, originalCwd, wantsColor, signal }: Context
     writeDiagnostics(diagnostics, { stdout, stderr }, styleFor(stdout, color));
   }
 
+  let logFile = env.TF_LOG_PATH;
   function log(message: string): void {
     if (!env.TF_LOG || /^off$/i.test(env.TF_LOG)) return;
     const line = `${new Date().toISOString()} [DEBUG] ${message}\n`;
-    if (env.TF_LOG_PATH) appendFileSync(path.resolve(originalCwd, env.TF_LOG_PATH), line, { mode: 0o600 });
-    else stderr.write(line);
+    if (!logFile) return void stderr.write(line);
+    try {
+      appendFileSync(path.resolve(originalCwd, logFile), line, { mode: 0o600 });
+    } catch (thrown) {
+      logFile = undefined;
+      stderr.write(`Logging here, since TF_LOG_PATH cannot be written: ${messageOf(thrown)}\n${line}`);
+    }
   }
 
   function emit(event: RunEvent): void {
@@ -49,6 +57,7 @@ export function processContext({ cwd, originalCwd, wantsColor, signal }: Context
     clock: systemClock,
     random: Math.random,
     signal,
+    abandoned,
     emit,
     // Opening standard input costs start-up time, and most commands never read it.
     stdin: () => process.stdin,

@@ -12,6 +12,7 @@ import type { InstalledPlugin, InstalledProviders } from "../install/providers/i
 import type { ProviderFactory, ProviderLookup } from "../providers/provider.ts";
 import type { StateContents } from "../state/state.ts";
 import type { Schemas } from "../ui/schemas.ts";
+import type { Secrets } from "../values/secrets.ts";
 import type { Workplace } from "./context.ts";
 import { providersFor } from "./provider-needs.ts";
 
@@ -38,9 +39,9 @@ function cacheDir({ env }: Workplace): string {
   );
 }
 
-async function pluginFor(workplace: Workplace, plugin: InstalledPlugin): Promise<ProviderFactory> {
+async function pluginFor(workplace: Workplace, plugin: InstalledPlugin, secrets?: Secrets): Promise<ProviderFactory> {
   const { pluginFactory } = await import("../providers/plugin/index.ts");
-  const factory = pluginFactory({ ...workplace, ...plugin, cacheDir: cacheDir(workplace) });
+  const factory = pluginFactory({ ...workplace, ...plugin, secrets, cacheDir: cacheDir(workplace) });
   if (!/\/google(-beta)?$/.test(plugin.source)) return factory;
 
   const { isGooglePlugin, withBucketIam } = await import("../providers/bucket-iam/wrapper.ts");
@@ -51,10 +52,14 @@ async function pluginFor(workplace: Workplace, plugin: InstalledPlugin): Promise
   return withBucketIam(factory, { environment: env, directory: cwd, clock, random, deadlineMs });
 }
 
-export async function providerLookup(workplace: Workplace, installed: InstalledProviders): Promise<ProviderLookup> {
+export async function providerLookup(
+  workplace: Workplace,
+  installed: InstalledProviders,
+  secrets?: Secrets,
+): Promise<ProviderLookup> {
   for (const diagnostic of installed.warnings) workplace.emit({ type: "diagnostic", diagnostic });
   const factories = new Map<ProviderSource, ProviderFactory>();
-  for (const [source, plugin] of installed.plugins) factories.set(source, await pluginFor(workplace, plugin));
+  for (const [source, plugin] of installed.plugins) factories.set(source, await pluginFor(workplace, plugin, secrets));
   for (const source of installed.builtIn) {
     const factory = await BUILT_INS[source]?.(workplace);
     if (factory) factories.set(source, factory);

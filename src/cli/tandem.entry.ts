@@ -2,49 +2,96 @@
 import { setMaxListeners } from "node:events";
 import { DiagnosticError, error, messageOf } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
+import { fileError } from "../base/files.ts";
+import type { Context } from "./context.ts";
 import { dispatch, enterDirectory, readInvocation } from "./dispatch.ts";
 import { processContext } from "./process-context.ts";
+import { guardStreams } from "./streams.ts";
+
+/** How long work in flight may take to end after a stray exception, which may have left it waiting for ever. */
+const WIND_DOWN_MS = 60_000;
 
 const interruption = new AbortController();
+const abandonment = new AbortController();
 setMaxListeners(0, interruption.signal);
+const signals = { signal: interruption.signal, abandoned: abandonment.signal };
+let context: Context = processContext({ cwd: ".", originalCwd: ".", wantsColor: false, ...signals });
+let interrupted = false;
+let crashed = false;
+let failed = false;
+
+function cancel(why: string): void {
+  interruption.abort(new DiagnosticError([error("Operation cancelled", why)]));
+}
 
 function interrupt(): void {
-  if (interruption.signal.aborted) {
+  if (interrupted) {
     process.stderr.write("\nTwo interrupts received. Exiting immediately; the next run recovers from the journal.\n");
     process.exit(1);
   }
-  interruption.abort(new DiagnosticError([error("Operation cancelled", "The run was interrupted.")]));
+  interrupted = true;
+  cancel("The run was interrupted.");
   process.stderr.write("\nInterrupt received. Gracefully shutting down... Interrupt again to exit immediately.\n");
 }
 
 function explain(thrown: unknown): readonly Diagnostic[] {
   if (thrown instanceof DiagnosticError) return thrown.diagnostics;
-  const trace = process.env.TF_LOG && thrown instanceof Error ? thrown.stack : undefined;
+  const isLogging = !/^(off)?$/i.test(process.env.TF_LOG ?? "");
+  const trace = isLogging && thrown instanceof Error ? thrown.stack : undefined;
   const detail = trace ?? `${messageOf(thrown)}\n\nIf this looks like a bug in Tandem, TF_LOG=debug shows where it is.`;
   return [error("Unexpected failure", detail)];
 }
 
-async function main(): Promise<number> {
-  const originalCwd = process.cwd();
-  const { signal } = interruption;
-  let context = processContext({ cwd: originalCwd, originalCwd, wantsColor: false, signal });
+function reportFailure(thrown: unknown): void {
+  failed = true;
+  process.exitCode = 1;
+  context.report(explain(thrown));
+}
+
+function abandon(): void {
+  const detail = "Work in flight did not end. The next run finds out what became of it, or reports it as in doubt.";
+  abandonment.abort(new DiagnosticError([error("Operation abandoned", detail)]));
+}
+
+/** Something was thrown or rejected outside any command's own flow. The run winds down as after Ctrl-C. */
+function crash(thrown: unknown): void {
+  if (crashed) return;
+  crashed = true;
+  cancel("Tandem stopped after an unexpected failure.");
+  reportFailure(thrown);
+  setTimeout(abandon, WIND_DOWN_MS).unref();
+}
+
+function workingDirectory(): string {
   try {
-    const invocation = readInvocation(process.argv.slice(2), process.env, originalCwd);
-    context = processContext({ ...invocation, originalCwd, signal });
-    enterDirectory(invocation.cwd);
-    return await dispatch(context, invocation);
+    return process.cwd();
   } catch (thrown) {
-    context.report(explain(thrown));
-    return 1;
+    throw fileError(thrown, "use", "the working directory", "No working directory");
   }
+}
+
+async function main(): Promise<void> {
+  const originalCwd = workingDirectory();
+  const invocation = readInvocation(process.argv.slice(2), process.env, originalCwd);
+  context = processContext({ ...invocation, originalCwd, ...signals });
+  enterDirectory(invocation.cwd);
+  const code = await dispatch(context, invocation);
+  if (!failed) process.exitCode = code;
+}
+
+/** Abandoned work may still hold plugins and sockets open. */
+function exitIfAbandoned(): void {
+  if (abandonment.signal.aborted) process.stdout.write("", () => process.stderr.write("", () => process.exit()));
 }
 
 for (const name of ["SIGINT", "SIGTERM"]) process.on(name, interrupt);
 // A closed terminal may hang up more than once, and that is no request to skip saving the state.
 process.on("SIGHUP", () => interruption.signal.aborted || interrupt());
-// A reader that goes away, such as `head`, must not take a half-finished apply with it.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+process.on("uncaughtException", crash).on("unhandledRejection", crash);
+// With nothing left to wait for, work that has not ended never will.
+process.on("beforeExit", abandon);
+guardStreams((cause) => reportFailure(fileError(cause, "write", "to standard output", "The output is incomplete")));
 
 // Work that is left waiting for nothing empties the event loop, and that must not pass for success.
 process.exitCode = 1;
-void main().then((code) => (process.exitCode = code));
+void main().catch(reportFailure).finally(exitIfAbandoned);

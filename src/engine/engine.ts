@@ -9,6 +9,7 @@ import type { Provisioner } from "../providers/provisioner.ts";
 import type { Recorder } from "../state/recorder.ts";
 import type { StateContents } from "../state/state.ts";
 import type { ProviderSchema } from "../values/schema.ts";
+import type { Secrets } from "../values/secrets.ts";
 import { applyPlan } from "./applying/applier.ts";
 import type { ApplyOptions } from "./applying/applier.ts";
 import { refuseUnorderable, stepsLeftOut } from "./applying/steps.ts";
@@ -39,6 +40,8 @@ export interface EngineOptions {
   readonly emit: Emit;
   /** Once it aborts, nothing new starts and providers are asked to stop. What is in flight is still recorded. */
   readonly signal: AbortSignal;
+  /** Is told of each marked value before a provider is given it. */
+  readonly secrets?: Secrets;
 }
 
 export interface Planned {
@@ -52,7 +55,8 @@ export class Engine {
   readonly #coordinator: Coordinator | undefined;
   readonly #stop = (): void => void this.#runtime.providers.stop();
 
-  constructor({ program, providers, provisioners, settings, coordinator, clock, random, emit, signal }: EngineOptions) {
+  constructor(options: EngineOptions) {
+    const { program, providers, provisioners, settings, coordinator, clock, random, emit, signal, secrets } = options;
     let lastId = 0;
     this.#coordinator = coordinator;
     this.#runtime = {
@@ -67,6 +71,7 @@ export class Engine {
       random,
       emit,
       signal,
+      secrets,
       nextId: () => ++lastId,
     };
     signal.addEventListener("abort", this.#stop);

@@ -1,5 +1,5 @@
 /** Checks a program with every input unknown, so that mistakes show even in a block that has no instances. */
-import { impliedType } from "../values/block.ts";
+import { impliedType, markSensitiveAttributes } from "../values/block.ts";
 import { unknownValue, unmarkDeep } from "../values/value.ts";
 import { runGraph } from "./graph.ts";
 import type { Block, ProviderBlock } from "./program.ts";
@@ -49,9 +49,11 @@ async function validateBlock(phase: Phase, block: Block): Promise<void> {
     const rules = phase.runtime.rules.forType(block.provider.source, block.type);
     const providerSchema = phase.runtime.providers.schema(block.provider.source).config;
     if (block.mode === "managed") conflictKeys(rules, [unmarkDeep(config)], unknownValue(impliedType(providerSchema)));
+    const marked = markSensitiveAttributes(schema.block, config);
+    phase.runtime.secrets?.note(marked);
     const owner: Owner = {
       address: block.id,
-      given: [config],
+      given: [marked],
       rangeOf: (path) => evaluation.rangeOf(block, path) ?? block.range,
     };
     await phase.runtime.providers

@@ -2,10 +2,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { canonicalSource, OPENTOFU_REGISTRY, type ProviderSource, TERRAFORM_REGISTRY } from "../base/address.ts";
-import { type Diagnostic, DiagnosticError, diagnosticsOf, fail, warning } from "../base/diagnostics.ts";
+import { type Diagnostic, fail, warning, withoutExcerpts } from "../base/diagnostics.ts";
 import { readTextFile } from "../base/files.ts";
 import type { Environment } from "../base/package.ts";
-import { formatRange } from "../base/source.ts";
 import { listFolder } from "./files.ts";
 import { normalizeHost } from "./host.ts";
 import { PlainFile, type PlainItem } from "./plain-hcl.ts";
@@ -54,7 +53,7 @@ export function readCliConfig(site: Site): CliConfig {
       for (const item of file.items) readSetting(file, item, config, site);
     }
   } catch (thrown) {
-    throw new DiagnosticError(diagnosticsOf(thrown).map(withoutExcerpt));
+    throw withoutExcerpts(thrown);
   }
   if (env.TF_PLUGIN_CACHE_DIR) config.cacheDir = path.resolve(cwd, env.TF_PLUGIN_CACHE_DIR);
   for (const [name, token] of Object.entries(env)) {
@@ -63,11 +62,6 @@ export function readCliConfig(site: Site): CliConfig {
     if (host && token) config.tokens.set(host, token);
   }
   return config;
-}
-
-/** The faulty line may hold a token. */
-function withoutExcerpt({ subject, ...diagnostic }: Diagnostic): Diagnostic {
-  return subject ? { ...diagnostic, detail: `${formatRange(subject)}: ${diagnostic.detail}` } : diagnostic;
 }
 
 /** `~/.terraform.d` */

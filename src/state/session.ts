@@ -22,6 +22,8 @@ import type { InstanceState, State } from "./state.ts";
 export interface SessionOptions extends LockRequest {
   /** True by default. */
   readonly lock?: boolean;
+  /** Makes `withSession` close without waiting for its work any longer. */
+  readonly abandoned?: AbortSignal;
 }
 
 export interface StateSession extends Recorder {
@@ -120,7 +122,11 @@ export async function withSession<T>(
   work: (session: StateSession) => Promise<T>,
 ): Promise<T> {
   const session = await openSession(backend, workspace, options);
-  const [outcome] = await Promise.allSettled([work(session)]);
+  const { abandoned } = options;
+  const givenUp = new Promise<never>((_, reject) =>
+    abandoned?.addEventListener("abort", () => reject(abandoned.reason)),
+  );
+  const [outcome] = await Promise.allSettled([Promise.race([work(session), givenUp])]);
   const closing = await session.close();
   const failure: unknown = outcome.status === "rejected" ? outcome.reason : undefined;
   if (hasErrors(closing)) {

@@ -25,6 +25,7 @@ export const SENSITIVE: Marks = 1;
 export const EPHEMERAL: Marks = 2;
 const ALL_MARKS = SENSITIVE | EPHEMERAL;
 const HOLDS_UNKNOWN = 4;
+const CHARACTERS_PER_VALUE = 64;
 
 interface Common {
   readonly type: Type;
@@ -64,11 +65,17 @@ export interface BoolValue extends Common {
   readonly kind: "bool";
   readonly value: boolean;
 }
-export interface SequenceValue extends Common {
+interface Collection extends Common {
+  /** As `sizeOf` gives it. */
+  readonly size: number;
+  /** How many collections lie inside each other here, this one included. */
+  readonly depth: number;
+}
+export interface SequenceValue extends Collection {
   readonly kind: "list" | "set" | "tuple";
   readonly items: readonly Value[];
 }
-export interface MappingValue extends Common {
+export interface MappingValue extends Collection {
   readonly kind: "map" | "object";
   /** In key order. */
   readonly entries: ReadonlyMap<string, Value>;
@@ -104,37 +111,58 @@ export function boolValue(value: boolean): BoolValue {
   return value ? TRUE : FALSE;
 }
 
-function flagsOf(children: Iterable<Value>): number {
+/** How many values this one would be if it were written out, with each shared part repeated. Long strings count more. */
+export function sizeOf(value: Value): number {
+  if (value.kind === "string") return 1 + Math.floor(value.value.length / CHARACTERS_PER_VALUE);
+  return isSequence(value) || isMapping(value) ? value.size : 1;
+}
+
+function summarize(children: Iterable<Value>): Pick<Collection, "flags" | "size" | "depth"> {
   let flags = 0;
-  for (const child of children) flags |= child.flags;
-  return flags;
+  let size = 1;
+  let deepest = 0;
+  for (const child of children) {
+    flags |= child.flags;
+    size += sizeOf(child);
+    if (isSequence(child) || isMapping(child)) deepest = Math.max(deepest, child.depth);
+  }
+  return { flags, size, depth: deepest + 1 };
+}
+
+function sequence(kind: SequenceValue["kind"], type: Type, items: readonly Value[]): SequenceValue {
+  const { flags, size, depth } = summarize(items);
+  return { kind, type, marks: 0, flags, size, depth, items };
+}
+
+function mapping(kind: MappingValue["kind"], type: Type, entries: MappingValue["entries"]): MappingValue {
+  const { flags, size, depth } = summarize(entries.values());
+  return { kind, type, marks: 0, flags, size, depth, entries };
 }
 
 /** Every item must already have the type `element`. */
 export function listValue(element: Type, items: readonly Value[]): SequenceValue {
-  return { kind: "list", type: listType(element), marks: 0, flags: flagsOf(items), items };
+  return sequence("list", listType(element), items);
 }
 
 /** For items that are already unmarked, distinct and in set order. Anything else goes through `setValue`. */
 export function orderedSetValue(element: Type, items: readonly Value[]): SequenceValue {
-  return { kind: "set", type: setType(element), marks: 0, flags: flagsOf(items), items };
+  return sequence("set", setType(element), items);
 }
 
 export function tupleValue(items: readonly Value[]): SequenceValue {
-  return { kind: "tuple", type: tupleType(items.map((item) => item.type)), marks: 0, flags: flagsOf(items), items };
+  return sequence("tuple", tupleType(items.map((item) => item.type)), items);
 }
 
 /** Every entry must already have the type `element`. */
 export function mapValue(element: Type, given: Entries<Value>): MappingValue {
-  const entries = sortedMap(given);
-  return { kind: "map", type: mapType(element), marks: 0, flags: flagsOf(entries.values()), entries };
+  return mapping("map", mapType(element), sortedMap(given));
 }
 
 /** `likely` is reused as the value's type when it fits exactly, so that instances of one schema share it. */
 export function objectValue(given: Entries<Value>, likely?: Type): MappingValue {
   const entries = sortedMap(given);
   const type = likely && fits(entries, likely) ? likely : objectType(typesOf(entries));
-  return { kind: "object", type, marks: 0, flags: flagsOf(entries.values()), entries };
+  return mapping("object", type, entries);
 }
 
 function typesOf(entries: ReadonlyMap<string, Value>): Map<string, Type> {
@@ -177,7 +205,7 @@ export function mark<V extends Value>(value: V, marks: Marks): V {
 /** Removes the value's own marks, and leaves those inside it. */
 export function unmark<V extends Value>(value: V): V {
   if (value.marks === 0) return value;
-  const inside = isSequence(value) ? flagsOf(value.items) : isMapping(value) ? flagsOf(value.entries.values()) : 0;
+  const inside = summarize(isSequence(value) ? value.items : isMapping(value) ? value.entries.values() : []).flags;
   return { ...value, marks: 0, flags: inside | (value.flags & HOLDS_UNKNOWN) };
 }
 

@@ -96,6 +96,7 @@ async function serve(method, request) {
   const { overlap, on } = faults;
   const fault = on?.method === method && (on.name === undefined || on.name === name) ? on.fault : undefined;
   if (fault === "panic") die("panic: runtime error: index out of range [3] with length 0");
+  if (fault === "panic-with-name") die(`panic: cannot handle ${name}`);
   if (fault === "exit") process.exit(1);
   if (fault === "garbage") return { 1: { 1: Buffer.from([0xc1]) } };
   if (fault === "hang") await new Promise(() => {});

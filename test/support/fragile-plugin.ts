@@ -10,7 +10,7 @@ let program;
 
 /**
  * `faults.overlap`: `{ method?, allowed?, headline? }` dies when more calls than `allowed` (1) are in flight.
- * `faults.on`: `{ method, name?, fault }`, where `fault` is "panic", "exit", "hang" or "garbage".
+ * `faults.on`: `{ method, name?, fault }`, where `fault` is "panic", "panic-with-name", "exit", "hang" or "garbage".
  * Each process reads the faults when it starts.
  */
 export function fragilePlugin(t, faults = {}) {

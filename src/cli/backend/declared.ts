@@ -1,6 +1,6 @@
 /** The backend that the configuration asks for, and the settings that `-backend-config` adds to it. */
 import path from "node:path";
-import { fail, throwIfErrors } from "../../base/diagnostics.ts";
+import { fail, throwIfErrors, withoutExcerpts } from "../../base/diagnostics.ts";
 import { readTextFile } from "../../base/files.ts";
 import { isJsonObject } from "../../base/json.ts";
 import type { Json } from "../../base/json.ts";
@@ -33,10 +33,15 @@ function settingTypes(type: string): Map<string, Type> {
 export function checkSetting(type: string, name: string, value: Value, subject?: SourceRange): Value {
   const types = settingTypes(type);
   const unknown = (setting: string, known: Iterable<string>, within = ""): never =>
-    fail("Invalid backend configuration argument", `The ${type} backend has no setting "${within}${setting}".${didYouMean(setting, known)}`, subject);
+    fail(
+      "Invalid backend configuration argument",
+      `The ${type} backend has no setting "${within}${setting}".${didYouMean(setting, known)}`,
+      subject,
+    );
   const wanted = types.get(name) ?? unknown(name, types.keys());
   if (wanted.kind === "object" && isMapping(value)) {
-    for (const key of value.entries.keys()) if (!wanted.attributes.has(key)) unknown(key, wanted.attributes.keys(), `${name}.`);
+    for (const key of value.entries.keys())
+      if (!wanted.attributes.has(key)) unknown(key, wanted.attributes.keys(), `${name}.`);
   }
   try {
     return convert(value, wanted);
@@ -50,7 +55,10 @@ function readSettings(type: string, body: Body): Map<string, Value> {
   const { attributes, diagnostics } = body.content({ attributes: [...settingTypes(type).keys()] });
   throwIfErrors(diagnostics);
   return new Map(
-    Array.from(attributes, ([name, { expression }]) => [name, checkSetting(type, name, evaluateConstant(expression), expression.range)]),
+    Array.from(attributes, ([name, { expression }]) => [
+      name,
+      checkSetting(type, name, evaluateConstant(expression), expression.range),
+    ]),
   );
 }
 
@@ -79,31 +87,45 @@ export function findDeclaredBackend(cwd: string): DeclaredBackend | undefined {
   return found && declaredByBlock({ ...found, type: found.labels[0] ?? found.type });
 }
 
-/** Each argument is `NAME=VALUE` or a file of settings. Later ones win. */
-export function withOverrides({ type, settings }: DeclaredBackend, overrides: readonly string[], cwd: string): DeclaredBackend {
-  const merged = new Map(settings);
-  for (const override of overrides) {
-    const equals = override.indexOf("=");
-    if (equals < 0) {
-      const { body, diagnostics } = parseAnyFile(readTextFile(path.resolve(cwd, override), override));
-      throwIfErrors(diagnostics);
-      for (const [name, value] of readSettings(type, body)) merged.set(name, value);
-      continue;
-    }
-    const [name, text] = [override.slice(0, equals).trim(), override.slice(equals + 1)];
-    const isExpression = !["string", "number", "bool"].includes(settingTypes(type).get(name)?.kind ?? "string");
-    const value = isExpression ? evaluateConstant(parseExpression({ name: `-backend-config=${name}`, text })) : stringValue(text);
-    merged.set(name, checkSetting(type, name, value));
+function readOverride(type: string, override: string, cwd: string): SettingValues {
+  const equals = override.indexOf("=");
+  if (equals < 0) {
+    const { body, diagnostics } = parseAnyFile(readTextFile(path.resolve(cwd, override), override));
+    throwIfErrors(diagnostics);
+    return readSettings(type, body);
   }
-  return { type, settings: merged };
+  const [name, text] = [override.slice(0, equals).trim(), override.slice(equals + 1)];
+  const isExpression = !["string", "number", "bool"].includes(settingTypes(type).get(name)?.kind ?? "string");
+  const value = isExpression
+    ? evaluateConstant(parseExpression({ name: `-backend-config=${name}`, text }))
+    : stringValue(text);
+  return new Map([[name, checkSetting(type, name, value)]]);
+}
+
+/** Each argument is `NAME=VALUE` or a file of settings. Later ones win. */
+export function withOverrides(
+  { type, settings }: DeclaredBackend,
+  overrides: readonly string[],
+  cwd: string,
+): DeclaredBackend {
+  try {
+    const given = overrides.flatMap((override) => [...readOverride(type, override, cwd)]);
+    return { type, settings: new Map([...settings, ...given]) };
+  } catch (thrown) {
+    throw withoutExcerpts(thrown);
+  }
 }
 
 export function withoutNulls(json: Readonly<Record<string, Json | undefined>>): Record<string, Json> {
   const members = Object.entries(json).filter((member): member is [string, Json] => (member[1] ?? null) !== null);
   members.sort(([a], [b]) => compareStrings(a, b));
-  return Object.fromEntries(members.map(([name, member]) => [name, isJsonObject(member) ? withoutNulls(member) : member]));
+  return Object.fromEntries(
+    members.map(([name, member]) => [name, isJsonObject(member) ? withoutNulls(member) : member]),
+  );
 }
 
 export function settingsToJson(settings: SettingValues): Record<string, Json> {
-  return withoutNulls(Object.fromEntries(Array.from(settings, ([name, value]) => [name, valueToJson(value, value.type)])));
+  return withoutNulls(
+    Object.fromEntries(Array.from(settings, ([name, value]) => [name, valueToJson(value, value.type)])),
+  );
 }

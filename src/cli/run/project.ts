@@ -14,6 +14,7 @@ import { localExec } from "../../providers/local-exec.ts";
 import type { Provisioner } from "../../providers/provisioner.ts";
 import type { OpenIntent } from "../../state/recorder.ts";
 import type { StateContents } from "../../state/state.ts";
+import { Secrets } from "../../values/secrets.ts";
 import type { Value } from "../../values/value.ts";
 import { currentWorkspace } from "../backend/workspace.ts";
 import { readConfiguration } from "../configuration.ts";
@@ -84,10 +85,12 @@ export async function withEngine<T>(
 ): Promise<T> {
   const { engine: settings, coordinator } = readSettings(workplace.cwd, workplace.env);
   const installed = await providersFor(workplace, configuration, state, openIntents);
+  const secrets = new Secrets();
   const engine = new Engine({
     ...workplace,
     program,
-    providers: await providerLookup(workplace, installed),
+    providers: await providerLookup(workplace, installed, secrets),
+    secrets,
     provisioners: provisionersFor(workplace),
     settings: { ...settings, parallelism: parallelism ?? settings.parallelism },
     coordinator:

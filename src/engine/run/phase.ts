@@ -121,6 +121,7 @@ export class Phase {
     try {
       const config = await this.evaluation.providerConfig(address);
       given.push(markSensitiveAttributes(providers.schema(address.source).config, config));
+      this.runtime.secrets?.note(given[0]!);
       return await use(given[0]!, this.call(owner));
     } catch (thrown) {
       return rethrowFor(owner, thrown, this.signal);

@@ -2,11 +2,8 @@ import { DiagnosticError, diagnosticsOf } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import type { Path } from "../../values/path.ts";
-import { deepMarks, isMapping, isSequence } from "../../values/value.ts";
+import { Secrets, secretsIn } from "../../values/secrets.ts";
 import type { Value } from "../../values/value.ts";
-
-/** Blanking out anything shorter would garble messages, and give the secret away by where the blanks fall. */
-const SHORTEST_SECRET = 4;
 
 /** The diagnostics of one phase. Many instances may fail for one reason, which is told once. */
 export class Problems {
@@ -57,13 +54,11 @@ export interface Owner {
 /** Points a provider's diagnostic at the configuration, and takes out any secret that it quotes. */
 export function attribute(diagnostic: Diagnostic, owner: Owner): Diagnostic {
   if (diagnostic.subject || diagnostic.address) return diagnostic;
-  const secrets = owner.given.flatMap((value) => secretsIn(value, false)).sort((a, b) => b.length - a.length);
-  const redact = (text: string): string =>
-    secrets.reduce((result, secret) => result.replaceAll(secret, "(sensitive value)"), text);
+  const secrets = new Secrets(owner.given);
   return {
     ...diagnostic,
-    summary: redact(diagnostic.summary),
-    detail: diagnostic.detail && redact(diagnostic.detail),
+    summary: secrets.redact(diagnostic.summary),
+    detail: diagnostic.detail && secrets.redact(diagnostic.detail),
     address: owner.address,
     subject: owner.rangeOf(diagnostic.attribute ?? []),
   };
@@ -77,15 +72,5 @@ export function rethrowFor(owner: Owner, thrown: unknown, signal: AbortSignal): 
 
 export function quotesSecret(text: string, values: readonly Value[]): boolean {
   const lower = text.toLowerCase();
-  return values.some((value) => secretsIn(value, false).some((secret) => lower.includes(secret.toLowerCase())));
-}
-
-function secretsIn(value: Value, insideSecret: boolean): string[] {
-  const secret = insideSecret || value.marks !== 0;
-  if (!secret && deepMarks(value) === 0) return [];
-  if (value.kind === "string") {
-    return value.value.length < SHORTEST_SECRET ? [] : [value.value, JSON.stringify(value.value).slice(1, -1)];
-  }
-  const members = isMapping(value) ? [...value.entries.values()] : isSequence(value) ? value.items : [];
-  return members.flatMap((member) => secretsIn(member, secret));
+  return values.some((value) => secretsIn(value).some((secret) => lower.includes(secret.toLowerCase())));
 }

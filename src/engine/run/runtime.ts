@@ -1,6 +1,7 @@
 import type { Clock, Random } from "../../base/clock.ts";
 import type { Emit } from "../../base/events.ts";
 import type { Provisioner } from "../../providers/provisioner.ts";
+import type { Secrets } from "../../values/secrets.ts";
 import type { Program } from "../program.ts";
 import type { RetrySettings } from "../rules/rule.ts";
 import type { Rulebook } from "../rules/rulebook.ts";
@@ -21,6 +22,7 @@ export interface Runtime {
   readonly random: Random;
   readonly emit: Emit;
   readonly signal: AbortSignal;
+  readonly secrets?: Secrets;
   /** An id for a step or barrier. */
   readonly nextId: () => number;
 }

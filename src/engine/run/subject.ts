@@ -128,6 +128,7 @@ export class Subject implements Owner {
   guard(value: Value): Value {
     const marked = markSensitiveAttributes(this.schema.block, value);
     this.given.push(marked);
+    this.phase.runtime.secrets?.note(marked);
     return marked;
   }
 

@@ -80,6 +80,7 @@ function expand({ block, content, repetition }: BlockLayout, frame: Frame, origi
   const marks = origin.marks | collection.marks;
   if (collection.kind === "unknown") return add(frame, { marks, unknown: true }, "");
   forEachElement(collection, (key, value) => {
+    frame.budget.produce();
     const inner = bind(frame, repetition.iterator, mark(objectValue({ key, value }), collection.marks));
     const label = repetition.label ? labelOf(repetition.label, inner) : "";
     if (label !== undefined) add(inner, { marks, unknown: false }, label);

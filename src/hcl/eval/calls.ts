@@ -23,6 +23,7 @@ import type { TypeConstraint } from "../type-constraint.ts";
 import { compile } from "./compile.ts";
 import { ANYTHING, converted, report, reportThrown, takeFaults } from "./frame.ts";
 import type { Compiled, Fault, Frame } from "./frame.ts";
+import { withinLimits } from "./limits.ts";
 import { functionContext } from "./render.ts";
 
 /** From this size, a call with the same arguments as the last is not worked out again. */
@@ -118,7 +119,7 @@ function compileBuiltIn(node: Call, fn: HclFunction, compiledArgs: Arguments): C
     if (!args) return ANYTHING;
     if (last?.args.length === args.length && last.args.every((arg, i) => arg === args[i])) return last.result;
     try {
-      const result = callFunction(fn, args, functionContext(frame.scope!));
+      const result = withinLimits(callFunction(fn, args.map(withinLimits), functionContext(frame.scope!)));
       if (repeatable && args.some(isLarge)) last = { args, result };
       return result;
     } catch (thrown) {

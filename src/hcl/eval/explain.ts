@@ -14,6 +14,7 @@ import { formatTraversal } from "../static.ts";
 import { compileTraversal } from "./access.ts";
 import { newFrame } from "./frame.ts";
 import type { Compiled, Fault, Frame } from "./frame.ts";
+import { LimitExceeded, withinLimits } from "./limits.ts";
 
 const MAX_ERRORS = 50;
 const MAX_VALUES = 20;
@@ -76,8 +77,9 @@ export function run(code: Compiled, scope: Scope | undefined, range: SourceRange
   const frame = newFrame(scope);
   let value: Value;
   try {
-    value = code(frame);
+    value = withinLimits(code(frame));
   } catch (thrown) {
+    if (thrown instanceof LimitExceeded) fail("Value too large", `This ${thrown.message}, which is the limit.`, range);
     if (!(thrown instanceof RangeError)) throw thrown;
     fail("Value too large", "This gives a value that is too long or too deeply nested to work with.", range);
   }

@@ -15,6 +15,7 @@ import { isMapping, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Expression } from "../ast.ts";
 import type { Scope } from "../scope.ts";
+import { LoopBudget } from "./limits.ts";
 
 export interface Fault {
   readonly diagnostic: Diagnostic;
@@ -36,6 +37,7 @@ export interface Frame {
   readonly bindings: Binding | undefined;
   /** Shared by all the frames of one evaluation. */
   readonly faults: Fault[];
+  readonly budget: LoopBudget;
   /** Loops pass a collection's marks down to its elements, so that messages hide them. */
   readonly redacting: boolean;
 }
@@ -45,11 +47,11 @@ export type Compiled = (frame: Frame) => Value;
 export const ANYTHING: Value = unknownValue(DYNAMIC);
 
 export function newFrame(scope: Scope | undefined): Frame {
-  return { scope, bindings: undefined, faults: [], redacting: false };
+  return { scope, bindings: undefined, faults: [], budget: new LoopBudget(), redacting: false };
 }
 
-export function bind({ scope, bindings, faults, redacting }: Frame, name: string, value: Value): Frame {
-  return { scope, bindings: { name, value, outer: bindings }, faults, redacting };
+export function bind({ scope, bindings, faults, budget, redacting }: Frame, name: string, value: Value): Frame {
+  return { scope, bindings: { name, value, outer: bindings }, faults, budget, redacting };
 }
 
 export function boundValue(frame: Frame, name: string): Value | undefined {

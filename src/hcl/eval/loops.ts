@@ -10,6 +10,9 @@ import { describeKey, objectKey } from "./constructors.ts";
 import { ANYTHING, bind, converted, report, takeFaults } from "./frame.ts";
 import type { Compiled, Frame } from "./frame.ts";
 
+/** A loop that has gone wrong this often has nothing new to say. */
+const MAX_FAULTS = 1000;
+
 /** A set's elements are their own keys. */
 export function forEachElement(collection: Value, visit: (key: Value, value: Value) => void): void {
   if (isMapping(collection)) for (const [key, value] of collection.entries) visit(stringValue(key), value);
@@ -45,7 +48,10 @@ export function compileFor(node: ForExpression): Compiled {
     const groups = new Map<string, Value[]>();
     let marks = collection.marks;
     let known = true;
+    const tooManyFaults = outer.faults.length + MAX_FAULTS;
     forEachElement(collection, (elementKey, element) => {
+      outer.budget.iterate();
+      if (outer.faults.length > tooManyFaults) return void (known = false);
       const frame = enter(outer, mark(elementKey, hidden), mark(element, hidden));
       if (filter) {
         const included = filter(frame);
@@ -53,6 +59,7 @@ export function compileFor(node: ForExpression): Compiled {
         known &&= included.kind === "bool";
         if (included.kind !== "bool" || !included.value) return;
       }
+      outer.budget.produce();
       if (!keyOf) return void items.push(valueOf(frame));
       const key = objectKey(keyOf(frame), node.key!, frame, "Invalid object key");
       marks |= key.marks;

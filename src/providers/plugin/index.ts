@@ -3,6 +3,7 @@ import type { ProviderSource } from "../../base/address.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Emit } from "../../base/events.ts";
 import type { Environment } from "../../base/package.ts";
+import type { Secrets } from "../../values/secrets.ts";
 import type { ProviderFactory } from "../provider.ts";
 import { Launcher } from "./launcher.ts";
 import { CrashReport } from "./supervision/crash-report.ts";
@@ -24,6 +25,8 @@ export interface PluginOptions {
   /** Must still be heard when providers are closed, which is when crashes are summed up in one warning. */
   readonly emit: Emit;
   readonly clock: Clock;
+  /** Kept out of the plugin's log lines and crash traces. */
+  readonly secrets?: Secrets;
 }
 
 export function pluginFactory(options: PluginOptions): ProviderFactory {

@@ -69,10 +69,11 @@ export class Launcher {
   /** Tries again only when the process was killed from outside: any other failure would just happen again. */
   private async launch<T>(prepare: (process: PluginProcess) => Promise<T>): Promise<T> {
     const { LaunchFailed, PluginProcess } = await import("./process/plugin-process.ts");
-    const { env, emit, executable } = this.options;
+    const { env, emit, executable, secrets } = this.options;
     const { report } = this;
     const logging = [env.TF_LOG, env.TF_LOG_PROVIDER].some((level) => level && level.toLowerCase() !== "off");
-    const log = (line: string): void => emit({ type: "log", message: `${report.provider}: ${line}` });
+    const log = (line: string): void =>
+      emit({ type: "log", message: `${report.provider}: ${secrets?.redact(line) ?? line}` });
 
     for (let attempt = 1; ; attempt++) {
       let process: PluginProcess | undefined;

@@ -11,6 +11,7 @@ import path from "node:path";
 import type { Clock } from "../../../base/clock.ts";
 import { messageOf, systemCode } from "../../../base/diagnostics.ts";
 import type { Environment } from "../../../base/package.ts";
+import type { Secrets } from "../../../values/secrets.ts";
 import type { Channel } from "../wire/channel.ts";
 import { selfSignedCertificate } from "./certificate.ts";
 import { connect, handshakeEnvironment, parseHandshake } from "./handshake.ts";
@@ -26,6 +27,7 @@ export interface LaunchOptions {
   readonly clock: Clock;
   /** Given only when the user asked for logs. */
   readonly log?: (line: string) => void;
+  readonly secrets?: Secrets;
 }
 
 export interface Death {
@@ -101,9 +103,13 @@ export class PluginProcess {
     return plugin;
   }
 
-  private constructor({ executable, cwd, env, clock, log }: LaunchOptions, handshake: Environment, folder: string) {
+  private constructor(
+    { executable, cwd, env, clock, log, secrets }: LaunchOptions,
+    handshake: Environment,
+    folder: string,
+  ) {
     this.clock = clock;
-    this.stderr = new StderrWatcher(log);
+    this.stderr = new StderrWatcher(log, secrets);
     // The SDKs trace every call unless told not to, which doubles a plugin's CPU time.
     const quiet = log ? {} : { TF_LOG_SDK: "off" };
     const removeFolder = (): void => fs.rmSync(folder, { recursive: true, force: true });

@@ -1,4 +1,5 @@
 /** Watches a plugin's stderr for a Go crash. Ordinary log lines may hold secrets, so no more than a tail is kept. */
+import type { Secrets } from "../../../values/secrets.ts";
 
 const CRASH_START = /^(?:panic: |fatal error: |WARNING: DATA RACE|SIG(?:SEGV|BUS|ILL|FPE): ).*/m;
 const DATA_RACE = /^(?:fatal error: concurrent map |WARNING: DATA RACE)/m;
@@ -20,8 +21,10 @@ export class StderrWatcher {
   private partial = "";
   private trace: string | undefined;
   private readonly log: ((line: string) => void) | undefined;
+  private readonly secrets: Secrets | undefined;
 
-  constructor(log?: (line: string) => void) {
+  constructor(log?: (line: string) => void, secrets?: Secrets) {
+    this.secrets = secrets;
     this.log = log;
   }
 
@@ -39,12 +42,13 @@ export class StderrWatcher {
   panic(): Panic | undefined {
     this.scan(this.partial);
     this.partial = "";
-    const { trace } = this;
-    if (trace === undefined) return undefined;
-    const headline = CRASH_START.exec(trace)![0]
+    if (this.trace === undefined) return undefined;
+    const trace = this.secrets?.redact(this.trace) ?? this.trace;
+    const headline = /.*/
+      .exec(trace)![0]
       .slice(0, MAX_HEADLINE_CHARS)
       .replace(/\p{Cc}/gu, " ");
-    return { headline, trace, dataRace: DATA_RACE.test(trace) };
+    return { headline, trace, dataRace: DATA_RACE.test(this.trace) };
   }
 
   private scan(lines: string): void {

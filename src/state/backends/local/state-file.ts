@@ -42,6 +42,17 @@ function overwrite(descriptor: number, bytes: Uint8Array): void {
   fs.fdatasyncSync(descriptor);
 }
 
+/** Terraform leaves a state readable by all. One that its group may write to is shared on purpose, and stays so. */
+function makePrivate(descriptor: number): void {
+  const { mode, uid } = fs.fstatSync(descriptor);
+  const unwanted = mode & (mode & fs.constants.S_IWGRP ? 0o007 : 0o077);
+  try {
+    if (unwanted !== 0 && uid === process.getuid?.()) fs.fchmodSync(descriptor, mode & ~unwanted);
+  } catch {
+    // Some file systems have no permissions to set, and saving matters more.
+  }
+}
+
 function dropCopy(file: string): void {
   fs.rmSync(copyOf(file), { force: true });
   removeFolderIfEmpty(sideFolder(file));
@@ -83,6 +94,7 @@ export function writeStateFile(file: string, locked: number | undefined, bytes: 
     makePrivateFolder(sideFolder(file));
     replaceFile(copyOf(file), bytes);
     for (const folder of [sideFolder(file), path.dirname(file)]) syncFolder(folder);
+    makePrivate(descriptor);
     overwrite(descriptor, bytes);
     dropCopy(file);
   } catch (thrown) {

@@ -1,0 +1,26 @@
+/** Keeps a failure to print from ending a run, and from going unnoticed. */
+import fs from "node:fs";
+import { systemCode } from "../base/diagnostics.ts";
+
+/** Calls `onLoss` once if output could not be stored. A reader that has gone, such as `head`, wanted no more. */
+export function guardStreams(onLoss: (cause: unknown) => void): void {
+  const { stdout, stderr } = process;
+  let lost = false;
+  function failed(cause: unknown): void {
+    if (lost || ["EPIPE", "ECONNRESET"].includes(systemCode(cause) ?? "") || stdout.isTTY) return;
+    lost = true;
+    onLoss(cause);
+  }
+  stderr.on("error", () => {});
+  stdout.on("error", failed);
+  if (!fs.fstatSync(stdout.fd).isFile()) return;
+  // Node takes a short write to a file for a whole one, so `state pull > copy` on a full disk would seem to succeed.
+  stdout._write = (chunk: Buffer, _encoding, done): void => {
+    try {
+      if (!lost) fs.writeFileSync(stdout.fd, chunk);
+    } catch (thrown) {
+      failed(thrown);
+    }
+    done();
+  };
+}
