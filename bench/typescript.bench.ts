@@ -10,6 +10,8 @@ const BUCKET = '("a", { name: "n", location: "EU" })';
 const PROGRAMS = {
   "google.js": `bindings.storage_bucket${BUCKET}`,
   "google/storage.js": `bindings.bucket${BUCKET}`,
+  "gcp.js": 'bindings.run_v2_service("a", { service_id: "a", template: {} })',
+  "gcp/run.js": 'bindings.v2_service("a", { service_id: "a", template: {} })',
 };
 
 async function seconds(work) {
