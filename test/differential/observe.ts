@@ -78,7 +78,9 @@ export function summarizeState(dir) {
 export function observeTerraform(dir, flags) {
   const run = (...args) =>
     spawnSync(tool("terraform"), args, { cwd: dir, env: cleanEnvironment(dir), encoding: "utf8" });
-  run("get");
+  const manifest = path.join(dir, ".terraform/modules/modules.json");
+  const call = /^module "(\w+)"/m.exec(fs.readFileSync(path.join(dir, "main.tf"), "utf8"))?.[1];
+  if (call && !fs.existsSync(manifest)) run("get");
   const planned = run("plan", "-no-color", "-out=saved", ...flags);
   if (planned.status !== 0) return { planned: false, errors: planned.stderr };
 
