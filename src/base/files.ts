@@ -42,7 +42,8 @@ export function readBytes(path: string, name: string = path, maxBytes: number = 
   let descriptor: number | undefined;
   try {
     descriptor = openSync(path, "r");
-    const { size } = fstatSync(descriptor);
+    // It may be a pipe, and without `bigint` that would stop Node 20's `require` from following links.
+    const size = Number(fstatSync(descriptor, { bigint: true }).size);
     if (size > maxBytes) refuseSize(name, maxBytes);
     let buffer = Buffer.allocUnsafe(size + 1);
     for (let length = 0; ;) {

@@ -13,7 +13,8 @@ export function guardStreams(onLoss: (cause: unknown) => void): void {
   }
   stderr.on("error", () => {});
   stdout.on("error", failed);
-  if (!fs.fstatSync(stdout.fd).isFile()) return;
+  // After a plain `fstatSync` of a pipe, Node 20's `require` stops following links, which breaks an install by pnpm.
+  if (!fs.fstatSync(stdout.fd, { bigint: true }).isFile()) return;
   // Node takes a short write to a file for a whole one, so `state pull > copy` on a full disk would seem to succeed.
   stdout._write = (chunk: Buffer, _encoding, done): void => {
     try {
