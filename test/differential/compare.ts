@@ -32,11 +32,14 @@ export async function compareSeed(seed, base) {
     const ours = await observeTandem(ourDir, flags);
     const known = ours.planned && TERRAFORM_GIVES_UP.find(({ message }) => theirs.errors.includes(message));
     if (known) return { tally: { ...tally, [known.name]: 1 }, differences: [] };
+    // Tandem also deletes an object that an earlier run deposed before whatever that object used.
+    const hadDeposed = ours.changes?.some((line) => line.includes(" deposed "));
+    const ourOrder = hadDeposed ? ours.order.filter((line) => theirs.order?.includes(line)) : ours.order;
     const outcome = ({ planned, applied }) => [planned ? (applied ? "applied" : "failed to apply") : "failed to plan"];
     const differences = [
       ...linesThatDiffer("outcome", outcome(theirs), outcome(ours)),
       ...linesThatDiffer("plan", theirs.changes, ours.changes),
-      ...linesThatDiffer("order", theirs.order, ours.order),
+      ...linesThatDiffer("order", theirs.order, ourOrder),
       ...linesThatDiffer("state", summarizeState(theirDir), summarizeState(ourDir)),
     ];
     if (differences.length > 0) {
