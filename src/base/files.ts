@@ -37,26 +37,30 @@ function refuseSize(name: string, maxBytes: number): never {
   fail("File too large", `${name} is larger than the limit of ${Math.floor(maxBytes / MIB)} MiB.`);
 }
 
-/** Stops at the limit even when the size is not known beforehand, as with a pipe. */
-export function readBytes(path: string, name: string = path, maxBytes: number = MAX_TEXT_FILE_BYTES): Buffer {
-  let descriptor: number | undefined;
+/** Undefined past the limit, even when the size is not known beforehand, as with a pipe. Throws as `fs` does. */
+export function readUpTo(path: string, maxBytes: number): Buffer | undefined {
+  const descriptor = openSync(path, "r");
   try {
-    descriptor = openSync(path, "r");
-    // It may be a pipe, and without `bigint` that would stop Node 20's `require` from following links.
-    const size = Number(fstatSync(descriptor, { bigint: true }).size);
-    if (size > maxBytes) refuseSize(name, maxBytes);
+    const { size } = fstatSync(descriptor);
+    if (size > maxBytes) return undefined;
     let buffer = Buffer.allocUnsafe(size + 1);
     for (let length = 0; ;) {
       const count = readSync(descriptor, buffer, length, buffer.length - length, null);
       if (count === 0) return buffer.subarray(0, length);
       length += count;
-      if (length > maxBytes) refuseSize(name, maxBytes);
+      if (length > maxBytes) return undefined;
       if (length === buffer.length) buffer = Buffer.concat([buffer], Math.min(maxBytes + 1, length * 2 + MIB));
     }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+export function readBytes(path: string, name: string = path, maxBytes: number = MAX_TEXT_FILE_BYTES): Buffer {
+  try {
+    return readUpTo(path, maxBytes) ?? refuseSize(name, maxBytes);
   } catch (thrown) {
     throw fileError(thrown, "read", name);
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 

@@ -14,12 +14,12 @@ export interface ProviderCall {
   readonly range: SourceRange;
 }
 
-/** Hears of each reference and call. */
-type Visit = (node: Traversal | Call) => void;
+/** Hears of each reference and call. It is dormant in the content of a `dynamic` block, which may never be evaluated. */
+type Visit = (node: Traversal | Call, dormant?: boolean) => void;
 
 function without(names: readonly (string | undefined)[], visit: Visit): Visit {
-  return (node) => {
-    if (node.kind === "call" || !names.includes(node.root)) visit(node);
+  return (node, dormant) => {
+    if (node.kind === "call" || !names.includes(node.root)) visit(node, dormant);
   };
 }
 
@@ -114,7 +114,10 @@ function walkDynamic(type: string | undefined, body: Body, visit: Visit): void {
   const { attributes, remainder } = body.partialContent({ attributes: ["for_each", "iterator"] });
   walkAll([attributes.get("for_each")?.expression], visit);
   const iterator = attributes.get("iterator");
-  walkBody(remainder, without([iterator ? asKeyword(iterator.expression) : type], visit));
+  walkBody(
+    remainder,
+    without([iterator ? asKeyword(iterator.expression) : type], (node) => visit(node, true)),
+  );
 }
 
 function collect(subject: Expression | Body): (Traversal | Call)[] {
@@ -128,6 +131,13 @@ function collect(subject: Expression | Body): (Traversal | Call)[] {
 /** In source order, with repeats, and without the names that `for` expressions and `dynamic` blocks bind. */
 export function references(subject: Expression | Body): Traversal[] {
   return collect(subject).filter((node) => node.kind === "traversal");
+}
+
+/** The references in the content of the body's `dynamic` blocks. */
+export function dormantReferences(body: Body): Set<Traversal> {
+  const found = new Set<Traversal>();
+  walkBody(body, (node, dormant) => void (dormant && node.kind === "traversal" && found.add(node)));
+  return found;
 }
 
 export { references as bodyReferences };

@@ -19,6 +19,7 @@ const BLOW_UPS: Record<string, [string, RegExp]> = {
     /1024 values[^]*width[^]*5000000/,
   ],
   "nested loops, even inside try": [output(`try(${CUBE}, null)`), /loops that make more than 5000000/],
+  "a file with no end": [output('file("/dev/zero")'), /limit of 256 MiB/],
   "a list that doubles": [chain(60, (last) => `[${last}, ${last}]`), /written out/],
   "a string that doubles": [chain(60, (last) => `"\${${last}}\${${last}}"`), /Value too large/],
   "a value too deep for the state": [chain(201, (last) => `[${last}]`), /nested more than 200 deep/],

@@ -21,7 +21,7 @@ export function schemaOf(host: Host, { provider, mode, type }: Block): BlockSche
 export function checkAgainstSchemas({ host, graph }: Validation, references: readonly Reference[]): void {
   const problems = new Problems();
   problems.each(references, (reference) => {
-    if (reference.kind !== "resource") return;
+    if (reference.kind !== "resource" || reference.dormant) return;
     const { node, key, traversal, consumed } = reference;
     const block = graph.outline.blocks.get(node.id)!;
     const schema = schemaOf(host, block);

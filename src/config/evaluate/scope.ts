@@ -1,6 +1,6 @@
 /** Gives references their values. Whatever an expression refers to has been evaluated before it is. */
 import { formatKey, instanceAddress } from "../../base/address.ts";
-import { fail } from "../../base/diagnostics.ts";
+import { fail, throwIfErrors } from "../../base/diagnostics.ts";
 import type { Host } from "../../engine/program.ts";
 import type { Traversal } from "../../hcl/ast.ts";
 import type { Resolved, Scope } from "../../hcl/scope.ts";
@@ -117,6 +117,7 @@ export class InstanceScope implements Scope {
   }
 
   resolve(traversal: Traversal): Resolved {
+    throwIfErrors(this.#instance.graph.faulty.get(traversal) ?? []);
     const reference = resolveReference(this.#instance.graph, traversal);
     return { value: this.#valueOf(reference), consumed: reference.consumed };
   }

@@ -31,6 +31,7 @@ function declareModule(tree: ModuleTree, all: GraphNode[]): ModuleGraph {
     resources: new Map(),
     modules: new Map(),
     resolved: new Map(),
+    faulty: new Map(),
   };
   const prefix = tree.caller ? `${formatModule(tree.path)}.` : "";
   const common = (local: string): Pick<GraphNode, "owner" | "id" | "references" | "needs"> => ({

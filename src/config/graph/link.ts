@@ -1,10 +1,10 @@
 /** Joins each node to what it refers to, and checks that it may refer to that. */
-import { fail } from "../../base/diagnostics.ts";
+import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import { didYouMean } from "../../base/text.ts";
 import type { Expression, Traversal } from "../../hcl/ast.ts";
 import type { Body } from "../../hcl/body.ts";
-import { providerCalls, references } from "../../hcl/references.ts";
+import { dormantReferences, providerCalls, references } from "../../hcl/references.ts";
 import type { KeyedReference, Repeatable, Rule } from "../load/model.ts";
 import type { Problems } from "../problems.ts";
 import type { GraphNode, ModuleGraph, Reference, ResourceNode, VariableNode } from "./nodes.ts";
@@ -63,11 +63,19 @@ export function referencesIn(
       const detail = `To call its functions, list "${provider}" in this module's required_providers.`;
       problems.error("Unknown provider function", detail + didYouMean(provider, requiredProviders.keys()), range);
     }
-    return problems.each(references(part), (traversal) => {
-      const reference = resolveReference(graph, traversal);
-      checkSetting(reference, setting);
-      return reference;
+    const dormant = "kind" in part ? undefined : dormantReferences(part);
+    const linked = problems.each(references(part), (traversal): Reference[] => {
+      try {
+        const reference = resolveReference(graph, traversal);
+        checkSetting(reference, setting);
+        return [dormant?.has(traversal) ? { ...reference, dormant: true } : reference];
+      } catch (thrown) {
+        if (!dormant?.has(traversal)) throw thrown;
+        graph.faulty.set(traversal, diagnosticsOf(thrown));
+        return [];
+      }
     });
+    return linked.flat();
   });
 }
 

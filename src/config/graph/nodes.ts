@@ -1,4 +1,5 @@
 /** The static graph of a configuration: one node for each thing that is declared, in each place its module is called. */
+import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { InstanceKey } from "../../base/address.ts";
 import type { Traversal } from "../../hcl/ast.ts";
 import type {
@@ -53,6 +54,8 @@ export interface ModuleGraph {
   readonly resources: Map<string, ResourceNode>;
   readonly modules: Map<string, WholeNode>;
   readonly resolved: Map<Traversal, Reference>;
+  /** Mistaken references in `dynamic` blocks. As in Terraform, they are errors only once such a block is made. */
+  readonly faulty: Map<Traversal, readonly Diagnostic[]>;
 }
 
 export const CONTEXT_NAMES = [
@@ -66,7 +69,12 @@ export const CONTEXT_NAMES = [
   "terraform.applying",
 ] as const;
 
-export type Reference = { readonly traversal: Traversal; readonly consumed: number } & (
+export type Reference = {
+  readonly traversal: Traversal;
+  readonly consumed: number;
+  /** It stands in a `dynamic` block, which may never be made. */
+  readonly dormant?: boolean;
+} & (
   | { readonly kind: "context"; readonly name: (typeof CONTEXT_NAMES)[number] | "self" }
   | { readonly kind: "value"; readonly node: VariableNode | LocalNode }
   /** `key` is set when the reference names one instance. */
