@@ -42,6 +42,17 @@ export function setMember(object: Record<string, Json | undefined>, key: string,
   else Object.defineProperty(object, key, { value: member, enumerable: true, writable: true, configurable: true });
 }
 
+/** The order of an object's members does not count. */
+export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b || typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
+  if (isJsonArray(a)) return isJsonArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
+  if (!isJsonObject(a) || !isJsonObject(b)) return stringifyJson(a) === stringifyJson(b);
+  const keys = Object.keys(a);
+  return (
+    keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameJson(a[key], b[key]))
+  );
+}
+
 /** A plain number if that prints as exactly `text`. */
 export function jsonNumber(text: string): number | JsonNumber {
   const double = Number(text);

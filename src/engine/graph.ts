@@ -1,4 +1,11 @@
 /** Work that is ordered by "runs after" edges. Nothing here recurses, so a chain may be any length. */
+import type { Clock } from "../base/clock.ts";
+
+/**
+ * How much work starts in one turn of the event loop. Quick work then ends, and is collected cheaply, before more
+ * begins; and signals and timers are heard meanwhile. It is no limit on how much may be running.
+ */
+const STARTS_PER_TURN = 200;
 
 export interface GraphNode {
   readonly id: number;
@@ -66,7 +73,7 @@ export function findCycles<T>(nodes: Iterable<T>, edgesOf: (node: T) => readonly
 }
 
 /** Runs each node of an acyclic graph once all before it have succeeded. A bug is thrown when the rest have ended. */
-export async function runGraph(nodes: readonly GraphNode[]): Promise<void> {
+export async function runGraph(nodes: readonly GraphNode[], clock: Clock): Promise<void> {
   interface Progress {
     readonly node: GraphNode;
     readonly followers: Progress[];
@@ -81,8 +88,11 @@ export async function runGraph(nodes: readonly GraphNode[]): Promise<void> {
 
   const bugs: unknown[] = [];
   await new Promise<void>((resolve) => {
-    let ready = [...progress.values()].filter((entry) => entry.waitingFor === 0);
+    const ready = [...progress.values()].filter((entry) => entry.waitingFor === 0);
+    let next = 0;
     let running = 0;
+    let allowance = STARTS_PER_TURN;
+    let paused = false;
 
     function finish(entry: Progress, ok: boolean): void {
       for (const follower of entry.followers) {
@@ -97,9 +107,21 @@ export async function runGraph(nodes: readonly GraphNode[]): Promise<void> {
       advance();
     }
 
+    function resume(): void {
+      paused = false;
+      allowance = STARTS_PER_TURN;
+      advance();
+    }
+
     function advance(): void {
       // Barriers finish at once and add to the list that is being walked.
-      for (const entry of ready) {
+      while (!paused && next < ready.length) {
+        if (allowance-- === 0) {
+          paused = true;
+          void clock.nextTurn().then(resume);
+          return;
+        }
+        const entry = ready[next++]!;
         if (entry.blocked) entry.node.skip?.();
         if (entry.blocked || !entry.node.work) {
           finish(entry, !entry.blocked);
@@ -114,8 +136,7 @@ export async function runGraph(nodes: readonly GraphNode[]): Promise<void> {
           },
         );
       }
-      ready = [];
-      if (running === 0) resolve();
+      if (running === 0 && !paused) resolve();
     }
 
     advance();
@@ -123,10 +144,19 @@ export async function runGraph(nodes: readonly GraphNode[]): Promise<void> {
   if (bugs.length > 0) throw bugs[0];
 }
 
-/** Like `Promise.all` over checks, but never leaves work running behind a rejection. */
-export async function allSucceed(work: readonly Promise<boolean>[]): Promise<boolean> {
+/** Like `Promise.all` over a check of each item, but never leaves work running behind a rejection. */
+export async function allSucceed<T>(
+  items: readonly T[],
+  clock: Clock,
+  work: (item: T) => Promise<boolean>,
+): Promise<boolean> {
+  const slices: Promise<PromiseSettledResult<boolean>[]>[] = [];
+  for (let start = 0; start < items.length; start += STARTS_PER_TURN) {
+    if (start > 0) await clock.nextTurn();
+    slices.push(Promise.allSettled(items.slice(start, start + STARTS_PER_TURN).map(work)));
+  }
   let ok = true;
-  for (const result of await Promise.allSettled(work)) {
+  for (const result of (await Promise.all(slices)).flat()) {
     if (result.status === "rejected") throw result.reason;
     ok &&= result.value;
   }

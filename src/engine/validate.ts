@@ -19,7 +19,7 @@ export async function validate(runtime: Runtime, problems: Problems): Promise<vo
     await problems.attempt(() => validateBlock(phase, block));
     return true;
   });
-  await runGraph([...nodes.values()]);
+  await runGraph([...nodes.values()], phase.runtime.clock);
   await Promise.all(outline.providers.map((block) => problems.attempt(() => validateProvider(phase, block))));
   if (!runtime.signal.aborted) problems.add((await phase.evaluation.conclude()).diagnostics);
 }

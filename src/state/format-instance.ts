@@ -1,7 +1,7 @@
 /** One instance's objects in state format 4. Each object's text is remembered, since most outlive many snapshots. */
 import { formatProvider } from "../base/address.ts";
 import type { ProviderAddress } from "../base/address.ts";
-import { isJsonArray, isJsonObject, stringifyJson } from "../base/json.ts";
+import { sameJson, stringifyJson } from "../base/json.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import { compareStrings } from "../base/text.ts";
 import { parseInstanceAddress, parseProviderAddress } from "../hcl/addresses.ts";
@@ -57,16 +57,6 @@ export function objectsText({ address: { key }, current, deposed }: InstanceStat
     texts.push(start + objectText(deposed!.get(name)!, name));
   }
   return texts.join(",");
-}
-
-function sameJson(a: Json | undefined, b: Json | undefined): boolean {
-  if (a === b || typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
-  if (isJsonArray(a)) return isJsonArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
-  if (!isJsonObject(a) || !isJsonObject(b)) return stringifyJson(a) === stringifyJson(b);
-  const keys = Object.keys(a);
-  return (
-    keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameJson(a[key], b[key]))
-  );
 }
 
 function sameObject(a: StoredObject | undefined, b: StoredObject | undefined): boolean {

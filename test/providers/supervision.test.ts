@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import tls from "node:tls";
 import { systemClock } from "../../src/base/clock.ts";
+import { selfSignedCertificate } from "../../src/providers/plugin/process/certificate.ts";
 import { fragilePlugin, isRunning, until } from "../support/fragile-plugin.ts";
 import { blockValue, openPlugin, testCall } from "../support/plugins.ts";
 
@@ -191,6 +193,19 @@ test("an unreadable reply to an apply leaves its outcome unknown", async (t) => 
   assert.deepEqual(
     [outcome.kind, outcome.retry, outcome.diagnostics[0].summary],
     ["unknown", false, "Provider returned an invalid reply"],
+  );
+});
+
+test("a server with another certificate than the plugin announced is sent nothing", async (t) => {
+  const fragile = fragilePlugin(t);
+  const other = new X509Certificate(selfSignedCertificate().cert).raw.toString("base64");
+  const executable = `${fragile.executable}.impostor`;
+  const script = `"${fragile.executable}" | { read line; echo "\${line%|*}|${other}"; cat; }`;
+  fs.writeFileSync(executable, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  await assert.rejects(open(t, fragile, { executable }).factory.schema(), /has another certificate/);
+  assert.deepEqual(
+    fragile.calls().map(({ method }) => method),
+    ["start"],
   );
 });
 

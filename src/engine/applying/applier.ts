@@ -88,7 +88,7 @@ export async function applyPlan(
         ephemerals,
         plan.changes.map(({ provider }) => provider),
       );
-    if (!problems.failed) await runGraph(steps.nodes);
+    if (!problems.failed) await runGraph(steps.nodes, runtime.clock);
     await (destroying ? concludeDestroy(plan, recorder) : concludeApply(plan, phase, recorder));
   } finally {
     await ephemerals.close();

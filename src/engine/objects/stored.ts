@@ -1,6 +1,6 @@
 /** Between the objects that providers handle and the form that state keeps them in. */
 import { sameItems } from "../../base/collections.ts";
-import { stringifyJson } from "../../base/json.ts";
+import { sameJson } from "../../base/json.ts";
 import type { Json } from "../../base/json.ts";
 import type { RemoteObject, StoredForm } from "../../providers/provider.ts";
 import { storedSensitivePaths, storeObject } from "../../state/objects.ts";
@@ -57,10 +57,6 @@ export function decodeStored(stored: StoredObject, { block }: ResourceSchema): V
   return value && markSensitiveAttributes(block, withStoredMarks(value, stored));
 }
 
-function sameJson(a: Json | undefined, b: Json | undefined): boolean {
-  return a === b || stringifyJson(a ?? null) === stringifyJson(b ?? null);
-}
-
 export function sameStored(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
   if (a === b || !a || !b) return a === b;
   return (
@@ -72,7 +68,7 @@ export function sameStored(a: StoredObject | undefined, b: StoredObject | undefi
     Buffer.compare(a.private ?? new Uint8Array(), b.private ?? new Uint8Array()) === 0 &&
     sameJson(a.attributes, b.attributes) &&
     sameJson(a.sensitiveAttributes, b.sensitiveAttributes) &&
-    sameJson(a.identity, b.identity)
+    sameJson(a.identity ?? null, b.identity ?? null)
   );
 }
 

@@ -33,7 +33,9 @@ export async function planDestroy(draft: Draft, phase: Phase): Promise<InstanceA
   try {
     await prepareProviders(phase, ephemerals, managed.map(providerOf));
     if (!phase.problems.failed)
-      await allSucceed(managed.map((instance) => phase.problems.attempt(() => planInstance(instance))));
+      await allSucceed(managed, phase.runtime.clock, (instance) =>
+        phase.problems.attempt(() => planInstance(instance)),
+      );
   } finally {
     await ephemerals.close();
   }

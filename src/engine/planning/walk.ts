@@ -38,7 +38,7 @@ export class Walk {
 
   async run(): Promise<void> {
     const phase = this.#phase;
-    const { structure } = phase.runtime;
+    const { structure, clock } = phase.runtime;
     const nodes = phase.blockNodes(this.#draft.scope.blocks, (block) =>
       block.mode === "ephemeral" ? this.ephemerals.open(block) : this.#planBlock(block),
     );
@@ -52,7 +52,7 @@ export class Walk {
       const named = instances.filter(({ address }) => this.#draft.scope.names(address));
       for (const group of groupBy(named, ({ provider }) => providerKey(provider)).values()) {
         add(id, structure.providerPrerequisites(group[0]!.provider), () =>
-          allSucceed(group.map((instance) => this.#planOrphan(instance, undefined, new Set()))),
+          allSucceed(group, clock, (instance) => this.#planOrphan(instance, undefined, new Set())),
         );
       }
     }
@@ -63,7 +63,7 @@ export class Walk {
         add(id, needs, () => phase.problems.attempt(() => this.#planUndeclaredImports(block)));
       }
     }
-    await runGraph([...nodes.values(), ...others]);
+    await runGraph([...nodes.values(), ...others], clock);
   }
 
   async #planBlock(block: Block): Promise<boolean> {
@@ -77,17 +77,17 @@ export class Walk {
     const requests = await this.#importsInto(block);
     for (const request of requests.values()) if (!declared.has(request.to.text)) targetDoesNotExist(request);
 
-    const work = addresses
-      .filter((address) => this.#draft.scope.includes(block, address))
-      .map((address) => this.#planInstance(block, address, requests.get(address.text)));
+    const inScope = (address: InstanceAddress): boolean => this.#draft.scope.includes(block, address);
     const orphans = (this.#stored.get(block.id) ?? []).filter(
-      ({ address }) => !declared.has(address.text) && this.#draft.scope.includes(block, address),
+      ({ address }) => !declared.has(address.text) && inScope(address),
     );
-    if (orphans.length > 0) {
-      const modules = new Set((await phase.evaluation.expand(block)).map(({ module }) => formatModule(module)));
-      for (const orphan of orphans) work.push(this.#planOrphan(orphan, block, modules));
-    }
-    const ok = await allSucceed(work);
+    const expansions = orphans.length > 0 ? await phase.evaluation.expand(block) : [];
+    const modules = new Set(expansions.map(({ module }) => formatModule(module)));
+    const ok = await allSucceed([...addresses.filter(inScope), ...orphans], phase.runtime.clock, (item) =>
+      "address" in item
+        ? this.#planOrphan(item, block, modules)
+        : this.#planInstance(block, item, requests.get(item.text)),
+    );
     return ok && !phase.failedChecks.has(block);
   }
 

@@ -31,7 +31,9 @@ export class Ephemerals {
   async open(block: Block): Promise<boolean> {
     const phase = this.#phase;
     const addresses = await phase.expand(block);
-    return allSucceed(addresses.map((address) => phase.problems.attempt(() => this.#openInstance(block, address))));
+    return allSucceed(addresses, phase.runtime.clock, (address) =>
+      phase.problems.attempt(() => this.#openInstance(block, address)),
+    );
   }
 
   async close(): Promise<void> {

@@ -19,5 +19,5 @@ export async function prepareProviders(
     [...distinct.values()].flatMap((one) => structure.providerPrerequisites(one)),
   );
   const nodes = phase.blockNodes(needed, async (block) => block.mode !== "ephemeral" || ephemerals.open(block));
-  await runGraph([...nodes.values()]);
+  await runGraph([...nodes.values()], phase.runtime.clock);
 }

@@ -3,7 +3,6 @@ import http2 from "node:http2";
 import net from "node:net";
 import tls from "node:tls";
 import { Channel } from "../wire/channel.ts";
-import { certificatePem } from "./certificate.ts";
 import type { KeyAndCertificate } from "./certificate.ts";
 
 export type Protocol = 5 | 6;
@@ -11,7 +10,8 @@ export type Protocol = 5 | 6;
 export interface Handshake {
   readonly protocol: Protocol;
   readonly endpoint: net.NetConnectOpts;
-  readonly certificate: string;
+  /** In DER. */
+  readonly certificate: Buffer;
 }
 
 const WINDOW_BYTES = 16 * 1024 * 1024;
@@ -43,7 +43,7 @@ export function parseHandshake(line: string): Handshake {
   return {
     protocol: version === "5" ? 5 : 6,
     endpoint: network === "unix" ? { path: address } : { host: "127.0.0.1", port: Number(port), noDelay: true },
-    certificate: certificatePem(Buffer.from(certificate, "base64")),
+    certificate: Buffer.from(certificate, "base64"),
   };
 }
 
@@ -54,8 +54,9 @@ export function connect(
   processEnded: Promise<unknown>,
 ): Promise<Channel> {
   return new Promise((resolve, reject) => {
-    const secure = { ...client, ca: certificate, servername: "localhost", ALPNProtocols: ["h2"] };
-    const socket = tls.connect({ ...secure, ...endpoint, rejectUnauthorized: true });
+    // The certificate is pinned below, and not trusted as an authority: naming any makes Node parse all of its own.
+    const secure = { ...client, ca: [], rejectUnauthorized: false, servername: "localhost", ALPNProtocols: ["h2"] };
+    const socket = tls.connect({ ...secure, ...endpoint });
     const session = http2.connect("https://localhost", {
       createConnection: () => socket,
       settings: { initialWindowSize: WINDOW_BYTES, enablePush: false },
@@ -69,6 +70,10 @@ export function connect(
     });
     // Only the plugin's first frame shows that it accepted our certificate.
     session.once("remoteSettings", () => {
+      if (!socket.getPeerX509Certificate()?.raw.equals(certificate)) {
+        reject(new Error("has another certificate than the one that it announced"));
+        return channel.destroy();
+      }
       session.setLocalWindowSize(WINDOW_BYTES);
       resolve(channel);
     });
