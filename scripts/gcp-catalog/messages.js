@@ -67,7 +67,7 @@ export class Messages {
     const hasPresence = field.partOf || field.options?.proto3_optional || /protobuf\.\w+Value$/.test(field.type);
     return {
       // Compute's converter spells `natIP` as `nat_i_p`.
-      name: /[A-Z]|(^|_)[a-z]_[a-z]s?(_|$)/.test(field.name) ? snakeCase(json) : field.name,
+      name: /[A-Z]|_i_pv|(^|_)[a-z]_[a-z]s?(_|$)/.test(field.name) ? snakeCase(json) : field.name,
       json,
       ...this.#typeOf(field),
       many: field.map ? "map" : field.repeated ? "list" : undefined,

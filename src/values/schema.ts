@@ -13,6 +13,10 @@ export interface AttributeSchema {
   readonly computed?: boolean;
   readonly sensitive?: boolean;
   readonly writeOnly?: boolean;
+  /** Only built-ins: a key that `nested` lacks is an error, where Terraform drops it without a word. */
+  readonly strict?: boolean;
+  /** Only built-ins: this single nested attribute may be written as a block too. */
+  readonly alsoBlock?: boolean;
   readonly deprecated?: boolean;
   readonly deprecationMessage?: string;
   readonly description?: string;

@@ -84,7 +84,9 @@ function blockTypes(body: Body, schema: BlockSchema): ReadonlyMap<string, Nested
   const types = new Map(schema.blocks);
   for (const name of written) {
     const attribute = schema.attributes.get(name);
-    const nested = attribute && couldBeLegacy(schema) && attributeAsBlocks(attribute);
+    const nested = attribute?.alsoBlock
+      ? attribute.nested
+      : attribute && couldBeLegacy(schema) && attributeAsBlocks(attribute);
     if (nested) types.set(name, nested);
   }
   return types;

@@ -14,6 +14,7 @@ import { bind, converted, report } from "../eval/frame.ts";
 import type { Frame } from "../eval/frame.ts";
 import { forEachElement } from "../eval/loops.ts";
 import type { ArgumentLayout, BlockLayout, GroupLayout, Layout, Repetition } from "./layout.ts";
+import { strayIn } from "./strict.ts";
 
 /** What the `dynamic` blocks around a body pass down to it. */
 interface Origin {
@@ -52,7 +53,8 @@ export function decodeLayout(layout: Layout, frame: Frame, origin: Origin = WRIT
 
 function decodeArgument({ attribute, schema, constraint }: ArgumentLayout, frame: Frame): Value {
   const { name, expression } = attribute;
-  const value = converted(compiled(expression)(frame), constraint);
+  const given = compiled(expression)(frame);
+  const value = (schema.strict && strayIn(given, schema)) || converted(given, constraint);
   if (typeof value === "string") {
     report(
       frame,

@@ -52,7 +52,7 @@ function attributeFor(field: Field, output: boolean): AttributeSchema {
   const description = notes.filter(Boolean).join(" ") || undefined;
   const flags = { optional: !output, computed: output || !field.local, sensitive: field.sensitive, description };
   return field.type === "message"
-    ? nestedAttribute(field.many ?? "single", messageBlock(field.fields, output), flags)
+    ? nestedAttribute(field.many ?? "single", messageBlock(field.fields, output), { ...flags, strict: true })
     : { ...flags, type: typeOf(field) };
 }
 
@@ -73,9 +73,14 @@ export function resourceBlock(driver: Driver): BlockSchema {
     const required = name === idAttribute ? spec.id.required : name === "parent" && !names.inProject;
     return placeAttribute(name, required ? { required } : { optional: true, computed: true });
   });
+  const timeouts = nestedAttribute("single", TIMEOUTS, { optional: true, strict: true, alsoBlock: true });
   return blockSchema({
-    attributes: [placeAttribute("name", { computed: true }), ...place, ...attributesOf(driver.fields, false)],
-    blocks: { timeouts: { nesting: "single", block: TIMEOUTS } },
+    attributes: [
+      placeAttribute("name", { computed: true }),
+      ...place,
+      ...attributesOf(driver.fields, false),
+      ["timeouts", timeouts],
+    ],
     description: spec.description,
   });
 }

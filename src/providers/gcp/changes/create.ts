@@ -173,7 +173,9 @@ export class Create {
 
   #taken(reason: string): Outcome {
     const { name } = this.#target;
-    const advice = "Tandem did not make it, and so does not take it over. Choose another id, or import it";
+    const advice =
+      "Tandem does not take over what this create did not make, and create_before_destroy needs a new id. " +
+      "Choose another id, or import it";
     return {
       kind: "refused",
       diagnostics: [this.#change.problem("create", `${reason}\n\n${advice}${name ? ` with the id ${name}` : ""}.`)],

@@ -5,6 +5,7 @@ import type { Overlay } from "../driver.ts";
 import { BuildDriver } from "./build.ts";
 import { KnativeDriver, RUN_V1 } from "./knative.ts";
 import { MergingDriver } from "./merging.ts";
+import { SqlUserDriver } from "./sql-user.ts";
 import { BucketDriver, ObjectDriver, STORAGE_V1 } from "./storage.ts";
 
 interface Entry extends Overlay {
@@ -74,6 +75,7 @@ const BY_TYPE = new Map<string, Entry>(
         settings.settings_version`),
       guards: ["settings.settingsVersion"],
     },
+    gcp_sqladmin_v1_user: { driver: SqlUserDriver, immutable: words("host type") },
     gcp_storage_v1_bucket: {
       driver: BucketDriver,
       immutable: words("location hierarchical_namespace custom_placement_config"),
