@@ -36,6 +36,15 @@ for (const [name, [text, cause]] of Object.entries(BLOW_UPS)) {
   });
 }
 
+test("counts that multiply through modules are refused before the instances are made", async (t) => {
+  const call = 'module "m" {\n source = "./m"\n count = 5000\n}';
+  const files = { "main.tf": call, "m/main.tf": call, "m/m/main.tf": 'resource "terraform_data" "a" {}' };
+  const { tandem } = createProject(t, files, { NODE_OPTIONS: "--max-old-space-size=256" });
+  const { code, stderr } = await tandem.run("plan");
+  assert.equal(code, 1, stderr);
+  assert.equal(stderr.match(/Error: Too many instances/g)?.length, 1);
+});
+
 test("a value at the limit of depth survives a saved plan and the state", async (t) => {
   const deep = chain(198, (last) => `{ a = ${last} }`);
   const { tandem } = createProject(t, { "main.tf": `${deep}\nresource "terraform_data" "a" { input = [local.l198] }` });

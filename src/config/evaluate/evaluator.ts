@@ -158,6 +158,8 @@ export class Evaluator implements World {
 
   async #expandCall(instance: ModuleInstance, node: CallNode): Promise<void> {
     const instances = await this.#repeat(instance, node);
+    // Other instances of the caller may have passed the limit meanwhile, and a module instance is costly to make.
+    if ((this.#instanceCounts.get(node) ?? 0) > MAX_INSTANCES) tooManyInstances(node.declared);
     const { name } = node.declared;
     const children = new Map<InstanceKey, ModuleInstance>();
     for (const key of instances.keys) {
