@@ -6,7 +6,7 @@ import type { Command, Run } from "./team/run.ts";
 import { FAULT_RATES } from "./world/faults.ts";
 import { World } from "./world/world.ts";
 
-const MIXES: Kind[][] = [["token"], ["token", "token", "setting", "grant"], ["token", "grant", "grant"]];
+const MIXES: Kind[][] = [["token"], ["token", "token", "setting", "grant"], ["token", "grant", "grant"], ["token", "api", "api", "build"]];
 
 /** A fault that is always on hides those behind it, so each seed has its own selection and strength. */
 function drawRates(world: World) {
@@ -33,7 +33,8 @@ function drawCommand({ world, design }: Deployment, saved: Run | undefined): Com
 
 function drift({ world, site, store }: Deployment) {
   const object = world.pick(site.cloud.ownedBy(store));
-  if (!object || !world.strikes("drift", "rival")) return;
+  // Google's operations are left in peace: a build cannot be deleted, and an API not while it is changing.
+  if (!object || object.operated || !world.strikes("drift", "rival")) return;
   if ("uses" in object.fields && world.chance(0.5)) object.fields = { ...object.fields, value: "changed by hand" };
   else site.cloud.deleteByHand("rival", object);
 }

@@ -1,5 +1,5 @@
 // Compares the cloud with what is stored and with what users are told. Stored bytes are read here, not by Tandem's code.
-import type { CloudObject } from "../world/cloud.ts";
+import { type CloudObject, idOf } from "../world/cloud.ts";
 import { recordsIn } from "../world/machine.ts";
 import type { Deployment } from "./deployment.ts";
 import type { Run } from "./run.ts";
@@ -9,7 +9,7 @@ function objectsIn(text: string) {
   return resources.flatMap(({ instances }) => instances);
 }
 
-const idsIn = (text: string): string[] => objectsIn(text).map(({ attributes }) => attributes.id);
+const idsIn = (text: string): string[] => objectsIn(text).map(({ attributes }) => idOf(attributes));
 const stateText = ({ store }: Deployment) => Buffer.from(store.state.bytes).toString();
 const label = ({ id, fields }: CloudObject) => `${id} (${fields.name})`;
 
@@ -21,7 +21,7 @@ export function plannedIds({ plan }: Run) {
     ...(current ? [current] : []),
     ...(deposed?.values() ?? []),
   ]);
-  return objects.map(({ attributes }) => (attributes as { id: string }).id);
+  return objects.map(({ attributes }) => idOf(attributes as never)!);
 }
 
 /**
@@ -43,7 +43,7 @@ export function checkRecordsNameAll(deployment: Deployment) {
   const results = records.flatMap(({ changes = [] }) => changes.flatMap(({ now }) => now.objects));
   const named = new Set([
     ...open.map(({ address }) => design.nameAt(address)),
-    ...results.map(({ attributes }) => attributes.id),
+    ...results.map(({ attributes }) => idOf(attributes)),
     ...unmergedIds(deployment),
   ]);
   const lost = missing.find(({ id, fields }) => !named.has(id) && !named.has(fields.name));

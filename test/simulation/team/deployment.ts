@@ -98,7 +98,7 @@ export class Deployment {
     for (const address of survey.doubts) {
       const found = untracked().filter(({ fields }) => fields.name === design.nameAt(address));
       const vacant = declared.includes(address) && !survey.plan.prior.instances.get(address)?.current;
-      if (vacant && found.length === 1 && world.chance(0.8)) {
+      if (vacant && found.length === 1 && !found[0]!.operated && world.chance(0.8)) {
         const imported = await this.import(address, found[0]!.id, machine);
         if (!imported.succeeded) return imported;
         world.count("doubt resolved by import");

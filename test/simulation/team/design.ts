@@ -1,9 +1,9 @@
 // What a deployment should consist of, the edits that people make to it, and its text in HCL.
 import { createProgram, filesInMemory, loadConfiguration } from "../../../src/config/index.ts";
-import { ROLE } from "../world/google.ts";
+import { OPERATION_TIMEOUT, ROLE } from "../world/google.ts";
 import type { World } from "../world/world.ts";
 
-const TYPES = { token: "sim_token", setting: "sim_setting", grant: "google_storage_bucket_iam_member" };
+const TYPES = { token: "sim_token", setting: "sim_setting", grant: "google_storage_bucket_iam_member", api: "gcp_apigateway_v1_api", build: "gcp_cloudbuild_v1_build" };
 
 export type Kind = keyof typeof TYPES;
 
@@ -73,7 +73,7 @@ export class Design {
         ? [block("removed", { from: labelOf(part) }, ["lifecycle { destroy = false }"])]
         : []),
     ]);
-    const [first] = this.addresses(this.parts[0]);
+    const [first] = this.addresses(this.parts.find(({ kind }) => kind === "token"));
     const output = first ? [block('output "first"', { value: `${first}.id` })] : [];
     return [...this.parts.map((part) => this.#resource(part)), ...refactorings, ...output].join("");
   }
@@ -94,10 +94,13 @@ export class Design {
       token: plain,
       setting: plain,
       grant: { bucket: '"b/shared"', role: `"${ROLE}"`, member: `"user:${name}.${generation}@example.com"` },
+      api: { location: '"global"', api_id: `"${name}-${generation}"`, display_name: `"${value}"` },
+      build: { location: '"europe-west1"', tags: `["${name}.${generation}"]`, steps: '[{ name = "builder" }]' },
     }[kind];
     const header = `resource "${labelOf(part).replace(".", '" "')}"`;
     return block(header, { count, ...settings, depends_on: after && `[${labelOf(after)}]` }, [
       ...(part.createFirst ? ["lifecycle { create_before_destroy = true }"] : []),
+      ...(kind === "api" || kind === "build" ? [`timeouts { create = "${OPERATION_TIMEOUT}" }`] : []),
       ...(part.provisioned ? ['provisioner "local-exec" { command = self.id }'] : []),
     ]);
   }

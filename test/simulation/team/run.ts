@@ -5,11 +5,12 @@ import { Engine } from "../../../src/engine/engine.ts";
 import { restorePlan, savePlan, valueReader, ValueWriter } from "../../../src/engine/plan-json.ts";
 import type { Change, Plan } from "../../../src/engine/plan.ts";
 import type { PlanOptions } from "../../../src/engine/planning/draft.ts";
+import { BUILTIN_GCP } from "../../../src/install/provider-source.ts";
 import { withSession } from "../../../src/state/session.ts";
 import { DEFAULT_LOCK_SETTINGS } from "../../../src/state/settings.ts";
 import { valueToJson } from "../../../src/values/json-codec.ts";
 import { attributeOf, isWhollyKnown, stringAttribute } from "../../../src/values/value.ts";
-import type { Approval, Caller } from "../world/cloud.ts";
+import { type Approval, type Caller, idOf } from "../world/cloud.ts";
 import type { Situation } from "../world/faults.ts";
 import { GOOGLE_SOURCE } from "../world/google.ts";
 import type { Machine } from "../world/machine.ts";
@@ -96,6 +97,7 @@ export class Run implements Caller {
     const options = { ...around, settings, operation: "apply", lockTimeoutMs: 2 * leaseMs, anonymous: true };
     const factories = {
       [SIM_SOURCE]: () => simPlugin(cloud, clusters, this, emit),
+      [BUILTIN_GCP]: () => google.builtIn(this),
       [GOOGLE_SOURCE]: () => google.plugin(this),
     };
 
@@ -143,11 +145,12 @@ export class Run implements Caller {
 
   #approve({ address, action, before, after, deposed, previousAddress }: Change): Approval {
     const { design, deployment } = this;
-    const id = stringAttribute(before, "id");
+    const id = idIn(before);
     if (SITUATION_OF[action]) deployment.world.count(SITUATION_OF[action]);
     if (previousAddress) deployment.world.count("move");
     const object = deployment.site.cloud.objects.get(id ?? "");
-    if (object && action === "forget") object.released = true;
+    // A build cannot be deleted, so to delete one is to forget it.
+    if (object && (action === "forget" || (address.type.endsWith("build") && action.includes("delete")))) object.released = true;
     const known = ["generation", "value", "parent", "uses"].flatMap((name) => {
       const value = attributeOf(after, name);
       return value && isWhollyKnown(value) ? [[name, valueToJson(value, value.type)]] : [];
@@ -163,6 +166,8 @@ export class Run implements Caller {
     };
   }
 }
+
+const idIn = (object) => idOf({ id: stringAttribute(object, "id"), name: stringAttribute(object, "name") });
 
 function throughFile(plan: Plan) {
   const values = new ValueWriter();

@@ -21,6 +21,8 @@ export interface CloudObject {
   /** Takes it away as a person at the console would. */
   readonly erase?: () => void;
   fields: Fields;
+  /** Made by a long-running operation. */
+  operated?: boolean;
   provisioned?: boolean;
   imported?: boolean;
   /** The user asked for the state to forget it. */
@@ -47,6 +49,9 @@ export interface Caller {
   readonly made: Set<string>;
   readonly deleted: Set<string>;
 }
+
+/** A `gcp` resource goes by the last part of its name. */
+export const idOf = ({ id, name }): string | undefined => (name?.startsWith("projects/") ? name.split("/").at(-1) : id);
 
 const creates = ({ action }: Approval) => action.includes("create");
 const deletes = ({ action }: Approval) => action.includes("delete");
@@ -127,7 +132,7 @@ export class Cloud {
 
   /** It exists, and no other run can have been at work on it meanwhile. */
   #isUndisturbed({ store, process }: Caller, id: string) {
-    return this.objects.get(id)?.late === false && !store.isStale(process);
+    return this.objects.get(id)?.late === false && !this.objects.get(id)!.released && !store.isStale(process);
   }
 
   #approved({ process, approvals }: Caller, did: string, matches: (one: Approval) => boolean, fields?: Fields) {

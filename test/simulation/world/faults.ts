@@ -24,6 +24,9 @@ export const FAULT_RATES = {
   "Google reply lost": 0.08,
   "Google throttled": 0.05,
   "Google error after effect": 0.05,
+  "operation fails": 0.1,
+  "operation forgotten": 0.1,
+  "operation outlasts its timeout": 0.08,
   "rival grant": 0.3,
   drift: 0.15,
 };

@@ -1,9 +1,12 @@
-// The emulator behind an unreliable network, with one bucket on which every deployment and a rival make grants.
+// The emulator behind an unreliable network: one bucket on which every deployment and a rival make grants, and two
+// APIs with long-running operations.
 import { type Http, TransportError } from "../../../src/cloud/http.ts";
 import { ApiError } from "../../../src/emulator/core/messages.ts";
 import { Emulator } from "../../../src/emulator/emulator.ts";
+import type { Task } from "../../../src/emulator/operations/work.ts";
 import { withBucketIam } from "../../../src/providers/bucket-iam/wrapper.ts";
 import { BuiltinProvider } from "../../../src/providers/builtin.ts";
+import { gcpProviderFactory } from "../../../src/providers/gcp/index.ts";
 import { blockSchema } from "../../../src/values/block.ts";
 import { STRING } from "../../../src/values/type.ts";
 import type { Caller, Cloud } from "./cloud.ts";
@@ -11,6 +14,8 @@ import { optionalStrings, planChange, schemaOf } from "./plugin.ts";
 import type { World } from "./world.ts";
 
 export const GOOGLE_SOURCE = "registry.terraform.io/hashicorp/google";
+export const OPERATION_TIMEOUT = "20s";
+const SLOW_OPERATION_MS = 30_000;
 export const ROLE = "roles/storage.objectViewer";
 
 const grantBlock = (memberField: string) =>
@@ -67,9 +72,14 @@ export class Google {
     return withBucketIam(plugin, this.#surroundings(caller));
   }
 
+  builtIn(caller: Caller) {
+    const { environment, directory, ...rest } = this.#surroundings(caller);
+    return gcpProviderFactory({ ...rest, env: environment, cwd: directory });
+  }
+
   #surroundings(caller: Caller) {
     const { clock, world } = caller.process;
-    const environment = { GOOGLE_OAUTH_ACCESS_TOKEN: "simulated" };
+    const environment = { GOOGLE_OAUTH_ACCESS_TOKEN: "simulated", GOOGLE_PROJECT: "demo-project" };
     return { clock, random: world.random, environment, directory: "/", http: this.#http(caller), deadlineMs: 60_000 };
   }
 
@@ -84,11 +94,37 @@ export class Google {
         if (process.strikes("Google throttled")) return new ApiError(429, "The rate limit was exceeded").reply();
         const headers = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
         const raw = { method, url, headers: Object.fromEntries(headers), body: Buffer.from(request.body ?? "") };
+        if (writes) this.#emulator.work.onStart = (task) => this.#started(caller, task, JSON.parse(`${raw.body}` || "{}"));
         const reply = await (method === "PUT" ? this.#writePolicy(caller, raw) : this.#emulator.handle(raw));
         if (process.strikes("Google reply lost", writes ? 2 : 0.5)) throw reset();
         return process.strikes("Google error after effect") ? new ApiError(503, "Try again").reply() : reply;
       });
     };
+  }
+
+  /** A task's fate is drawn as it starts, so its effect is known from then on. */
+  #started(caller: Caller, task: Task, body) {
+    const { process } = caller;
+    const cloud = this.#cloud;
+    const id = task.target.split("/").at(-1)!;
+    task.endsAtMs = this.#world.now + this.#world.pick([100, 1000, 3000]);
+    if (process.strikes("operation outlasts its timeout")) task.endsAtMs += SLOW_OPERATION_MS;
+    if (process.strikes("operation fails")) task.failure = "It went wrong.";
+    if (process.strikes("operation forgotten")) task.expired = true;
+    if (task.verb === "create" && body.tags) {
+      const [name, generation] = body.tags[0].split(".");
+      cloud.create(caller, id, { name, generation });
+    } else if (task.verb === "create") {
+      const fields = { name: id.slice(0, -2), generation: id.at(-1)!, value: body.displayName };
+      cloud.create(caller, id, fields, () => this.#emulator.apiGateway.resources.delete(task.target));
+    } else if (task.failure) {
+      process.note(`cloud will fail to ${task.verb} ${id}`);
+    } else if (task.verb === "update") {
+      cloud.update(caller, id, { ...cloud.objects.get(id)!.fields, value: body.displayName });
+    } else {
+      cloud.delete(caller, id);
+    }
+    if (task.verb === "create") cloud.objects.get(id)!.operated = true;
   }
 
   async #writePolicy(caller: Caller, request) {

@@ -1,6 +1,7 @@
 // A machine with one working directory: its clock's error, its journals and the copies of state left there.
 import { fail } from "../../../src/base/diagnostics.ts";
 import type { JournalStore } from "../../../src/state/backend.ts";
+import { idOf } from "./cloud.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
 
@@ -69,7 +70,7 @@ export function recordsIn(bytes: Uint8Array) {
 }
 
 export function describeRecords(bytes: Uint8Array) {
-  const holding = ({ now }) => `${now.address}=[${now.objects.map((object) => object.attributes.id).join()}]`;
+  const holding = ({ now }) => `${now.address}=[${now.objects.map((object) => idOf(object.attributes)).join()}]`;
   const describe = ({ kind, id, action, address, changes, closes, moves = [] }) => {
     if (kind === "begin") return `begin ${shortId(id)} ${action} ${address}`;
     if (kind === "checkpoint") return `checkpoint ${shortId(id)}`;
