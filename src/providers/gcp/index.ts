@@ -51,8 +51,11 @@ type Action = RecoverRequest["action"];
 const DEFAULT_TIMEOUT_MINUTES = 30;
 const READ_TIMEOUT_MS = 5 * 60_000;
 
+/** It never changes, so the runs of one process share what has been read of it. */
+let catalog: Types | undefined;
+
 export function gcpProviderFactory(options: GcpOptions): ProviderFactory {
-  const types = new Types();
+  const types = (catalog ??= new Types());
   const { managed, data } = types;
   const schema: ProviderSchema = { config: SETTINGS, managed, data, ephemeral: new Map(), functions: new Map() };
   const http = options.http ?? nodeHttp({ environment: options.env });

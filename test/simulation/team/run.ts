@@ -150,7 +150,7 @@ export class Run implements Caller {
     if (previousAddress) deployment.world.count("move");
     const object = deployment.site.cloud.objects.get(id ?? "");
     // A build cannot be deleted, so to delete one is to forget it.
-    if (object && (action === "forget" || (address.type.endsWith("build") && action.includes("delete")))) object.released = true;
+    if (object) object.released = action === "forget" || (address.type.endsWith("build") && action.includes("delete"));
     const known = ["generation", "value", "parent", "uses"].flatMap((name) => {
       const value = attributeOf(after, name);
       return value && isWhollyKnown(value) ? [[name, valueToJson(value, value.type)]] : [];
@@ -177,7 +177,7 @@ function throughFile(plan: Plan) {
 
 function describeChange({ action, address, before, deposed, previousAddress }: Change) {
   const notes = [
-    stringAttribute(before, "id"),
+    idIn(before),
     deposed && "deposed",
     previousAddress && `from ${previousAddress.text}`,
   ];
