@@ -237,7 +237,13 @@ export class OpenSession implements StateSession {
       if (this.state.needsWriting) await this.#save();
     } catch (thrown) {
       this.state.lineage ||= this.#lineage;
-      return rescueResults(thrown, this.state.needsWriting ? this.state : undefined, this.#writer, this.#parts);
+      return rescueResults(
+        thrown,
+        this.state.needsWriting ? this.state : undefined,
+        this.#writer,
+        this.openIntents.values(),
+        this.#parts,
+      );
     }
     try {
       await this.#retireJournals();
@@ -245,7 +251,8 @@ export class OpenSession implements StateSession {
     } catch (thrown) {
       if (!(thrown instanceof StoreError || thrown instanceof DiagnosticError)) throw thrown;
       const detail = `${thrown.message}\n\nThe state was saved. The next run will remove the journal.`;
-      if (this.lost.aborted) return rescueResults(thrown, undefined, this.#writer, this.#parts);
+      if (this.lost.aborted)
+        return rescueResults(thrown, undefined, this.#writer, this.openIntents.values(), this.#parts);
       return [warning("Failed to remove the state journal", detail)];
     }
   }

@@ -18,6 +18,8 @@ export interface OpenIntent extends Intent {
   readonly id: string;
   /** The last checkpoint. */
   readonly progress?: Json;
+  /** This repeats that intent, whose request may have landed only after another run had looked for it and closed it. */
+  readonly echoes?: string;
 }
 
 /** An open intent's new address, after its instance has moved. */

@@ -6,6 +6,7 @@ import { failedAs } from "./backend.ts";
 import { serializeState } from "./format.ts";
 import type { JournalWriter } from "./journal/writer.ts";
 import type { SessionParts } from "./open-session.ts";
+import type { OpenIntent } from "./recorder.ts";
 import type { State } from "./state.ts";
 
 /** Says who will find the journal, or gives undefined if it could be written nowhere. */
@@ -34,6 +35,7 @@ export async function rescueResults(
   cause: unknown,
   unsaved: State | undefined,
   writer: JournalWriter | undefined,
+  open: Iterable<OpenIntent>,
   parts: SessionParts,
 ): Promise<Diagnostic[]> {
   const lost = failedAs(cause, "lost");
@@ -41,7 +43,7 @@ export async function rescueResults(
   const bytes = unsaved && serializeState(unsaved);
   const file = bytes && (await parts.store.keepCopy("errored.tfstate", bytes).catch(() => undefined));
 
-  const text = writer?.rescue(lost);
+  const text = writer?.rescue(lost, open);
   // Its id sorts straight after that of the journal which it continues.
   const finder = writer && text ? await keepJournal(`${writer.id}-rescued`, text, parts) : "The next Tandem run";
   const journalled = finder ?? (writer?.complete ? "The next Tandem run" : undefined);

@@ -156,3 +156,18 @@ story("a block that is moved and removed at once is still deleted after what use
   assert.ok((await t.red.run(APPLY)).succeeded);
   assert.deepEqual(t.ids(), ["t3"]);
 });
+
+story(
+  "a build that a stale holder starts after its successor's search is named as in doubt",
+  [{ name: "a", kind: "build" }],
+  async (t) => {
+    t.world.force("pause before a Google write");
+    t.at(/red.1 continues/, "Google reply lost");
+    const stale = t.red.run(APPLY);
+    await t.world.sleep(3000);
+    assert.ok((await t.red.run(APPLY, t.red.machines[1])).succeeded);
+    await stale;
+    assert.equal(t.ids().length, 2);
+    assert.deepEqual((await t.red.run(APPLY)).doubts, ["gcp_cloudbuild_v1_build.a"]);
+  },
+);

@@ -7,6 +7,7 @@
  */
 import { hasErrors, warning } from "../../base/diagnostics.ts";
 import type { Outcome } from "../../providers/provider.ts";
+import { Whereabouts } from "../../state/journal/whereabouts.ts";
 import type { OpenIntent } from "../../state/recorder.ts";
 import { putInstance } from "../../state/state.ts";
 import { nullWriteOnly } from "../../values/block.ts";
@@ -21,6 +22,8 @@ import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
 import { asWarnings } from "../run/problems.ts";
 import type { Subject } from "../run/subject.ts";
 import type { Draft } from "./draft.ts";
+
+const OVERRULED = "-retry-in-doubt says that it left nothing behind.";
 
 /** What the run has in mind for an address. */
 export type Prospect = "declared" | "imported" | "ending";
@@ -64,6 +67,7 @@ async function investigate(
   prospect: Prospect,
 ): Promise<string | undefined> {
   const importing = prospect === "imported";
+  if (intent.echoes !== undefined) return investigateEcho(draft, subject, intent, prospect);
   const instance = draft.instances.get(subject.address);
   const replacing = intent.deposed !== undefined && !instance?.deposed?.has(intent.deposed);
   if (intent.action === "create" && instance?.current && !replacing) {
@@ -72,7 +76,7 @@ async function investigate(
       : "The state has an object at this address by now.";
   }
 
-  const planned = (intent.planned && decodeStored(intent.planned, subject.schema)) ?? absentObject(subject).value;
+  const planned = plannedBy(intent, subject);
   const outcome = await askProvider(draft, subject, intent, subject.guard(planned), prospect);
   if (outcome?.kind === "unknown") {
     // The provider could tell later, as when an operation is still running. Only the user can overrule that.
@@ -103,7 +107,30 @@ async function investigate(
   }
   if (importing) return "The object is being imported.";
   if (subject.rules.repeatableCreate === "state-only") return "It left nothing behind, and is safe to repeat.";
-  return draft.options.retryInDoubt ? "-retry-in-doubt says that it left nothing behind." : undefined;
+  return draft.options.retryInDoubt ? OVERRULED : undefined;
+}
+
+/** Later runs have gone on without this create, so its address may be out of date: what it made is reported, never kept. */
+async function investigateEcho(
+  draft: Draft,
+  subject: Subject,
+  intent: OpenIntent,
+  prospect: Prospect,
+): Promise<string | undefined> {
+  if (prospect === "imported") return "The object is being imported.";
+  if (draft.options.retryInDoubt) return OVERRULED;
+  const planned = plannedBy(intent, subject);
+  const outcome = await askProvider(draft, subject, intent, subject.guard(planned), prospect);
+  if (!outcome || outcome.kind === "unknown") return undefined;
+  if (outcome.kind === "refused" || !outcome.object) return "It left nothing behind.";
+  const current = store(storable(subject, outcome.object, planned), subject.schema, { dependencies: [] });
+  const made = { address: subject.instance, provider: subject.providerAddress, current };
+  const [address] = new Whereabouts(draft.source.state.instances).addressesOf(made);
+  return address && `The state has its object by now, as ${address}.`;
+}
+
+function plannedBy({ planned }: OpenIntent, subject: Subject): Value {
+  return (planned && decodeStored(planned, subject.schema)) ?? absentObject(subject).value;
 }
 
 async function askProvider(

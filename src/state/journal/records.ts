@@ -75,9 +75,9 @@ export function encodeRecord(record: JournalRecord): string {
     case "start":
       return `${JSON.stringify({ tandem_journal: JOURNAL_VERSION, ...record })}\n`;
     case "begin": {
-      const { id, address, provider, action, deposed, progress, planned } = record.intent;
+      const { id, address, provider, action, deposed, progress, planned, echoes } = record.intent;
       const head = { kind: "begin", id, address: address.text, provider: formatProvider(provider), action, deposed };
-      return `${stringifyJson({ ...head, progress, planned: planned && objectToJson(planned) })}\n`;
+      return `${stringifyJson({ ...head, echoes, progress, planned: planned && objectToJson(planned) })}\n`;
     }
     case "commit": {
       const changes = record.changes.map(({ instance, was }) => stringifyJson({ was, now: instanceToJson(instance) }));
@@ -96,7 +96,7 @@ export function encodeRecord(record: JournalRecord): string {
 }
 
 function decodeIntent(json: Json): OpenIntent {
-  const { id, address, provider, action, deposed, planned, progress } = asRecord(json, "the record");
+  const { id, address, provider, action, deposed, planned, progress, echoes } = asRecord(json, "the record");
   if (action !== "create" && action !== "update" && action !== "delete") throw new ShapeError("its action is unknown");
   return {
     id: asString(id, "id"),
@@ -106,6 +106,7 @@ function decodeIntent(json: Json): OpenIntent {
     deposed: deposed === undefined ? undefined : asString(deposed, "deposed"),
     planned: planned === undefined ? undefined : objectFromJson(asRecord(planned, "planned")),
     progress,
+    echoes: echoes === undefined ? undefined : asString(echoes, "echoes"),
   };
 }
 

@@ -45,6 +45,7 @@ function openIntents(records: readonly JournalRecord[]): Map<string, OpenIntent>
     else if (record.kind === "commit") for (const { id, address } of record.moves ?? []) amend(id, { address });
   }
   for (const id of closed) intents.delete(id);
+  for (const { id, echoes } of intents.values()) if (echoes !== undefined && intents.has(echoes)) intents.delete(id);
   return intents;
 }
 

@@ -1,17 +1,19 @@
 import { canonicalSource, formatProvider } from "../../base/address.ts";
 import { append } from "../../base/collections.ts";
 import { isJsonObject, stringifyJson } from "../../base/json.ts";
+import { BUILTIN_GCP } from "../../install/provider-source.ts";
 import type { InstanceState, State, StoredObject } from "../state.ts";
 
 function objectsOf({ address, current, deposed }: InstanceState): StoredObject[] {
   return address.mode === "managed" ? [...(current ? [current] : []), ...(deposed?.values() ?? [])] : [];
 }
 
-/** An `id` means one object only within a type and a provider configuration. Without one, every attribute must match. */
+/** An `id`, or a `gcp` resource's `name`, means one object only within a type and a provider configuration. Without one, every attribute must match. */
 function keyOf({ address, provider }: InstanceState, { attributes, flatAttributes }: StoredObject): string {
   const all = flatAttributes ?? attributes;
   const configuration = formatProvider({ ...provider, source: canonicalSource(provider.source) });
-  return stringifyJson([address.type, configuration, (isJsonObject(all) && all.id) || all]);
+  const id = isJsonObject(all) && (provider.source === BUILTIN_GCP ? all.name : all.id);
+  return stringifyJson([address.type, configuration, id || all]);
 }
 
 /** Where a state keeps each remote object. */

@@ -1,5 +1,6 @@
 import type { Clock } from "../../base/clock.ts";
 import type { Lease } from "../lock/lease.ts";
+import type { OpenIntent } from "../recorder.ts";
 import type { Retrier } from "../retry.ts";
 import { encodeRecord } from "./records.ts";
 import type { JournalRecord } from "./records.ts";
@@ -92,9 +93,16 @@ export class JournalWriter {
   /**
    * The text of a journal that can stand in for this one, or undefined if there is no need.
    * A successor has read whatever was confirmed, and may have changed those instances since.
+   * It may also have closed the intents of creates that were still on their way, so those are begun again.
    */
-  rescue(succeeded: boolean): string | undefined {
+  rescue(succeeded: boolean, open: Iterable<OpenIntent>): string | undefined {
     const entries = this.#unsaved.filter((entry) => !succeeded || entry.number >= this.#confirmed);
-    return entries.length === 0 ? undefined : this.#start + entries.map((entry) => entry.line).join("");
+    const echoes = [...open]
+      .filter(({ id, action, progress }) => id.startsWith(this.id) && action === "create" && progress !== undefined)
+      .map((intent) =>
+        encodeRecord({ kind: "begin", intent: { ...intent, id: `${intent.id}-echo`, echoes: intent.id } }),
+      );
+    const lines = [...entries.map((entry) => entry.line), ...echoes];
+    return lines.length === 0 ? undefined : this.#start + lines.join("");
   }
 }

@@ -28,7 +28,7 @@ export function plannedIds({ plan }: Run) {
  * A paused holder's request can land after its successor has found nothing and closed the intent. Only that holder
  * knows of the object until it has saved its results.
  */
-const awaitsItsMaker = ({ late, erase }: CloudObject) => late && erase !== undefined;
+const awaitsItsMaker = ({ late, settlesItself }: CloudObject) => late && settlesItself;
 
 /** True at every instant: each object is in the state, in a journal, or behind an open intent. */
 export function checkRecordsNameAll(deployment: Deployment) {

@@ -122,7 +122,7 @@ export class Deployment {
     const { world, machines, site } = this;
     for (const object of site.cloud.ownedBy(this.store)) {
       // The one loss that no lease can prevent; see docs/simulation.md.
-      if (object.late && object.erase && object.maker.process.killed) site.cloud.deleteByHand("nobody", object);
+      if (object.late && object.settlesItself && object.maker.process.killed) site.cloud.deleteByHand("nobody", object);
     }
     for (const machine of machines.slice(1)) if (machine.journals.size > 0) await this.run({ verb: "plan" }, machine);
     let needsPerson = false;

@@ -12,17 +12,22 @@ export interface Fields {
   readonly uses?: readonly string[] | null;
 }
 
-export interface CloudObject {
+interface Traits {
+  /** Takes it away as a person at the console would. */
+  readonly erase?: () => void;
+  /** A later run closes an interrupted create of it without asking the user. */
+  readonly settlesItself?: boolean;
+  /** Made by a long-running operation. */
+  readonly operated?: boolean;
+}
+
+export interface CloudObject extends Traits {
   readonly id: string;
   readonly maker: Caller;
   readonly madeAt: number;
   /** It arrived after a later holder of the lock had looked for it. */
   readonly late: boolean;
-  /** Takes it away as a person at the console would. */
-  readonly erase?: () => void;
   fields: Fields;
-  /** Made by a long-running operation. */
-  operated?: boolean;
   provisioned?: boolean;
   imported?: boolean;
   /** The user asked for the state to forget it. */
@@ -75,7 +80,7 @@ export class Cloud {
   }
 
   /** An object that has the id already is overwritten, which makes no second one. */
-  create(caller: Caller, id: string, fields: Fields, erase?: () => void) {
+  create(caller: Caller, id: string, fields: Fields, { erase, settlesItself, operated }: Traits = {}) {
     const { process, store, approvals, made } = caller;
     const { name } = fields;
     process.note(`cloud creates ${id} for ${name}`);
@@ -84,8 +89,8 @@ export class Cloud {
     const twin = this.ownedBy(store).find(
       (other) => other.id !== id && other.fields.name === name && !approvals.some((one) => one.id === other.id),
     );
-    // An id that the client chooses can be asked for twice only to the same effect.
-    if (twin && !erase) this.#world.violate("created-once", `${id} and ${twin.id} were both made for ${name}.`);
+    if (twin && !(settlesItself && (late || twin.late)))
+      this.#world.violate("created-once", `${id} and ${twin.id} were both made for ${name}.`);
     if (approval?.action === "delete-create" && approval.id !== id && this.#isUndisturbed(caller, approval.id!)) {
       this.#world.violate("dependency-order", `${id} was made before ${approval.id}, which it replaces, was deleted.`);
     }
@@ -93,7 +98,7 @@ export class Cloud {
     if (early) this.#world.violate("dependency-order", `${name} was made before ${early.name}, which it depends on.`);
     this.#checkReferences(caller, fields);
     made.add(name);
-    this.objects.set(id, { id, fields, maker: caller, madeAt: this.#world.now, late, erase });
+    this.objects.set(id, { id, fields, maker: caller, madeAt: this.#world.now, late, erase, settlesItself, operated });
   }
 
   update(caller: Caller, id: string, fields: Fields) {

@@ -5,6 +5,7 @@ export const FAULT_RATES = {
   "Ctrl-C": 0.002,
   pause: 0.002,
   "pause before a state write": 0.1,
+  "pause before a Google write": 0.05,
   suspend: 0.001,
   "clock skew": 0.6,
   "clock jump": 0.002,

@@ -89,12 +89,14 @@ export class Google {
       const { method = "GET", url, signal } = request;
       const writes = method !== "GET";
       const reset = () => new TransportError(request, "the connection was reset", { maybeSent: true });
+      if (writes && process.strikes("pause before a Google write")) process.pause();
       return process.request({ writes, signal, latencyMs: 50 }, async () => {
         if (process.strikes("Google request lost")) throw reset();
         if (process.strikes("Google throttled")) return new ApiError(429, "The rate limit was exceeded").reply();
         const headers = Object.entries(request.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
         const raw = { method, url, headers: Object.fromEntries(headers), body: Buffer.from(request.body ?? "") };
-        if (writes) this.#emulator.work.onStart = (task) => this.#started(caller, task, JSON.parse(`${raw.body}` || "{}"));
+        if (writes)
+          this.#emulator.work.onStart = (task) => this.#started(caller, task, JSON.parse(raw.body.toString() || "{}"));
         const reply = await (method === "PUT" ? this.#writePolicy(caller, raw) : this.#emulator.handle(raw));
         if (process.strikes("Google reply lost", writes ? 2 : 0.5)) throw reset();
         return process.strikes("Google error after effect") ? new ApiError(503, "Try again").reply() : reply;
@@ -107,16 +109,18 @@ export class Google {
     const { process } = caller;
     const cloud = this.#cloud;
     const id = task.target.split("/").at(-1)!;
+    const { apiGateway, cloudBuild } = this.#emulator;
+    const traits = { settlesItself: true, operated: true };
     task.endsAtMs = this.#world.now + this.#world.pick([100, 1000, 3000]);
     if (process.strikes("operation outlasts its timeout")) task.endsAtMs += SLOW_OPERATION_MS;
     if (process.strikes("operation fails")) task.failure = "It went wrong.";
     if (process.strikes("operation forgotten")) task.expired = true;
     if (task.verb === "create" && body.tags) {
       const [name, generation] = body.tags[0].split(".");
-      cloud.create(caller, id, { name, generation });
+      cloud.create(caller, id, { name, generation }, { ...traits, erase: () => cloudBuild.builds.delete(id) });
     } else if (task.verb === "create") {
       const fields = { name: id.slice(0, -2), generation: id.at(-1)!, value: body.displayName };
-      cloud.create(caller, id, fields, () => this.#emulator.apiGateway.resources.delete(task.target));
+      cloud.create(caller, id, fields, { ...traits, erase: () => apiGateway.resources.delete(task.target) });
     } else if (task.failure) {
       process.note(`cloud will fail to ${task.verb} ${id}`);
     } else if (task.verb === "update") {
@@ -124,7 +128,6 @@ export class Google {
     } else {
       cloud.delete(caller, id);
     }
-    if (task.verb === "create") cloud.objects.get(id)!.operated = true;
   }
 
   async #writePolicy(caller: Caller, request) {
@@ -141,7 +144,12 @@ export class Google {
     }
     for (const member of after.filter((one) => !before.includes(one))) {
       const [name, generation] = member.slice("user:".length, member.indexOf("@")).split(".");
-      cloud.create(caller, grantId(member), { name, generation }, () => bucket.revoke(ROLE, member));
+      cloud.create(
+        caller,
+        grantId(member),
+        { name, generation },
+        { settlesItself: true, erase: () => bucket.revoke(ROLE, member) },
+      );
     }
     return reply;
   }

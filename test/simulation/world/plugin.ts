@@ -140,7 +140,7 @@ class Plugin extends BuiltinProvider {
     const { name, generation } = Object.fromEntries(planned.value.entries);
     const id = old ?? (type === "sim_token" ? cloud.newId() : `${name.value}.${generation.value}`);
     const fields = valueToJson(objectValue(new Map([...planned.value.entries, ["id", name]])), TYPE) as never;
-    if (!old) cloud.create(caller, id, fields, type === "sim_token" ? undefined : () => {});
+    if (!old) cloud.create(caller, id, fields, { settlesItself: type === "sim_setting" });
     else if (cloud.objects.has(id)) cloud.update(caller, id, fields);
     else return failure("Not found");
     return { kind: "done", object: this.#object(id) };
