@@ -59,7 +59,8 @@ export class CloudSql {
     return this.#find(name);
   }
 
-  #insert(project: string, { rootPassword: _, ...body }: Fields): Reply {
+  #insert(project: string, asked: Fields): Reply {
+    const { rootPassword: _, ...body } = asked;
     const [id, region] = [asText(body.name), asText(body.region) || "us-central1"];
     const name = `projects/${project}/instances/${id}`;
     if (!id) throw invalidArgument("The instance's name is required.");

@@ -16,7 +16,10 @@ async function killAndRerun(t, target) {
   const { cloud, env } = await startEmulator(t, { operationMs: 100 });
   const { tandem } = createProject(t, FILES, env);
   const running = tandem.start("apply", "-auto-approve");
-  const kill = async () => void (running.child.kill("SIGKILL") && (await running.done));
+  const kill = async () => {
+    running.child.kill("SIGKILL");
+    await running.done;
+  };
   const fault = cloud.inject({ ...target, kind: "run", action: kill });
   if (!target.after) cloud.inject({ ...target, kind: "reset" });
   await running.done;

@@ -31,11 +31,14 @@ test("the gateway example applies, settles, updates and is destroyed, and no req
   );
   assert.match(stored("gcp_run_v2_service.shop").attributes.uri, /^https:/);
   assert.ok(cloud.cloudBuild.builds.has(stored("gcp_cloudbuild_v1_build.image").attributes.build_id));
-  assert.deepEqual((await converge(GATEWAY, { release: "2" })).changes.sort(), [
-    "create-delete gcp_cloudbuild_v1_build.image",
-    "update gcp_apigateway_v1_gateway.shop",
-    "update gcp_run_v2_service.shop",
-  ]);
+  assert.deepEqual(
+    (await converge(GATEWAY, { release: "2" })).changes.sort((a, b) => a.localeCompare(b)),
+    [
+      "create-delete gcp_cloudbuild_v1_build.image",
+      "update gcp_apigateway_v1_gateway.shop",
+      "update gcp_run_v2_service.shop",
+    ],
+  );
   await converge(GATEWAY.replace("backend = gcp_run_v2_service.shop.uri", 'backend = "https://example.com"'), {
     release: "2",
   });
@@ -227,4 +230,28 @@ test("a Cloud SQL instance is patched under its settings version", async () => {
   assert.equal(stored().attributes.settings.tier, "db-g1-small");
   await ok("");
   assert.equal(cloud.sql.instances.size, 0);
+});
+
+test("a config under an API, its gateway, a regional build and a service that waits for it need no more than this", async () => {
+  const { cloud, converge } = world();
+  await converge(`
+    resource "gcp_apigateway_v1_api" "shop" {
+      location = "global"
+      api_id   = "shop"
+    }
+    resource "gcp_apigateway_v1_api_config" "v1" {
+      parent            = gcp_apigateway_v1_api.shop.name
+      api_config_id     = "v1"
+      openapi_documents = [{ document = { path = "openapi.yaml", contents = filebase64("openapi.yaml") } }]
+    }
+    resource "gcp_apigateway_v1_gateway" "shop" {
+      location   = "europe-west1"
+      gateway_id = "shop"
+      api_config = gcp_apigateway_v1_api_config.v1.name
+    }
+    ${build()}
+    ${service("example/shop", "depends_on = [gcp_cloudbuild_v1_build.it]")}`);
+  assert.deepEqual(begun(cloud), CREATED);
+  const endOf = (kind) => cloud.work.tasks.find(({ target }) => target.includes(kind)).endsAtMs;
+  assert.ok(endOf("/services/") - 5000 >= endOf("/builds/"));
 });

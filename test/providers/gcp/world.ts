@@ -118,7 +118,7 @@ export function world({ clock = virtualClock(), cwd = EXAMPLE, env = {}, ...opti
     const said = (severity) =>
       diagnostics
         .filter((one) => one.severity === severity)
-        .map(({ summary, detail }) => `${summary}: ${detail}`)
+        .map(({ summary, detail }) => [summary, detail].join(": "))
         .join("\n");
     return { killed, changes, events, errors: said("error"), warnings: said("warning") };
   }
@@ -138,7 +138,7 @@ export function world({ clock = virtualClock(), cwd = EXAMPLE, env = {}, ...opti
     ok,
     plan: async (text, settings = {}) => (await ok(text, { ...settings, plan: true })).changes,
     /** Applies, and checks that nothing is left to do. */
-    async converge(text, settings = {}) {
+    converge: async (text, settings = {}) => {
       const result = await ok(text, settings);
       assert.deepEqual((await ok(text, { release: settings["release"], plan: true })).changes, []);
       assert.equal(intents.size, 0);
@@ -148,7 +148,7 @@ export function world({ clock = virtualClock(), cwd = EXAMPLE, env = {}, ...opti
     stored: (address = [...instances.keys()][0]) => instances.get(address)?.current,
     sent: (method) => cloud.requests.filter((request) => request.method === method),
     /** Lets `decide` set the fate of the next piece of work. */
-    next(decide) {
+    next: (decide) => {
       cloud.work.onStart = (task) => {
         cloud.work.onStart = () => {};
         decide(task);

@@ -47,9 +47,9 @@ export interface Seen {
 export interface Sending<T> {
   readonly method: MethodSpec;
   /** Called for each try, so that it can start from a fresh read. Undefined if there is nothing left to send. */
-  request(): Promise<Request | undefined>;
+  readonly request: () => Promise<Request | undefined>;
   /** After a try that got no answer: what shows that it took effect, if anything does. */
-  landed(): Promise<T | undefined>;
+  readonly landed: () => Promise<T | undefined>;
   /** A 412 means that the read behind the request has gone stale. */
   readonly guarded: boolean;
 }
