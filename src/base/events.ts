@@ -52,7 +52,7 @@ export type RunEvent =
   | { readonly type: "diagnostic"; readonly diagnostic: Diagnostic }
   /** A line of progress for the user. */
   | { readonly type: "notice"; readonly message: string }
-  /** What a TypeScript program printed. */
+  /** For standard error whatever the view, such as what a TypeScript program printed. */
   | { readonly type: "program-output"; readonly text: string }
   /** Shown only under TF_LOG. */
   | { readonly type: "log"; readonly message: string };

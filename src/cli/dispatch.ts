@@ -4,6 +4,8 @@ import path from "node:path";
 import { fail, messageOf } from "../base/diagnostics.ts";
 import type { Environment } from "../base/package.ts";
 import { didYouMean } from "../base/text.ts";
+import { writeDiagnostics } from "../ui/diagnostics.ts";
+import { styleFor } from "../ui/style.ts";
 import { COMMANDS, UNSUPPORTED_COMMANDS } from "./command-table.ts";
 import type { Context } from "./context.ts";
 import { Arguments, splitWords } from "./flags.ts";
@@ -13,6 +15,20 @@ const HELP_WORDS = ["-h", "-help", "--help"];
 const VERSION_WORDS = ["-v", "-version", "--version"];
 /** A mistake in `tandem.hcl` does not stop these, and `validate` reports it in its own way. */
 const STATELESS_COMMANDS = ["emulator", "fmt", "validate", "version"];
+/** Programs read what these print, so nothing else may go to standard output. */
+const DATA_COMMANDS = [
+  "console",
+  "graph",
+  "lock status",
+  "output",
+  "providers schema",
+  "show",
+  "state list",
+  "state pull",
+  "state show",
+  "workspace list",
+  "workspace show",
+];
 const NO_COLOR_WORDS = ["-no-color", "--no-color"];
 
 export interface Invocation {
@@ -81,7 +97,17 @@ export async function dispatch(context: Context, { name, words, wantsHelp }: Inv
   }
   const mayAsk = args.boolean("input", true) && !/^(0|false)$/i.test(context.env.TF_INPUT ?? "");
   const settings = STATELESS_COMMANDS.includes(name) ? undefined : await lockSettings(context);
-  return command.run({ ...context, mayAsk, settings }, args);
+  const emit = DATA_COMMANDS.includes(name) ? emitAside(context) : context.emit;
+  return command.run({ ...context, emit, mayAsk, settings }, args);
+}
+
+function emitAside({ emit, stderr, color }: Context): Context["emit"] {
+  return (event) => {
+    if (event.type === "notice") stderr.write(`${event.message}\n`);
+    else if (event.type === "diagnostic")
+      writeDiagnostics([event.diagnostic], { stdout: stderr, stderr }, styleFor(stderr, color));
+    else emit(event);
+  };
 }
 
 /** Reading settings needs the HCL parser, which most commands that have none to read can do without. */

@@ -136,7 +136,9 @@ export function references(subject: Expression | Body): Traversal[] {
 /** The references in the content of the body's `dynamic` blocks. */
 export function dormantReferences(body: Body): Set<Traversal> {
   const found = new Set<Traversal>();
-  walkBody(body, (node, dormant) => void (dormant && node.kind === "traversal" && found.add(node)));
+  walkBody(body, (node, dormant) => {
+    if (dormant && node.kind === "traversal") found.add(node);
+  });
   return found;
 }
 

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { canonicalSource, OPENTOFU_REGISTRY, type ProviderSource, TERRAFORM_REGISTRY } from "../base/address.ts";
-import { type Diagnostic, fail, warning, withoutExcerpts } from "../base/diagnostics.ts";
+import { fail, withoutExcerpts } from "../base/diagnostics.ts";
 import { readTextFile } from "../base/files.ts";
 import type { Environment } from "../base/package.ts";
 import { listFolder } from "./files.ts";
@@ -75,9 +75,10 @@ function configFiles({ env, cwd, emit }: Site): string[] {
   const folder = userFolder(env);
   if (named) {
     if (fs.existsSync(path.resolve(cwd, named))) return [path.resolve(cwd, named)];
+    // As with Terraform, this is no part of the command's own output.
     emit({
-      type: "diagnostic",
-      diagnostic: warning("Unable to open CLI configuration file", `${named} does not exist.`),
+      type: "program-output",
+      text: `Warning: Unable to open CLI configuration file: ${named} does not exist.\n`,
     });
     return [];
   }

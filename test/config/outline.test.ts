@@ -34,7 +34,8 @@ test("a dependency has keys only while every reference names its instance", asyn
   assert.deepEqual(await dependencies('[test_thing.a[0], test_thing.a["2"].id]'), [
     { block: "test_thing.a", keys: [0, 2] },
   ]);
-  assert.deepEqual(await dependencies("[test_thing.a[1], local.first]"), [{ block: "test_thing.a" }]);
+  assert.deepEqual(await dependencies("[test_thing.a[1], local.first]"), [{ block: "test_thing.a", keys: [1, 0] }]);
+  assert.deepEqual(await dependencies("[test_thing.a, local.first]"), [{ block: "test_thing.a" }]);
 });
 
 test("a data source waits for what it names, and for all behind a module's depends_on", async () => {

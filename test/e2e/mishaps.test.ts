@@ -3,6 +3,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { initialized } from "../support/backends/process-contract.ts";
+import { httpSite } from "../support/backends/sites.ts";
 import { createProject, startProcess } from "../support/project.ts";
 import { ROOT } from "../support/tools.ts";
 
@@ -84,6 +86,18 @@ test("a corrupt or newer state is refused and left as it is", async (t) => {
     assert.deepEqual(fs.readdirSync(project.dir).sort(), ["main.tf", "terraform.tfstate"]);
     assert.equal(project.read("terraform.tfstate"), state);
   }
+});
+
+test("warnings and news of retries stay out of output that programs read", async (t) => {
+  const place = await (await httpSite(t))(t);
+  const project = await initialized(t, place, things(1), { TF_CLI_CONFIG_FILE: "missing.tfrc" });
+  await project.tandem.ok(...APPLY);
+  assert.equal(JSON.parse((await project.tandem.ok("validate", "-json")).stdout).warning_count, 0);
+  let refusals = 0;
+  place.network.decide = () => (refusals++ < 3 ? "unavailable" : undefined);
+  const { stdout, stderr } = await project.tandem.ok("show", "-json");
+  assert.equal(JSON.parse(stdout).values.root_module.resources.length, 1);
+  assert.match(stderr, /503[^]*missing\.tfrc/);
 });
 
 const BUGS = {

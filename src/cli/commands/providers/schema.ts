@@ -3,7 +3,6 @@ import { stringifyJson } from "../../../base/json.ts";
 import { schemasToJson } from "../../../ui/json/schemas.ts";
 import { type Command, VARIABLE_FLAGS } from "../../command.ts";
 import { readConfiguration, variableInputs } from "../../configuration.ts";
-import type { Context } from "../../context.ts";
 import { withSchemas } from "../../providers.ts";
 import { readCurrentState } from "../../state-access.ts";
 
@@ -14,10 +13,8 @@ export const command: Command = {
     if (!args.boolean("json")) fail("The -json flag is required", "The schemas are printed only as JSON.");
     const configuration = await readConfiguration(context, variableInputs(context, args));
     throwIfErrors(configuration.diagnostics);
-    // A warning would go to standard output, and spoil the JSON.
-    const emit: Context["emit"] = (event) => (event.type === "log" ? context.emit(event) : undefined);
     const state = await readCurrentState(context, args);
-    const document = await withSchemas({ ...context, emit }, configuration, state, (schemas, sources) =>
+    const document = await withSchemas(context, configuration, state, (schemas, sources) =>
       schemasToJson(new Map(sources.toSorted().map((source) => [source, schemas(source)]))),
     );
     context.print(stringifyJson(document, { escapeHtml: true }));
