@@ -293,3 +293,24 @@ test("timings that cannot work together are refused", () => {
     assert.equal(checkLockSettings({ ...DEFAULT_LOCK_SETTINGS, ...wrong }).length, 1);
   }
 });
+
+test("on a slow store, ten workers that start out of step come to share each journal write", async () => {
+  const { clock, machine, stored } = world();
+  const { control, requests, run } = machine();
+  control.before = () => clock.sleep(30);
+  await run((session) =>
+    Promise.all(
+      Array.from({ length: 10 }, async (_, worker) => {
+        const commits: Promise<void>[] = [];
+        for (let round = 0; round < 20; round++) {
+          await clock.sleep(1 + worker);
+          const name = `r${worker}_${round}`;
+          commits.push(session.commit([thing(name)], [await beginCreate(session, name)]));
+        }
+        await Promise.all(commits);
+      }),
+    ),
+  );
+  assert.equal(stored().instances.size, 200);
+  assert.ok(requests.filter((what) => what === "write journal").length <= 25);
+});

@@ -12,6 +12,10 @@ interface Entry {
   readonly line: string;
 }
 
+/** A segment that is stored sooner than this is not worth holding the next one back for. */
+const SLOW_SEGMENT_MS = 10;
+const MAX_GATHERING_MS = 100;
+
 /** One run's journal. Records that arrive while a segment is being written go together into the next. */
 export class JournalWriter {
   readonly id: string;
@@ -29,6 +33,7 @@ export class JournalWriter {
   #waiting: Entry[] = [];
   #next?: Promise<void>;
   #last: Promise<void> = Promise.resolve();
+  #gathering?: { intents: number; readonly until: number; readonly done: AbortController };
 
   constructor(start: JournalRecord, shelf: JournalShelf, retrier: Retrier, clock: Clock, lease: Lease | undefined) {
     this.id = shelf.newId();
@@ -58,6 +63,7 @@ export class JournalWriter {
     const entry = { number: this.#count++, kind: record.kind, line: encodeRecord(record) };
     if (record.kind !== "begin" && record.kind !== "saved") this.#unsaved.push(entry);
     this.#waiting.push(entry);
+    if (record.kind === "begin" && this.#gathering && --this.#gathering.intents === 0) this.#gathering.done.abort();
     this.#next ??= this.#last = this.#last.then(() => this.#flush());
     return this.#next;
   }
@@ -68,6 +74,9 @@ export class JournalWriter {
   }
 
   async #flush(): Promise<void> {
+    const leftMs = this.#gathering ? Math.ceil(this.#gathering.until - this.#clock.elapsed()) : 0;
+    if (leftMs > 0) await this.#clock.sleep(leftMs, this.#gathering!.done.signal).catch(() => {});
+    this.#gathering = undefined;
     await this.#clock.nextTurn();
     const batch = this.#waiting;
     this.#waiting = [];
@@ -80,8 +89,23 @@ export class JournalWriter {
       if (this.#place) await this.#place.store.append(this.id, segment, bytes, sync);
       else this.#place = await this.#shelf.create(this.id, bytes, sync);
     };
+    const started = this.#clock.elapsed();
     await this.#retrier.run("write the journal", () => this.#lease?.guard(write) ?? write());
     this.#confirmed += batch.length;
+    this.#gatherAfter(batch, this.#clock.elapsed() - started);
+  }
+
+  /**
+   * On a slow store the workers fall into two groups, each waiting through the other's segment and then its own.
+   * Giving those just released a moment to bring their next intents joins the groups, and halves the round trips.
+   */
+  #gatherAfter(stored: readonly Entry[], tookMs: number): void {
+    const isIntent = ({ kind }: Entry): boolean => kind === "begin";
+    const intents = stored.filter(isIntent).length;
+    const isAlone = intents === 1 && !this.#waiting.some(isIntent);
+    if (tookMs < SLOW_SEGMENT_MS || intents === 0 || isAlone) return;
+    const until = this.#clock.elapsed() + Math.min(tookMs / 2, MAX_GATHERING_MS);
+    this.#gathering = { intents, until, done: new AbortController() };
   }
 
   /** Notes that the stored state holds the first `records` records. */

@@ -1,8 +1,5 @@
-/** The line in which a plugin says where it listens, and the mutually authenticated connection to that place. */
-import http2 from "node:http2";
-import net from "node:net";
-import tls from "node:tls";
-import { Channel } from "../wire/channel.ts";
+/** The line in which a plugin says where it listens. */
+import type net from "node:net";
 import type { KeyAndCertificate } from "./certificate.ts";
 
 export type Protocol = 5 | 6;
@@ -13,9 +10,6 @@ export interface Handshake {
   /** In DER. */
   readonly certificate: Buffer;
 }
-
-const WINDOW_BYTES = 16 * 1024 * 1024;
-const SESSION_MEMORY_MIB = 4096;
 
 export function handshakeEnvironment(client: KeyAndCertificate, socketFolder: string): Record<string, string> {
   return {
@@ -45,37 +39,4 @@ export function parseHandshake(line: string): Handshake {
     endpoint: network === "unix" ? { path: address } : { host: "127.0.0.1", port: Number(port), noDelay: true },
     certificate: Buffer.from(certificate, "base64"),
   };
-}
-
-/** The channel lasts no longer than the process. */
-export function connect(
-  { endpoint, certificate }: Handshake,
-  client: KeyAndCertificate,
-  processEnded: Promise<unknown>,
-): Promise<Channel> {
-  return new Promise((resolve, reject) => {
-    // The certificate is pinned below, and not trusted as an authority: naming any makes Node parse all of its own.
-    const secure = { ...client, ca: [], rejectUnauthorized: false, servername: "localhost", ALPNProtocols: ["h2"] };
-    const socket = tls.connect({ ...secure, ...endpoint });
-    const session = http2.connect("https://localhost", {
-      createConnection: () => socket,
-      settings: { initialWindowSize: WINDOW_BYTES, enablePush: false },
-      maxSessionMemory: SESSION_MEMORY_MIB,
-    });
-    socket.once("error", (thrown) => reject(new Error(`refused the connection (${thrown.message})`)));
-    const channel = new Channel(session, socket);
-    void Promise.race([channel.closed, processEnded]).then(() => {
-      channel.destroy();
-      reject(new Error("closed the connection"));
-    });
-    // Only the plugin's first frame shows that it accepted our certificate.
-    session.once("remoteSettings", () => {
-      if (!socket.getPeerX509Certificate()?.raw.equals(certificate)) {
-        reject(new Error("has another certificate than the one that it announced"));
-        return channel.destroy();
-      }
-      session.setLocalWindowSize(WINDOW_BYTES);
-      resolve(channel);
-    });
-  });
 }

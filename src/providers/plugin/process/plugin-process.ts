@@ -14,7 +14,7 @@ import type { Environment } from "../../../base/package.ts";
 import type { Secrets } from "../../../values/secrets.ts";
 import type { Channel } from "../wire/channel.ts";
 import { selfSignedCertificate } from "./certificate.ts";
-import { connect, handshakeEnvironment, parseHandshake } from "./handshake.ts";
+import { handshakeEnvironment, parseHandshake } from "./handshake.ts";
 import type { Protocol } from "./handshake.ts";
 import { reapWhenWeDie } from "./reaper.ts";
 import { StderrWatcher } from "./stderr.ts";
@@ -87,7 +87,9 @@ export class PluginProcess {
     const started = new AbortController();
     plugin.after(HANDSHAKE_TIMEOUT_MS, started.signal, () => plugin.kill("did not start within a minute", false));
     try {
-      const handshake = parseHandshake(await plugin.firstLine());
+      // TLS loads while the plugin starts.
+      const [line, { connect }] = await Promise.all([plugin.firstLine(), import("./connect.ts")]);
+      const handshake = parseHandshake(line);
       plugin.protocol = handshake.protocol;
       plugin.channel = await connect(handshake, client, plugin.ended).catch(async (thrown: unknown) => {
         await plugin.awaitExit(messageOf(thrown), false);
