@@ -32,9 +32,13 @@ export async function compareSeed(seed, base) {
     const ours = await observeTandem(ourDir, flags);
     const known = ours.planned && TERRAFORM_GIVES_UP.find(({ message }) => theirs.errors.includes(message));
     if (known) return { tally: { ...tally, [known.name]: 1 }, differences: [] };
-    // Tandem also deletes an object that an earlier run deposed before whatever that object used.
-    const hadDeposed = ours.changes?.some((line) => line.includes(" deposed "));
-    const ourOrder = hadDeposed ? ours.order.filter((line) => theirs.order?.includes(line)) : ours.order;
+    // Tandem orders deletes more strictly in two cases: it remembers what a deposed object used, and follows renames.
+    const stricter =
+      ours.changes?.some((line) => line.includes(" deposed ")) ||
+      Object.values(files).some((text) => text.includes("moved {"));
+    const ourOrder = ours.order?.filter(
+      (line) => !stricter || !line.includes("(destroy)") || theirs.order?.includes(line),
+    );
     const outcome = ({ planned, applied }) => [planned ? (applied ? "applied" : "failed to apply") : "failed to plan"];
     const differences = [
       ...linesThatDiffer("outcome", outcome(theirs), outcome(ours)),

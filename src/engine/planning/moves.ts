@@ -7,6 +7,7 @@ import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { InstanceState, StoredObject } from "../../state/state.ts";
 import type { Origin } from "../objects/load.ts";
 import type { Outline } from "../program.ts";
+import type { Structure } from "../run/structure.ts";
 import { AddressTree, ANY, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
 import type { TreeStep } from "./address-tree.ts";
 import { overlaps } from "./move-rules.ts";
@@ -22,9 +23,9 @@ export interface Moved {
 export function applyMoves(
   stored: ReadonlyMap<string, InstanceState>,
   explicit: readonly Rewrite[],
-  outline: Outline,
+  structure: Structure,
 ): Moved {
-  const rewrites = [...impliedRewrites(stored, explicit, outline), ...explicit];
+  const rewrites = [...impliedRewrites(stored, explicit, structure.outline), ...explicit];
   if (rewrites.length === 0) return { instances: new Map(stored), origins: new Map(), warnings: [] };
 
   const tree = new AddressTree<InstanceState>();
@@ -40,7 +41,7 @@ export function applyMoves(
     instances.set(address.text, moved ? { ...instance, address } : instance);
     if (moved) origins.set(address.text, instance);
   });
-  followInDependencies(instances, origins);
+  followInDependencies(instances, origins, structure);
   const detail =
     `The state already has an object at each of these new addresses:\n${blocked.join("\n")}\n\n` +
     'What could not move is planned for destruction. To keep it, sort the state out with "tandem state" first.';
@@ -51,26 +52,43 @@ export function applyMoves(
   };
 }
 
-/** Deletes are ordered by the blocks that each object remembers using, so those must be known by their new ids too. */
-function followInDependencies(instances: Map<string, InstanceState>, origins: ReadonlyMap<string, Origin>): void {
+/**
+ * Deletes are ordered by the blocks that each object remembers using, so those must be known by their new ids too.
+ * Where the object's own block is still declared and now comes before such a block, the memory is out of date, and
+ * following it would make a cycle.
+ */
+function followInDependencies(
+  instances: Map<string, InstanceState>,
+  origins: ReadonlyMap<string, Origin>,
+  structure: Structure,
+): void {
   const newIds = new Map<string, Set<string>>();
   for (const [text, origin] of origins) {
     const [from, to] = [blockId(origin.address), blockId(instances.get(text)!.address)];
     if (from !== to) ensure(newIds, from, () => new Set()).add(to);
   }
   if (newIds.size === 0) return;
-  const lists = new Map<readonly string[], readonly string[]>();
-  function follow(object: StoredObject): StoredObject {
+  const comesBefore = (id: string, other: string): boolean => {
+    const block = structure.outline.blocks.get(other);
+    return block !== undefined && structure.ancestors(block).includes(id);
+  };
+  const lists = new Map<string, Map<readonly string[], readonly string[]>>();
+  function follow(ownId: string, object: StoredObject): StoredObject {
     const known = object.dependencies;
-    const dependencies = ensure(lists, known, () => {
-      const all = new Set(known.flatMap((id) => [id, ...(newIds.get(id) ?? [])]));
-      return all.size > known.length ? [...all].sort() : known;
-    });
+    const dependencies = ensure(
+      ensure(lists, ownId, () => new Map()),
+      known,
+      () => {
+        const renamed = known.flatMap((id) => [...(newIds.get(id) ?? [])]).filter((id) => !comesBefore(ownId, id));
+        return renamed.length > 0 ? [...new Set([...known, ...renamed])].sort() : known;
+      },
+    );
     return dependencies === known ? object : { ...object, dependencies };
   }
   for (const [text, { current, deposed, ...rest }] of instances) {
-    const followed = deposed && new Map(Array.from(deposed, ([key, object]) => [key, follow(object)]));
-    instances.set(text, { ...rest, current: current && follow(current), deposed: followed });
+    const id = blockId(rest.address);
+    const followed = deposed && new Map(Array.from(deposed, ([key, object]) => [key, follow(id, object)]));
+    instances.set(text, { ...rest, current: current && follow(id, current), deposed: followed });
   }
 }
 

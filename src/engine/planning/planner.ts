@@ -116,7 +116,7 @@ function startDraft(
   for (const { address, provider } of source.openIntents.values()) {
     if (!stored.has(address.text)) stored.set(address.text, { address, provider });
   }
-  const afterMoves = applyMoves(stored, rewrites, structure.outline);
+  const afterMoves = applyMoves(stored, rewrites, structure);
   // An import leaves moves for the next plan, unless it answers a doubt that was reported at its address after them.
   const origin = options.import && afterMoves.origins.get(options.import.to.text);
   const unmoved = options.import && !(origin && !source.state.instances.has(origin.address.text));
