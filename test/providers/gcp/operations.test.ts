@@ -255,3 +255,10 @@ test("a config under an API, its gateway, a regional build and a service that wa
   const endOf = (kind) => cloud.work.tasks.find(({ target }) => target.includes(kind)).endsAtMs;
   assert.ok(endOf("/services/") - 5000 >= endOf("/builds/"));
 });
+
+test("200 operations of 5 s are all seen to end within 7 s of virtual time", async (t) => {
+  const { clock, ok, instances } = world();
+  await ok('resource "gcp_apigateway_v1_api" "it" {\n count = 200\n api_id = "a${count.index}"\n}');
+  t.diagnostic(`${Math.round(clock.elapsed())} ms`);
+  assert.deepEqual([instances.size, clock.elapsed() < 7000], [200, true]);
+});
