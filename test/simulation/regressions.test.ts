@@ -171,3 +171,24 @@ story(
     assert.deepEqual((await t.red.run(APPLY)).doubts, ["gcp_cloudbuild_v1_build.a"]);
   },
 );
+
+story("a stale holder's move does not bring back an object that was deleted since", [token("a")], async (t) => {
+  await t.red.run(APPLY);
+  t.edit("a", { moves: 1 });
+  t.at(/red.2 journal \S+: start; commit/, "pause");
+  const stale = t.red.run(APPLY);
+  await t.world.sleep(3000);
+  t.edit("a", { generation: 1 });
+  t.at(/cloud creates t2/, "plugin throttled after effect");
+  await Promise.all([t.red.run(APPLY, t.red.machines[1]), stale]);
+  assert.deepEqual((await t.red.run(APPLY)).doubts, ["sim_token.a1"]);
+});
+
+story("a run that loses its lock between reading the state and the journals makes no plan", [token("a")], async (t) => {
+  await t.killAt(/commit sim_token.a=/);
+  t.at(/red.2 state written/, "pause");
+  const stale = t.red.run({ verb: "plan" });
+  await t.world.sleep(8000);
+  assert.ok((await t.red.run({ verb: "plan" }, t.red.machines[1])).succeeded);
+  assert.equal((await stale).succeeded, false);
+});

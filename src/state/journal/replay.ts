@@ -84,6 +84,23 @@ function overtaken(
   return [...moved, ...settled.map(({ instance }) => instance)].map(({ address }) => address.text);
 }
 
+/** The destinations of moves whose objects have left both addresses: a later run made the move, and then deleted them. */
+function vacated(
+  records: readonly JournalRecord[],
+  byAddress: ReadonlyMap<string, History>,
+  instances: State["instances"],
+): string[] {
+  const isVacant = ({ address }: InstanceState): boolean => !instances.has(address.text);
+  return records
+    .flatMap((record) => (record.kind === "commit" ? [record.changes] : []))
+    .filter((changes) => changes.some(({ instance }) => !fingerprint(instance) && isVacant(instance)))
+    .flat()
+    .filter(
+      ({ instance, was }) => !was && isVacant(instance) && byAddress.get(instance.address.text)!.last === instance,
+    )
+    .map(({ instance }) => instance.address.text);
+}
+
 /** The addresses at which the state holds something that the run never saw, or has gone on without it. */
 function disputed(
   records: readonly JournalRecord[],
@@ -98,7 +115,8 @@ function disputed(
   }
   if (hindsight) {
     const merging = [...byAddress].flatMap(([address, { last }]) => (found.has(address) ? [] : last));
-    for (const address of overtaken(records, merging, hindsight)) found.add(address);
+    for (const address of [...overtaken(records, merging, hindsight), ...vacated(records, byAddress, instances)])
+      found.add(address);
   }
   // A move removes and adds in one commit. Merging only the addition would give one object two addresses.
   for (const record of records) {

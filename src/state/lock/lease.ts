@@ -102,6 +102,12 @@ export class Lease {
     const [checked, appended] = await Promise.allSettled([this.check(), append()]);
     if (checked.status === "rejected") throw checked.reason;
     if (appended.status === "rejected") throw appended.reason;
+    await this.confirm();
+  }
+
+  /** Fails unless the lock has been ours until now. Asks the store only if, by either clock, half the lease has gone. */
+  async confirm(): Promise<void> {
+    this.lost.throwIfAborted();
     if (this.#lock.expiry === "process") return;
     const { clock } = this.#around;
     const ageMs = Math.max(clock.elapsed() - this.#renewed.elapsed, clock.now() - this.#renewed.now);
