@@ -43,7 +43,7 @@ export interface Change {
   /** What the provider planned to keep, needed again to delete. */
   readonly private?: Uint8Array;
   readonly importing?: { readonly id: string } | { readonly identity: Value };
-  /** The import has no block in the configuration: one is to be written from `after`. */
+  /** The import has no block in the configuration: one is to be written from `before`. */
   readonly generatesConfig?: boolean;
 }
 

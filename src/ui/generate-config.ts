@@ -2,6 +2,7 @@
 import { providerType } from "../base/address.ts";
 import type { ProviderSource } from "../base/address.ts";
 import { quoteHcl } from "../base/text.ts";
+import { isProvidersId, isStated, isUnset } from "../engine/objects/generated.ts";
 import type { Change, Plan } from "../engine/plan.ts";
 import { formatLiteral } from "../hcl/literal.ts";
 import type { AttributeSchema, BlockSchema } from "../values/schema.ts";
@@ -34,18 +35,17 @@ export function generateConfig(plan: Plan, schemas: Schemas, localNames: LocalNa
 }
 
 export function generateResource(change: Change, schemas: Schemas, localNames: LocalNames = new Map()): string {
-  const { address, provider, after } = change;
+  const { address, provider, before } = change;
   const [local] = [...localNames].find(([, { source }]) => source === provider.source) ?? [
     providerType(provider.source),
   ];
   const name = local + (provider.alias ? `.${provider.alias}` : "");
   const meta: Assignment[] = name === address.type.split("_", 1)[0] ? [] : [["provider", name]];
   const { block } = schemaOf(schemas, change);
-  const own = assignments(after, block, layoutOf(block).legacy).filter(
-    // The old plugin SDK calls every `id` optional, yet refuses one that is set.
-    ([attribute]) => attribute !== "id" || !block.attributes.get("id")!.computed,
+  const own = assignments(before, block, layoutOf(block).legacy).filter(
+    ([attribute]) => !isProvidersId(block, attribute),
   );
-  const body = aligned([...meta, ...own]).concat(nestedBlocks(after, block, layoutOf(block).legacy));
+  const body = aligned([...meta, ...own]).concat(nestedBlocks(before, block, layoutOf(block).legacy));
   return enclose(`resource ${quoteHcl(address.type)} ${quoteHcl(address.name)} {`, body, "}");
 }
 
@@ -68,13 +68,8 @@ function aligned(all: readonly Assignment[]): string[] {
 
 function assignments(object: Value, schema: BlockSchema, legacy: boolean): Assignment[] {
   return layoutOf(schema)
-    .attributes.filter(([, { required, optional, deprecated }]) => required || (optional && !deprecated))
-    .filter(([name, { computed }]) => !computed || !isUnset(attributeOf(object, name), legacy))
+    .attributes.filter(([name, attribute]) => isStated(attribute, isUnset(attributeOf(object, name), legacy)))
     .map(([name, attribute]) => [name, attributeExpression(attributeOf(object, name), attribute, legacy)]);
-}
-
-function isUnset(value: Value | undefined, legacy: boolean): boolean {
-  return !value || value.kind === "null" || (legacy && value.kind === "string" && value.value === "");
 }
 
 function attributeExpression(

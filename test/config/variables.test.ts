@@ -88,3 +88,11 @@ test("a saved plan keeps its values over those that are picked up automatically"
   const restored = restoreVariables(configuration, inputs, storableVariables(configuration, values));
   assert.deepEqual([asObject(restored.values), restored.diagnostics], [{ a: "1", b: "1" }, []]);
 });
+
+test("an ephemeral variable that the plan left unset may not be set to apply it", async () => {
+  const text = 'variable "token" {\n ephemeral = true\n default = "none"\n}';
+  const { configuration, values } = await resolve(text);
+  const { inputs } = await resolve(text, { args: [flag("token=late")] });
+  const { diagnostics } = restoreVariables(configuration, inputs, storableVariables(configuration, values));
+  assert.deepEqual(summaries(diagnostics), ["Ephemeral variable was not set during planning"]);
+});

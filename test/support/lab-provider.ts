@@ -1,5 +1,5 @@
 // A provider over a cloud in memory, which writes down every call and whose answers a test can script.
-import { error } from "../../src/base/diagnostics.ts";
+import { error, fail } from "../../src/base/diagnostics.ts";
 import { BuiltinProvider } from "../../src/providers/builtin.ts";
 import type { Outcome, ProviderFactory } from "../../src/providers/provider.ts";
 import { blockSchema, impliedType } from "../../src/values/block.ts";
@@ -37,7 +37,7 @@ const SCHEMA = {
     ["lab_thing", thing],
     ["lab_widget", thing],
   ]),
-  data: new Map(),
+  data: new Map([["lab_thing", { version: 0, block: THING }]]),
   ephemeral: new Map([["lab_lease", { version: 0, block: LEASE }]]),
   functions: new Map([["shout", { parameters: [{ name: "text", type: STRING }], returns: STRING }]]),
 };
@@ -99,6 +99,15 @@ class LabProvider extends BuiltinProvider {
 
   override async configure(config) {
     this.#token = fieldsOf(config).token;
+  }
+
+  override async validate(_mode, _type, config) {
+    if (fieldsOf(config).size === "retired") fail("That size is no longer offered", "Choose another.");
+  }
+
+  override async readData(_type, config) {
+    const { name } = fieldsOf(config);
+    return objectOf(this.#cloud.named(name!)[0] ?? fail("No such thing", `There is no ${name}.`)).value;
   }
 
   /** Version 0 had `title` for `name`. */

@@ -10,7 +10,15 @@ import { countValue } from "../../values/arithmetic.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { typeName } from "../../values/type-name.ts";
 import { STRING } from "../../values/type.ts";
-import { deepMarks, isMapping, isSequence, isWhollyKnown, stringValue } from "../../values/value.ts";
+import {
+  deepMarks,
+  EPHEMERAL,
+  isMapping,
+  isSequence,
+  isWhollyKnown,
+  stringValue,
+  unmarkDeep,
+} from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { keyOf } from "../conform.ts";
 import type { ImportNode, ModuleGraph } from "../graph/nodes.ts";
@@ -67,9 +75,11 @@ function identifier(
 ): ImportRequest["by"] | undefined {
   const invalid = (cause: string): never =>
     fail(`Invalid import ${by} argument`, `The import ${by} ${cause}.`, expression.range);
-  const value = evaluate(expression, scope);
+  const marked = evaluate(expression, scope);
+  if (deepMarks(marked) & EPHEMERAL) invalid("must not be ephemeral");
+  // As in Terraform, it may come from a sensitive value: the object's own id gives it away in any case.
+  const value = unmarkDeep(marked);
   if (value.kind === "null") invalid("must not be null");
-  if (deepMarks(value) !== 0) invalid("must not be sensitive or ephemeral");
   if (!isWhollyKnown(value))
     return validating ? undefined : invalid("depends on attributes that cannot be determined until apply");
   if (by === "identity") return isMapping(value) ? { identity: value } : invalid("must be an object");

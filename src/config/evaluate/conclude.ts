@@ -9,6 +9,7 @@ import type { GraphNode } from "../graph/nodes.ts";
 import { evaluateImports } from "./addresses.ts";
 import { rulesOf } from "./checks.ts";
 import type { Evaluator } from "./evaluator.ts";
+import type { ModuleInstance } from "./instance.ts";
 
 /** The nodes that have behind them a block for which `test` holds. */
 function nodesAfter(
@@ -27,6 +28,13 @@ function inTargetedModule(targets: readonly AddressPattern[], { owner }: GraphNo
   return targets.some(
     ({ module, resource }) => !resource && module.every(({ name }, i) => name === owner.tree.path[i]?.name),
   );
+}
+
+function isTargeted(targets: readonly AddressPattern[], { path }: ModuleInstance): boolean {
+  const reaches = ({ module, resource }: AddressPattern): boolean =>
+    !resource &&
+    module.every(({ name, key }, i) => name === path[i]?.name && (key === undefined || key === path[i].key));
+  return targets.length === 0 || targets.some(reaches);
 }
 
 function wantedNodes(evaluator: Evaluator): GraphNode[] {
@@ -59,7 +67,9 @@ export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagn
         node,
         instances.map((instance) => instance.addressOf(node)),
       );
-    await Promise.all(instances.map((instance) => evaluator.settle(instance, node).catch(keep)));
+    const reached =
+      node.kind === "check" ? instances.filter((one) => isTargeted(evaluator.host.targets, one)) : instances;
+    await Promise.all(reached.map((instance) => evaluator.settle(instance, node).catch(keep)));
   };
   for (const node of wanted) await settleEverywhere(node).catch(keep);
 

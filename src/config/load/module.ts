@@ -15,7 +15,7 @@ import { providerKey, resourceKey } from "./model.ts";
 import type { Declaration, Local, Module, Resource, Script } from "./model.ts";
 import { readOutput, readVariable } from "./named-values.ts";
 import { mergeBodies } from "./override.ts";
-import { readImport, readMoved, readRemoved } from "./refactoring.ts";
+import { checkDistinctImports, readImport, readMoved, readRemoved } from "./refactoring.ts";
 import { readCheck, readResource } from "./resources.ts";
 import { checkRequiredVersion, readSettings } from "./terraform-block.ts";
 
@@ -187,6 +187,8 @@ function readDeclarations(
     if (first) duplicate(problems, `data "${resource.type}" configuration`, key, first.range, resource.range);
     else resources.set(key, resource);
   }
+  const imports = read(ofType(primary, "import"), readImport);
+  checkDistinctImports(problems, imports);
   return {
     ...readSettings(problems, ofType(primary, "terraform"), ofType(overrides, "terraform")),
     variables: byName(read(ofType(named, "variable"), readVariable)),
@@ -198,7 +200,7 @@ function readDeclarations(
     checks: byName(checks),
     moved: read(ofType(primary, "moved"), readMoved),
     removed: read(ofType(primary, "removed"), readRemoved),
-    imports: read(ofType(primary, "import"), readImport),
+    imports,
   };
 }
 

@@ -1,10 +1,12 @@
 /** `moved`, `removed` and `import` blocks. */
+import { formatPattern } from "../../base/address.ts";
 import type { AddressPattern, ModuleStep } from "../../base/address.ts";
 import { fail } from "../../base/diagnostics.ts";
 import { parsePattern } from "../../hcl/addresses.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import type { Block, BodySchema } from "../../hcl/body.ts";
 import { requireTraversal } from "../../hcl/static.ts";
+import { keyOf as keyOfValue } from "../conform.ts";
 import type { Problems } from "../problems.ts";
 import { asKeyedReference, readBool, readProviderReference, singleBlock } from "./arguments.ts";
 import type { Import, KeyedReference, Moved, Removed } from "./model.ts";
@@ -110,4 +112,25 @@ export function readImport(problems: Problems, { body, range }: Block): Import |
     provider: provider && readProviderReference(problems, provider),
     range,
   };
+}
+
+function literalKey(expression: Expression): ModuleStep["key"] {
+  return expression.kind === "literal" ? keyOfValue(expression.value) : undefined;
+}
+
+/** Targets whose keys are expressions can only be compared while planning. */
+export function checkDistinctImports(problems: Problems, imports: readonly Import[]): void {
+  const seen = new Set<string>();
+  for (const { to, forEach, range } of imports) {
+    const keys = to.steps.flatMap((step) => (typeof step === "string" ? [] : [literalKey(step)]));
+    if (forEach || keys.includes(undefined)) continue;
+    const target = formatPattern(importAddress(to, literalKey));
+    if (seen.has(target))
+      problems.error(
+        `Duplicate import configuration for "${target}"`,
+        "Another import block has the same target.",
+        range,
+      );
+    seen.add(target);
+  }
 }

@@ -122,7 +122,12 @@ export function restoreVariables(
         const detail = `The ephemeral input variable "${name}" was set for the plan, so it must be set again to apply it.`;
         fail("No value for required variable", detail, range);
       }
-      values.set(name, given ? readGiven(variable, given) : (variable.default ?? missingVariable(variable)));
+      const value = given ? readGiven(variable, given) : (variable.default ?? missingVariable(variable));
+      if (given && value.kind !== "null" && !stored.ephemeral.includes(name)) {
+        const detail = `The plan was made without a value for "${name}", so it must be applied without one.`;
+        fail("Ephemeral variable was not set during planning", detail, range);
+      }
+      values.set(name, value);
     } else if (
       given &&
       isExplicit(given) &&

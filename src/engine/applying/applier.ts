@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { formatKey } from "../../base/address.ts";
 import { groupBy } from "../../base/collections.ts";
-import { warning } from "../../base/diagnostics.ts";
+import { fail, warning } from "../../base/diagnostics.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import { isWhollyKnown } from "../../values/value.ts";
@@ -40,6 +40,7 @@ export async function applyPlan(
 ): Promise<void> {
   const ledger = new Ledger(recorder);
   ledger.refuseStale(plan);
+  refuseGeneratedChanges(plan);
   const doubts = plan.doubts.filter(({ intent }) => recorder.openIntents.get(intent)?.action === "create");
   const planned = new Set(options.retryInDoubt ? plan.changes.map(({ address }) => address.text) : []);
   const overruled = doubts.filter(({ address }) => planned.has(address.text));
@@ -94,6 +95,13 @@ export async function applyPlan(
     await ephemerals.close();
   }
   if (targets.length > 0) problems.add([INCOMPLETE]);
+}
+
+function refuseGeneratedChanges({ changes }: Plan): void {
+  const change = changes.find(({ generatesConfig, action }) => generatesConfig && action !== "no-op");
+  if (!change) return;
+  const detail = `This plan changes ${change.address.text}, whose block was written only after it was made. Check that block and plan again.`;
+  fail("Cannot apply a change to a generated resource", detail);
 }
 
 function workFor(applying: Applying, ephemerals: Ephemerals): Work {

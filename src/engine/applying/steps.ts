@@ -103,7 +103,8 @@ class StepBuilder {
     // A destroy evaluates no block: whatever its providers need has been readied from the state.
     if (mode !== "destroy") for (const block of structure.outline.blocks.values()) this.#addBlock(block);
     const pending = changes.filter(
-      ({ action, address }) => action !== "no-op" || structure.outline.blocks.get(blockId(address))?.hasConditions,
+      ({ action, address, generatesConfig }) =>
+        !generatesConfig && (action !== "no-op" || structure.outline.blocks.get(blockId(address))?.hasConditions),
     );
     for (const ofInstance of groupBy(pending, ({ address }) => address.text).values()) this.#addInstance(ofInstance);
     for (const address of this.#plan.discardedData) this.#addDrop(address);

@@ -1,6 +1,5 @@
 /** Runs one step of an apply, and tells how it went. */
 import { DiagnosticError, error } from "../../base/diagnostics.ts";
-import type { Step } from "../../base/events.ts";
 import type { Call } from "../../providers/provider.ts";
 import type { StoredObject } from "../../state/state.ts";
 import { isWhollyKnown } from "../../values/value.ts";
@@ -25,12 +24,13 @@ export interface Applying {
   readonly inDoubt: ReadonlyMap<string, readonly Doubt[]>;
 }
 
-async function readAndStore(subject: Subject, ledger: Ledger, config: Value, step: Step): Promise<void> {
+async function readAndStore(subject: Subject, ledger: Ledger, config: Value, { step, change }: Task): Promise<void> {
   const keep = (current: StoredObject | undefined): Promise<void> =>
     ledger.recorder.commit([{ ...ledger.instance(subject.instance, subject.providerAddress), current }]);
   const { stored } = await readData(subject, config, step).catch(async (thrown: unknown) => {
-    // A check's failed read does not fail the run, and Terraform keeps its arguments.
-    if (subject.block!.check !== undefined) await keep(store({ value: config }, subject.schema, { dependencies: [] }));
+    // A check's failed read does not fail the run, and Terraform keeps its arguments if planning read it too.
+    if (change.reason === "read_because_check_nested")
+      await keep(store({ value: config }, subject.schema, { dependencies: [] }));
     throw thrown;
   });
   await keep(stored.current);
@@ -76,7 +76,7 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
     }
     if (step.action === "read") {
       finished = true;
-      await readAndStore(subject, ledger, config, step);
+      await readAndStore(subject, ledger, config, task);
     } else {
       const write = step.action === "create" ? create : update;
       // The configuration has the values that were unknown when planning, and the plan has the provider's defaults.

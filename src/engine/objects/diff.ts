@@ -43,7 +43,7 @@ export async function diffObject(
     return { action: "create", planned, replacePaths: [] };
   }
 
-  const effective = ignoreChanges(subject.block!.ignoreChanges, subject.schema.block, prior.value, config);
+  const effective = ignoreChanges(subject.block?.ignoreChanges ?? [], subject.schema.block, prior.value, config);
   const { planned, requiresReplace } = await askProvider(subject, prior, effective, call, forceReplace);
   const replacePaths = requiresReplace.filter((path) => reallyChanges(subject, path, prior.value, planned.value));
   if (forceReplace || replacePaths.length > 0) {
@@ -74,14 +74,14 @@ async function askProvider(
   const prior = withoutMarks(marked);
   const config = unmarkDeep(markedConfig);
   const proposed = nullWriteOnly(block, propose(block, prior.value, config));
-  const ignoresAll = subject.block!.ignoreChanges === "all";
+  const ignoresAll = subject.block?.ignoreChanges ?? [] === "all";
   const request = { type: subject.instance.type, prior, proposed, config, ignoresAll, replacing };
   const reply = await subject.provider.plan(request, call);
 
   let { value } = reply.planned;
   if (value.kind !== "object") invalidPlan(subject, ["It planned no object where one is configured."]);
   if (reply.legacy) {
-    value = ignorePlannedChanges(subject.block!.ignoreChanges, prior.value, normalizeBlocks(block, value));
+    value = ignorePlannedChanges(subject.block?.ignoreChanges ?? [], prior.value, normalizeBlocks(block, value));
   } else {
     const problems = planProblems(block, prior.value, config, value);
     if (problems.length > 0) invalidPlan(subject, problems);

@@ -1,8 +1,22 @@
 import { emptyValue } from "../../values/block.ts";
 import type { BlockSchema } from "../../values/schema.ts";
+import type { Type } from "../../values/type.ts";
 import { attributeOf } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { mapAttributes, mapNested } from "./nesting.ts";
+
+/** No schema says which SDK it came from. One that uses nothing newer is taken for the old one's. */
+export function fitsOldSdk({ attributes, blocks }: BlockSchema): boolean {
+  return (
+    [...attributes.values()].every(({ nested, type }) => !nested && oldSdkCanExpress(type)) &&
+    [...blocks.values()].every(({ nesting, block }) => nesting !== "map" && nesting !== "group" && fitsOldSdk(block))
+  );
+}
+
+function oldSdkCanExpress(type: Type): boolean {
+  if (type.kind === "dynamic" || type.kind === "tuple" || type.kind === "object") return false;
+  return !("element" in type) || type.element.kind !== "dynamic";
+}
 
 /** The old SDK gives null for a collection of blocks, where everything else expects an empty one. */
 export function normalizeBlocks(block: BlockSchema, object: Value): Value {

@@ -1,6 +1,9 @@
 import { blockId } from "../../base/address.ts";
 import { error, fail } from "../../base/diagnostics.ts";
 import type { Call, RemoteObject } from "../../providers/provider.ts";
+import { diffObject } from "../objects/diff.ts";
+import type { Diff } from "../objects/diff.ts";
+import { generatedConfiguration } from "../objects/generated.ts";
 import { refreshObject } from "../objects/load.ts";
 import type { ImportBlock, ImportRequest } from "../program.ts";
 import type { Phase } from "../run/phase.ts";
@@ -58,7 +61,7 @@ export async function importObject(subject: Subject, by: ImportRequest["by"], ca
   );
 }
 
-/** Imports objects that have no block yet, so that one can be written from what they hold. */
+/** Imports objects that have no block yet, and plans the block that will be written from what they hold. */
 export async function planGenerated(
   draft: Draft,
   phase: Phase,
@@ -77,7 +80,25 @@ export async function planGenerated(
   const subject = await Subject.open(phase, address, block.provider);
   const found = await subject.perform({}, (call) => importObject(subject, by, call));
   keepFound(draft, subject, found, { dependencies: [] });
-  const { value, identity } = found;
-  const objects = { before: value, after: value, beforeIdentity: identity, afterIdentity: identity };
-  draft.add({ address, provider: block.provider, action: "no-op", ...objects, importing: by, generatesConfig: true });
+  const config = generatedConfiguration(subject.schema.block, found.value);
+  let diff: Diff = { action: "no-op", planned: found, replacePaths: [] };
+  try {
+    diff = await subject.perform({}, (call) => diffObject(subject, found, config, call));
+  } finally {
+    // A block that its provider refuses is still written, for the user to correct.
+    const replacing = diff.action === "replace";
+    draft.add({
+      address,
+      provider: block.provider,
+      action: diff.action === "replace" ? "delete-create" : diff.action,
+      reason: replacing ? "replace_because_cannot_update" : undefined,
+      before: found.value,
+      after: diff.planned.value,
+      beforeIdentity: found.identity,
+      afterIdentity: diff.planned.identity,
+      replacePaths: diff.replacePaths,
+      importing: by,
+      generatesConfig: true,
+    });
+  }
 }

@@ -43,7 +43,7 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
     const found = importing ? await importObject(subject, importing, call) : refreshed?.found;
     await subject.checkConditions("precondition");
     if (draft.options.mode === "refresh-only") return { refreshed, found };
-    const forced = await reasonToReplace(draft, subject, found && stored);
+    const forced = await reasonToReplace(draft, subject, found && (stored ?? {}));
     const prior = stored?.tainted ? undefined : found;
     return {
       refreshed,
@@ -97,12 +97,14 @@ export function cannotBeDestroyed({ address }: Subject): Diagnostic {
 async function reasonToReplace(
   draft: Draft,
   { phase, block, instance }: Subject,
-  stored: StoredObject | undefined,
+  existing: Pick<StoredObject, "tainted"> | undefined,
 ): Promise<Reason | undefined> {
   const triggers = block!.hasTriggers ? await phase.evaluation.triggers(instance) : [];
   if (triggers.some((trigger) => hasFired(draft, trigger))) return "replace_by_triggers";
-  if (stored?.tainted) return "replace_because_tainted";
-  return stored && draft.options.replace?.some(({ text }) => text === instance.text) ? "replace_by_request" : undefined;
+  if (existing?.tainted) return "replace_because_tainted";
+  return existing && draft.options.replace?.some(({ text }) => text === instance.text)
+    ? "replace_by_request"
+    : undefined;
 }
 
 function hasFired(draft: Draft, { resource, instance, range }: Trigger): boolean {

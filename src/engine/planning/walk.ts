@@ -1,5 +1,5 @@
 /** Visits every block in scope, in dependency order, and everything in the state that belongs to none. */
-import { blockId, formatModule } from "../../base/address.ts";
+import { blockId, formatModule, instanceAddress } from "../../base/address.ts";
 import type { InstanceAddress } from "../../base/address.ts";
 import { groupBy } from "../../base/collections.ts";
 import type { InstanceState } from "../../state/state.ts";
@@ -136,7 +136,9 @@ export class Walk {
   }
 
   async #planUndeclaredImports(block: ImportBlock): Promise<void> {
-    for (const request of (await importRequests(this.#phase, [block])).values()) {
+    const requests = await importRequests(this.#phase, [block]);
+    if (requests.size === 0) targetDoesNotExist({ to: instanceAddress(block.to, undefined), range: block.range });
+    for (const request of requests.values()) {
       if (this.#stored.get(blockId(request.to))?.some(({ address }) => address.text === request.to.text)) {
         targetDoesNotExist(request);
       }

@@ -1,8 +1,8 @@
 /** Compares two objects by the schema that describes them. */
 import { compareStrings } from "../../base/text.ts";
+import { fitsOldSdk } from "../../engine/objects/legacy.ts";
 import type { Path } from "../../values/path.ts";
 import type { AttributeSchema, BlockSchema, NestedBlockSchema } from "../../values/schema.ts";
-import type { Type } from "../../values/type.ts";
 import { mark, SENSITIVE, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { containerOp, diffAt, forcesReplacement, itemsAsSet, itemsByPosition } from "./pair.ts";
@@ -24,17 +24,9 @@ export function layoutOf(schema: BlockSchema): Layout {
   if (!layout) {
     const attributes = [...schema.attributes].sort(([a], [b]) => compareStrings(a, b));
     const blocks = [...schema.blocks].sort(([a], [b]) => compareStrings(a, b));
-    const legacy =
-      attributes.every(([, { nested, type }]) => !nested && oldSdkCanExpress(type)) &&
-      blocks.every(([, { nesting, block }]) => nesting !== "map" && nesting !== "group" && layoutOf(block).legacy);
-    layouts.set(schema, (layout = { attributes, blocks, legacy }));
+    layouts.set(schema, (layout = { attributes, blocks, legacy: fitsOldSdk(schema) }));
   }
   return layout;
-}
-
-function oldSdkCanExpress(type: Type): boolean {
-  if (type.kind === "dynamic" || type.kind === "tuple" || type.kind === "object") return false;
-  return !("element" in type) || type.element.kind !== "dynamic";
 }
 
 export function diffResource(
