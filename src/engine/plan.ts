@@ -83,6 +83,8 @@ export interface Plan {
   readonly doubts: readonly Doubt[];
   /** The data sources that a destroy drops from the state. */
   readonly discardedData: readonly InstanceAddress[];
+  /** Only refreshing, it read or dropped a data source, or changed an object's `create_before_destroy`. */
+  readonly revisesState?: boolean;
   /** Planning failed part-way: this can be shown, never applied. */
   readonly errored: boolean;
 }
@@ -91,7 +93,7 @@ export function isReplacement(action: Action): boolean {
   return action === "delete-create" || action === "create-delete";
 }
 
-/** Whether there is anything to approve: what `-detailed-exitcode` answers. */
+/** Whether there is anything to approve. */
 export function hasChanges(plan: Plan): boolean {
   if (plan.mode === "refresh-only") {
     return [...plan.drift, ...plan.outputs].some(({ action, after }) => action !== "no-op" && isWhollyKnown(after));

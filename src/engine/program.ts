@@ -138,7 +138,12 @@ export interface Expansion {
 export interface Trigger {
   readonly resource: ResourceAddress;
   /** Absent when it names the whole resource. */
-  readonly instance?: { readonly key: InstanceKey; readonly path: Path };
+  readonly instance?: {
+    readonly key: InstanceKey;
+    readonly path: Path;
+    /** For each step of the path, whether it is written in brackets. Absent if the language has one spelling. */
+    readonly indexed?: readonly boolean[];
+  };
   readonly range: SourceRange;
 }
 

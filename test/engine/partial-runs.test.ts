@@ -18,15 +18,14 @@ test("a check's failed read is stored only if the plan had tried it too", async 
   assert.deepEqual(modes(), ["data", "managed"]);
 });
 
-test("targeting one instance of a module leaves the checks of the others unknown", async () => {
+test("a targeted run evaluates a module's checks only when it needs that module as a whole", async () => {
   const files = {
-    "main.tf": 'module "m" {\n source = "./m"\n count = 2\n n = count.index\n}',
-    "m/main.tf": `variable "n" {}\n${check("var.n == 0")}`,
+    "main.tf": `module "m" { source = "./m" }\n${thing("after", "depends_on = [module.m]")}`,
+    "m/main.tf": thing("a") + check('lab_thing.a.name == "b"'),
   };
-  const statuses = async (target) =>
-    (await new Lab().plan(files, targets(target))).plan!.checks[0]!.objects!.map(({ status }) => status);
-  assert.deepEqual(await statuses("module.m[0]"), ["pass", "unknown"]);
-  assert.deepEqual(await statuses("module.m"), ["pass", "fail"]);
+  const status = async (target) => (await new Lab().plan(files, targets(target))).plan!.checks[0]!.status;
+  assert.equal(await status("module.m"), "unknown");
+  assert.equal(await status("lab_thing.after"), "fail");
 });
 
 test("a deposed object outlives a run that targets something else, and follows its resource's move", async () => {
@@ -44,4 +43,33 @@ test("a deposed object outlives a run that targets something else, and follows i
     lab.cloud.named("a").map(({ zone }) => zone),
     ["west"],
   );
+});
+
+test("a destroy plan leaves checks unknown", async () => {
+  const lab = new Lab();
+  const files = thing("a") + check('lab_thing.a.name == "a"');
+  assert.equal((await lab.apply(files)).plan!.checks[0]!.status, "pass");
+  assert.equal((await lab.plan(files, { mode: "destroy" })).plan!.checks[0]!.status, "unknown");
+});
+
+test("a refresh revises the state when it reads or drops a data source or learns of create_before_destroy", async () => {
+  const lab = new Lab();
+  const revises = async (files) => (await lab.apply(files, { mode: "refresh-only" })).plan!.revisesState;
+  await lab.apply(thing("a") + thing("b"));
+  assert.equal(await revises(thing("a") + thing("b", "depends_on = [lab_thing.a]")), false);
+  const ordered = thing("a") + thing("b", "lifecycle { create_before_destroy = true }");
+  const reading = `${ordered}data "lab_thing" "d" { name = "a" }`;
+  const seen: unknown[] = [];
+  for (const files of [ordered, ordered, reading, reading, ordered, ordered]) seen.push(await revises(files));
+  assert.deepEqual(seen, [true, false, true, true, true, false]);
+});
+
+test("a provisioner in a child module's removed block is not run, and the user is told", async () => {
+  const lab = new Lab();
+  const files = (inner) => ({ "main.tf": 'module "m" { source = "./m" }', "m/main.tf": inner });
+  await lab.apply(files(thing("a")));
+  const provisioner = 'provisioner "local-exec" {\n when = destroy\n command = "false"\n}';
+  const removed = `removed {\n from = lab_thing.a\n lifecycle { destroy = true }\n ${provisioner}\n}`;
+  const { calls, diagnostics } = await lab.apply(files(removed));
+  assert.deepEqual([calls, diagnostics.map(({ summary }) => summary)], [["delete a"], ["Provisioner ignored"]]);
 });

@@ -65,7 +65,8 @@ export const command: Command = {
         }
         if (!plan || plan.errored) return 1;
         if (hasChanges(plan) && !context.env.TF_IN_AUTOMATION) view.nextStep(out);
-        return args.boolean("detailed-exitcode") && hasChanges(plan) ? 2 : 0;
+        // Terraform's exit code counts such a revision, although its plan says "No changes".
+        return args.boolean("detailed-exitcode") && (hasChanges(plan) || plan.revisesState) ? 2 : 0;
       });
     }),
 };

@@ -46,8 +46,11 @@ export function evaluateTrigger(
   const { mode, type, name, count, forEach } = graph.resources.get(`${path[0]}.${path[1]}`)!.declared;
   const resource = { module, mode, type, name };
   if (path.length === 2) return { resource, range };
-  if (!count && !forEach) return { resource, instance: { key: undefined, path: path.slice(2) }, range };
-  return { resource, instance: { key: count ? Number(path[2]) : String(path[2]), path: path.slice(3) }, range };
+  const key = count ? Number(path[2]) : forEach ? String(path[2]) : undefined;
+  const start = key === undefined ? 2 : 3;
+  const isHcl = /\.tf(\.json)?$/.test(range.source.name);
+  const indexed = isHcl ? steps.slice(start).map((step) => typeof step !== "string") : undefined;
+  return { resource, instance: { key, path: path.slice(start), indexed }, range };
 }
 
 /** Unlike a resource's, an import's `for_each` may be a list, or a set of anything. */

@@ -1,5 +1,5 @@
 /** Evaluates what no block asked for, at the end of a phase. */
-import type { AddressPattern, InstanceKey } from "../../base/address.ts";
+import type { InstanceKey } from "../../base/address.ts";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Conclusion } from "../../engine/program.ts";
@@ -9,7 +9,6 @@ import type { GraphNode } from "../graph/nodes.ts";
 import { evaluateImports } from "./addresses.ts";
 import { rulesOf } from "./checks.ts";
 import type { Evaluator } from "./evaluator.ts";
-import type { ModuleInstance } from "./instance.ts";
 
 /** The nodes that have behind them a block for which `test` holds. */
 function nodesAfter(
@@ -24,17 +23,16 @@ function nodesAfter(
   return found;
 }
 
-function inTargetedModule(targets: readonly AddressPattern[], { owner }: GraphNode): boolean {
-  return targets.some(
-    ({ module, resource }) => !resource && module.every(({ name }, i) => name === owner.tree.path[i]?.name),
-  );
-}
-
-function isTargeted(targets: readonly AddressPattern[], { path }: ModuleInstance): boolean {
-  const reaches = ({ module, resource }: AddressPattern): boolean =>
-    !resource &&
-    module.every(({ name, key }, i) => name === path[i]?.name && (key === undefined || key === path[i].key));
-  return targets.length === 0 || targets.some(reaches);
+/** No target names a check. One runs only if the run needs its module as a whole. */
+function checksBehind(kept: readonly GraphNode[]): Set<GraphNode> {
+  const needed = new Set(kept);
+  const checks = new Set<GraphNode>();
+  for (const node of needed) {
+    for (const need of node.needs) needed.add(need);
+    if (node.kind !== "whole") continue;
+    for (const inner of node.call.child.nodes) if (inner.kind === "check") checks.add(inner);
+  }
+  return checks;
 }
 
 function wantedNodes(evaluator: Evaluator): GraphNode[] {
@@ -47,11 +45,9 @@ function wantedNodes(evaluator: Evaluator): GraphNode[] {
   if (host.targets.length === 0) return ready;
   // Terraform updates only the outputs that come from targeted resources, and from no others.
   const derived = nodesAfter(evaluator, () => true);
-  return ready.filter((node) =>
-    node.kind === "check"
-      ? inTargetedModule(host.targets, node)
-      : node.kind === "output" && node.owner === graph.root && derived.has(node),
-  );
+  const outputs = ready.filter((node) => node.kind === "output" && node.owner === graph.root && derived.has(node));
+  const checks = checksBehind([...outputs, ...[...graph.resources.values()].filter(({ id }) => host.isSettled(id))]);
+  return [...outputs, ...ready.filter((node) => checks.has(node))];
 }
 
 export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagnostic>): Promise<Conclusion> {
@@ -67,9 +63,7 @@ export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagn
         node,
         instances.map((instance) => instance.addressOf(node)),
       );
-    const reached =
-      node.kind === "check" ? instances.filter((one) => isTargeted(evaluator.host.targets, one)) : instances;
-    await Promise.all(reached.map((instance) => evaluator.settle(instance, node).catch(keep)));
+    await Promise.all(instances.map((instance) => evaluator.settle(instance, node).catch(keep)));
   };
   for (const node of wanted) await settleEverywhere(node).catch(keep);
 

@@ -94,7 +94,11 @@ function removalsOf(
       const detail = `This block says that ${text} was removed, but it is still declared in the configuration.`;
       fail(`Removed ${from.resource ? "resource" : "module"} still exists`, detail, removed.range);
     }
-    return { ...removed, from };
+    const [provisioner] = removed.provisioners;
+    if (path.length === 0 || !provisioner) return { ...removed, from };
+    const detail = `As in Terraform, only the root module's removed blocks run provisioners. Move this one there, with from = ${text}.`;
+    problems.warn("Provisioner ignored", detail, provisioner.range);
+    return { ...removed, from, provisioners: [] };
   });
 }
 

@@ -74,7 +74,7 @@ async function askProvider(
   const prior = withoutMarks(marked);
   const config = unmarkDeep(markedConfig);
   const proposed = nullWriteOnly(block, propose(block, prior.value, config));
-  const ignoresAll = subject.block?.ignoreChanges ?? [] === "all";
+  const ignoresAll = subject.block?.ignoreChanges === "all";
   const request = { type: subject.instance.type, prior, proposed, config, ignoresAll, replacing };
   const reply = await subject.provider.plan(request, call);
 
@@ -99,7 +99,7 @@ function reallyChanges(subject: Subject, path: Path, prior: Value, planned: Valu
   return writeOnlyPaths(subject.schema.block, planned).some((other) => formatPath(other) === formatPath(path));
 }
 
-function sameSensitivity(a: Value, b: Value): boolean {
+export function sameSensitivity(a: Value, b: Value): boolean {
   if (deepMarks(a) === 0 && deepMarks(b) === 0) return true;
   return JSON.stringify(markedPaths(a, SENSITIVE)) === JSON.stringify(markedPaths(b, SENSITIVE));
 }

@@ -44,6 +44,8 @@ export class Draft {
   readonly intents = new Map<string, OpenIntent[]>();
   /** Spares a destroy from upgrading again what its refresh has just read. */
   readonly loaded = new WeakMap<StoredObject, RemoteObject>();
+  /** See `Plan.revisesState`. */
+  revised = false;
   #origins: ReadonlyMap<string, Origin>;
   readonly #current = new Map<string, Change>();
   readonly #updatedResources = new Map<string, boolean>();
@@ -78,6 +80,8 @@ export class Draft {
     const { instance: address, providerAddress: provider } = subject;
     const instance = this.instances.get(address.text);
     const old = deposed === undefined ? instance?.current : instance?.deposed?.get(deposed);
+    if (address.mode === "data") this.revised ||= Boolean(old ?? object);
+    else if (old && object) this.revised ||= !old.createBeforeDestroy !== !object.createBeforeDestroy;
     putInstance(
       this.instances,
       withObject({ ...instance, address, provider }, sameStored(old, object) ? old : object, deposed),

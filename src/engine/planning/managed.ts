@@ -8,7 +8,8 @@ import { impliedType } from "../../values/block.ts";
 import { identical } from "../../values/equality.ts";
 import { valueAt } from "../../values/path.ts";
 import { unknownValue } from "../../values/value.ts";
-import { absentObject, diffObject } from "../objects/diff.ts";
+import type { Value } from "../../values/value.ts";
+import { absentObject, diffObject, sameSensitivity } from "../objects/diff.ts";
 import type { Diff } from "../objects/diff.ts";
 import { isReplacement } from "../plan.ts";
 import type { Action, Reason } from "../plan.ts";
@@ -115,7 +116,16 @@ function hasFired(draft: Draft, { resource, instance, range }: Trigger): boolean
   const change = draft.changeOf(address) ?? missing(address.text);
   if (change.action !== "update" && !isReplacement(change.action)) return false;
   if (instance.path.length === 0) return true;
-  const before = valueAt(change.before, instance.path);
-  const after = valueAt(change.after, instance.path);
-  return before && after ? !identical(before, after) : before !== after;
+  const [before, after] = [change.before, change.after].map((object) => watched(object, instance));
+  return before && after ? !identical(before, after) || !sameSensitivity(before, after) : before !== after;
+}
+
+/** As in Terraform, `.name` does not reach into a map, nor `["name"]` into an object. */
+function watched(object: Value, { path, indexed }: NonNullable<Trigger["instance"]>): Value | undefined {
+  let value: Value | undefined = object;
+  for (const [i, step] of path.entries()) {
+    if (!value || (indexed && value.kind === (indexed[i] ? "object" : "map"))) return undefined;
+    value = valueAt(value, [step]);
+  }
+  return value;
 }

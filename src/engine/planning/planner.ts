@@ -4,7 +4,7 @@ import { append } from "../../base/collections.ts";
 import { throwIfErrors } from "../../base/diagnostics.ts";
 import { compareStrings } from "../../base/text.ts";
 import type { Change, Plan } from "../plan.ts";
-import type { Conclusion, Outline } from "../program.ts";
+import type { CheckResult, Conclusion, Outline } from "../program.ts";
 import { conclude, storedChecks } from "../run/conclusion.ts";
 import { Phase } from "../run/phase.ts";
 import type { PhaseOptions } from "../run/phase.ts";
@@ -78,7 +78,7 @@ export async function makePlan(
       mode === "destroy"
         ? outputChanges(outputs, new Map(), removed)
         : outputChanges(state.outputs, conclusion.outputs, removed),
-    checks: conclusion.checks,
+    checks: mode === "destroy" ? conclusion.checks.map(undecided) : conclusion.checks,
     base: { lineage: state.lineage, serial: state.serial },
     prior: {
       instances: new Map([...draft.instances].filter(([, { current, deposed }]) => current || deposed?.size)),
@@ -88,8 +88,14 @@ export async function makePlan(
     settledIntents: draft.settledIntents,
     doubts: draft.doubts,
     discardedData,
+    revisesState: mode === "refresh-only" && draft.revised,
     errored: problems.failed,
   };
+}
+
+/** What held before a destroy says nothing about what it leaves. Variables are checked all the same. */
+function undecided(result: CheckResult): CheckResult {
+  return result.kind === "var" ? result : { ...result, status: "unknown", objects: undefined };
 }
 
 /** Terraform says nothing of a vanished object whose provider leaves the configuration and the state with it. */

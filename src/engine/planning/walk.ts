@@ -114,7 +114,10 @@ export class Walk {
   ): Promise<boolean> {
     const draft = this.#draft;
     return this.#phase.problems.attempt(async () => {
-      if (address.mode === "data") return void draft.instances.delete(address.text);
+      if (address.mode === "data") {
+        draft.revised = true;
+        return void draft.instances.delete(address.text);
+      }
       const subject = await Subject.open(this.#phase, address, block?.provider ?? provider, block);
       const interrupted = await recover(draft, subject, "ending");
       const current = draft.instances.get(address.text)?.current;
