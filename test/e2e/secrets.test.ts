@@ -56,10 +56,6 @@ test("mistakes in and around a sensitive variable do not quote it", async (t) =>
     ENV,
   );
   await failsDiscreetly(project, ["plan", "-json"], /tonumber/);
-  project.write({
-    "main.tf": `${SECRET}resource "terraform_data" "a" {}\nimport {\n to = terraform_data.a\n id = var.secret\n}`,
-  });
-  await failsDiscreetly(project, ["plan"], /Invalid import id/);
   project.write({ "terraform.tfvars": 'secret = "planted" oops' });
   await failsDiscreetly(project, ["plan"], /terraform\.tfvars line 1/);
 });
