@@ -73,3 +73,15 @@ test("a provisioner in a child module's removed block is not run, and the user i
   const { calls, diagnostics } = await lab.apply(files(removed));
   assert.deepEqual([calls, diagnostics.map(({ summary }) => summary)], [["delete a"], ["Provisioner ignored"]]);
 });
+
+test("a destroy provisioner is never given a count index for each.key", async () => {
+  const lab = new Lab();
+  const keyed = (keys) =>
+    thing("a", `for_each = ${keys}\nprovisioner "local-exec" {\n when = destroy\n command = each.key\n}`);
+  await lab.apply(keyed("{ k = 1 }"));
+  assert.deepEqual((await lab.apply(keyed("{}"))).calls, ["run k", "delete a"]);
+
+  await lab.apply(thing("a", "count = 1"));
+  const { errors, calls } = await lab.attempt(keyed("{}"));
+  assert.deepEqual([errors, calls], [["Unknown variable"], []]);
+});

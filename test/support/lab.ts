@@ -12,8 +12,10 @@ import { parseInstanceAddress, parsePattern } from "../../src/hcl/addresses.ts";
 import { terraformProviderFactory } from "../../src/providers/terraform/index.ts";
 import { withSession } from "../../src/state/session.ts";
 import { DEFAULT_LOCK_SETTINGS } from "../../src/state/settings.ts";
+import { blockSchema } from "../../src/values/block.ts";
+import { STRING } from "../../src/values/type.ts";
 import { MemoryStore } from "./backends/memory.ts";
-import { LabCloud } from "./lab-provider.ts";
+import { fieldsOf, LabCloud } from "./lab-provider.ts";
 import { seededRandom, virtualClock } from "./virtual-clock.ts";
 
 type Files = string | Record<string, string>;
@@ -29,6 +31,8 @@ export interface Result {
   /** The provider's calls during the apply, or during the plan if there was none. */
   calls: string[];
 }
+
+const COMMAND = blockSchema({ attributes: { command: { type: STRING, required: true } } });
 
 const unexpected = (): never => assert.fail("The lab has only local modules and its own state.");
 
@@ -118,6 +122,7 @@ export class Lab {
       anonymous: true,
     };
     const builtin = terraformProviderFactory({ readRemoteState: unexpected, random: this.#random });
+    const noting = { schema: COMMAND, run: async (config) => void cloud.calls.push(`run ${fieldsOf(config).command}`) };
     cloud.calls.length = 0;
 
     await withSession(this.#store.backend(undefined, this.#disk), "default", options, async (session) => {
@@ -126,7 +131,7 @@ export class Lab {
         ...around,
         program: createProgram(configuration, { workspace: "default", cwd: "/", clock }),
         providers: (source) => (source === BUILTIN_TERRAFORM ? builtin : cloud.factory()),
-        provisioners: new Map(),
+        provisioners: new Map([["local-exec", noting]]),
         settings: this.#settings,
       });
       await work(engine, session, result).finally(() => engine.close());

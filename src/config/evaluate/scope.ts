@@ -168,12 +168,15 @@ export class InstanceScope implements Scope {
     return found ?? noSuchInstance(node.id, reference);
   }
 
-  #contextValue({ name }: ReferenceTo<"context">): Value {
+  #contextValue({ name, traversal }: ReferenceTo<"context">): Value {
     const { key, eachKey, eachValue, self } = this.#binding;
     const world = this.#world;
     switch (name) {
       case "count.index":
       case "each.key":
+        // A destroy provisioner may meet an object that was made before its block's repetition changed.
+        if (self && world.host.phase === "apply" && typeof key !== (name === "each.key" ? "string" : "number"))
+          fail("Unknown variable", `This object was made without a ${name}.`, traversal.range);
         if (key === undefined) return eachKey ?? unknownValue(name === "each.key" ? STRING : NUMBER);
         return typeof key === "number" ? countValue(key) : stringValue(key);
       case "each.value":
