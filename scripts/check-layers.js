@@ -15,7 +15,9 @@ function mayImport(from, to) {
   return LAYERS.includes(to) && LAYERS.indexOf(to) <= LAYERS.indexOf(from);
 }
 
-for (const name of fs.readdirSync(SOURCE, { recursive: true }).filter((file) => file.endsWith(".ts"))) {
+for (const name of fs
+  .readdirSync(SOURCE, { recursive: true, encoding: "utf8" })
+  .filter((file) => file.endsWith(".ts"))) {
   const file = path.join(SOURCE, name);
   for (const [, specifier] of fs.readFileSync(file, "utf8").matchAll(RELATIVE_IMPORT)) {
     const target = layerOf(path.resolve(path.dirname(file), specifier));

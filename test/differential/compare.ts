@@ -33,9 +33,13 @@ export async function compareSeed(seed, base) {
     const known = ours.planned && TERRAFORM_GIVES_UP.find(({ message }) => theirs.errors.includes(message));
     if (known) return { tally: { ...tally, [known.name]: 1 }, differences: [] };
     // Tandem orders deletes more strictly in two cases: it remembers what a deposed object used, and follows renames.
-    const stricter =
-      ours.changes?.some((line) => line.includes(" deposed ")) ||
-      Object.values(files).some((text) => text.includes("moved {"));
+    const renamed = Array.from(
+      Object.values(files)
+        .join("")
+        .matchAll(/to = terraform_data\.(\w+)/g),
+      ([, name]) => name,
+    );
+    const stricter = renamed.length > 0 || ours.changes?.some((line) => line.includes(" deposed "));
     const ourOrder = ours.order?.filter(
       (line) => !stricter || !line.includes("(destroy)") || theirs.order?.includes(line),
     );
@@ -44,7 +48,7 @@ export async function compareSeed(seed, base) {
       ...linesThatDiffer("outcome", outcome(theirs), outcome(ours)),
       ...linesThatDiffer("plan", theirs.changes, ours.changes),
       ...linesThatDiffer("order", theirs.order, ourOrder),
-      ...linesThatDiffer("state", summarizeState(theirDir), summarizeState(ourDir)),
+      ...linesThatDiffer("state", summarizeState(theirDir, renamed), summarizeState(ourDir, renamed)),
     ];
     if (differences.length > 0) {
       const errors = theirs.applied === ours.applied ? [] : [theirs.errors, ours.errors];

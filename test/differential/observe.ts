@@ -46,7 +46,7 @@ function summarizePlan({ resource_changes = [], output_changes = {} }) {
 }
 
 /** Ids are random, so each is replaced by the address of the object that has it. */
-export function summarizeState(dir) {
+export function summarizeState(dir, renamed) {
   const file = path.join(dir, "terraform.tfstate");
   const { resources = [], outputs = {} } = JSON.parse((fs.existsSync(file) && fs.readFileSync(file, "utf8")) || "{}");
   const owners = new Map();
@@ -66,7 +66,7 @@ export function summarizeState(dir) {
       owners.set(attributes.id, address);
       const members = Object.entries(attributes).sort(([a], [b]) => a.localeCompare(b));
       const values = members.map(([member, value]) => [member, value?.value ?? value]);
-      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies.filter((id) => stored.has(id)).join()}] ${JSON.stringify(values)}`;
+      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies.filter((id) => stored.has(id) && !renamed.includes(id.split(".").at(-1))).join()}] ${JSON.stringify(values)}`;
     }),
   );
   lines.push(...Object.entries(outputs).map(([name, { value }]) => `output ${name} ${JSON.stringify(value)}`));

@@ -296,9 +296,10 @@ test("timings that cannot work together are refused", () => {
 
 test("on a slow store, ten workers that start out of step come to share each journal write", async () => {
   const { clock, machine, stored } = world();
-  const { control, requests, run } = machine();
+  const slow = machine();
+  const { control, requests } = slow;
   control.before = () => clock.sleep(30);
-  await run((session) =>
+  await slow.run((session) =>
     Promise.all(
       Array.from({ length: 10 }, async (_, worker) => {
         const commits: Promise<void>[] = [];
