@@ -79,7 +79,7 @@ export class OpenSession implements StateSession {
   async begin(intent: Intent): Promise<string> {
     this.lost.throwIfAborted();
     const writer = this.#journal();
-    const open = { ...intent, id: `${writer.id}/${writer.count}` };
+    const open = Object.assign({}, intent, { id: `${writer.id}/${writer.count}` });
     this.openIntents.set(open.id, open);
     try {
       await this.#append({ kind: "begin", intent: open });

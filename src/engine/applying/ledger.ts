@@ -25,7 +25,8 @@ export class Ledger {
 
   /** What the state has at this address now, which may be nothing, under the given provider. */
   instance(address: InstanceAddress, provider: ProviderAddress): InstanceState {
-    return { ...this.recorder.state.instances.get(address.text), address, provider: this.spell(provider) };
+    const stored = this.recorder.state.instances.get(address.text);
+    return { address, provider: this.spell(provider), current: stored?.current, deposed: stored?.deposed };
   }
 
   async drop(address: InstanceAddress, deposed?: string): Promise<void> {

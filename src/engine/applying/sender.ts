@@ -44,7 +44,7 @@ export class Sender {
   ): Promise<Outcome> {
     const { recorder } = this.#ledger;
     const { provider, instance: address, providerAddress, rules, phase } = this.#subject;
-    const begun = recorder.begin({ ...what, address, provider: this.#ledger.spell(providerAddress) });
+    const begun = recorder.begin({ address, provider: this.#ledger.spell(providerAddress), ...what });
     this.hasSent = true;
     // The journal gates changes to the cloud. One that touches only the state need not wait for it.
     if (rules.repeatableCreate === "state-only") begun.catch(() => {});
@@ -56,8 +56,8 @@ export class Sender {
 
     let progress: Json | undefined;
     const applyCall: ApplyCall = {
-      ...call,
       checkpoint: async (reached) => recorder.checkpoint(await begun, (progress = reached)),
+      ...call,
     };
     let outcome = await provider.apply(request, applyCall);
     if (outcome.kind === "unknown" && outcome.retry && provider.recover) {

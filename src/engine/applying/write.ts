@@ -81,7 +81,7 @@ export async function create(writing: Writing, call: Call): Promise<Value> {
   const before = sender.instance();
   const deposedKey = task.deposes ?? (before.current ? newDeposedKey(before, subject.phase.runtime.random) : "");
   const holding = (tainted: boolean): InstanceState =>
-    withCreated(before, store(object, subject.schema, { ...bookkeepingFor(writing), tainted }), deposedKey);
+    withCreated(before, store(object, subject.schema, { tainted, ...bookkeepingFor(writing) }), deposedKey);
   if (problems.length > 0) {
     await sender.close(holding(true));
     subject.fail(...problems);

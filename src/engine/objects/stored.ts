@@ -84,9 +84,10 @@ export function sameInstance(a: InstanceState, b: InstanceState | undefined): bo
 
 /** The instance with its current object, or the deposed one under `deposed`, replaced or removed. */
 export function withObject(instance: InstanceState, object: StoredObject | undefined, deposed?: string): InstanceState {
-  if (deposed === undefined) return { ...instance, current: object };
+  const { address, provider, current } = instance;
+  if (deposed === undefined) return { address, provider, current: object, deposed: instance.deposed };
   const objects = new Map(instance.deposed);
   if (object) objects.set(deposed, object);
   else objects.delete(deposed);
-  return { ...instance, deposed: objects };
+  return { address, provider, current, deposed: objects };
 }

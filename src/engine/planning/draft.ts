@@ -84,13 +84,18 @@ export class Draft {
     else if (old && object) this.revised ||= !old.createBeforeDestroy !== !object.createBeforeDestroy;
     putInstance(
       this.instances,
-      withObject({ ...instance, address, provider }, sameStored(old, object) ? old : object, deposed),
+      withObject(
+        { address, provider, current: instance?.current, deposed: instance?.deposed },
+        sameStored(old, object) ? old : object,
+        deposed,
+      ),
     );
   }
 
   add(change: Omit<Change, "previousAddress">): void {
     const { address, action } = change;
-    const complete = { ...change, previousAddress: this.originOf(address)?.address };
+    // V8 gives each object a shape of its own if a new member follows a leading spread, which slows every reader.
+    const complete = { previousAddress: this.originOf(address)?.address, ...change };
     this.changes.push(complete);
     if (change.deposed === undefined) this.#current.set(address.text, complete);
     const resource = formatResource(address);

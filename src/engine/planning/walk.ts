@@ -122,7 +122,7 @@ export class Walk {
       const interrupted = await recover(draft, subject, "ending");
       const current = draft.instances.get(address.text)?.current;
       const reason = orphanReason(draft, subject, modules);
-      if (current) await planEnding(draft, subject, current, { ...this.#ending(interrupted), reason });
+      if (current) await planEnding(draft, subject, current, { reason, ...this.#ending(interrupted) });
       await this.#planDeposed(subject, interrupted);
     });
   }

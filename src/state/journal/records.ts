@@ -76,8 +76,8 @@ export function encodeRecord(record: JournalRecord): string {
       return `${JSON.stringify({ tandem_journal: JOURNAL_VERSION, ...record })}\n`;
     case "begin": {
       const { id, address, provider, action, deposed, progress, planned, echoes } = record.intent;
-      const head = { kind: "begin", id, address: address.text, provider: formatProvider(provider), action, deposed };
-      return `${stringifyJson({ ...head, echoes, progress, planned: planned && objectToJson(planned) })}\n`;
+      const head = { id, address: address.text, provider: formatProvider(provider), action, deposed };
+      return `${stringifyJson({ kind: "begin", ...head, echoes, progress, planned: planned && objectToJson(planned) })}\n`;
     }
     case "commit": {
       const changes = record.changes.map(({ instance, was }) => stringifyJson({ was, now: instanceToJson(instance) }));
