@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { initialized } from "../test/support/backends/process-contract.ts";
 import { azureSite, backendBlock, s3Sites } from "../test/support/backends/sites.ts";
 import { startEmulator } from "../test/support/google.ts";
 import { createProject } from "../test/support/project.ts";
@@ -53,6 +54,8 @@ function remote(startSite): Benchmark {
   const [{ args, says, leaves }] = lifecycle(workload);
   return async (outer) => {
     const site = await startSite(outer);
+    // A fresh SeaweedFS can sit on its first conditional write for many seconds, which is no engine's doing.
+    await (await initialized(outer, await site(outer), byCount(1).files["main.tf"])).tandem.ok(...args);
     return (engine) =>
       withCleanup(async (t) => {
         const place = await site(t);
