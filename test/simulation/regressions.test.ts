@@ -192,3 +192,27 @@ story("a run that loses its lock between reading the state and the journals make
   assert.ok((await t.red.run({ verb: "plan" }, t.red.machines[1])).succeeded);
   assert.equal((await stale).succeeded, false);
 });
+
+story(
+  "a deleted object that a stale journal brings back does not settle a later create",
+  [token("a", { provisioned: true })],
+  async (t) => {
+    t.at(/commit sim_token.a=/, "pause");
+    const stale = t.red.run(APPLY);
+    await t.world.sleep(3000);
+    t.at(/cloud creates t2/, "plugin throttled after effect");
+    await Promise.all([t.red.run(APPLY, t.red.machines[1]), stale]);
+    assert.deepEqual((await t.red.run(APPLY)).doubts, ["sim_token.a"]);
+  },
+);
+
+story(
+  "an import that finds its address taken does not settle a replacement in doubt",
+  [token("a", { createFirst: true })],
+  async (t) => {
+    await t.red.run(APPLY);
+    t.edit("a", { generation: 1 });
+    await t.killAt(/cloud creates t2/);
+    assert.deepEqual((await t.red.import("sim_token.a", "t1")).doubts, ["sim_token.a"]);
+  },
+);

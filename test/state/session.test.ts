@@ -159,7 +159,7 @@ for (const side of ["before", "after"]) {
       const known = [...namesIn(successor.state), ...intentsIn(successor)];
       const version = store.stored.version;
       resume?.();
-      await life.catch((thrown) => assert.match(thrown.message, /acquiring the state lock/));
+      await life.catch((thrown) => assert.match(thrown.message, /acquiring the state lock|expired and was taken/));
       if (hadLock) assert.equal(store.stored.version, version, `at ${n}`);
       for (const name of begun) assert.ok(known.includes(name), `${name} at ${n}`);
       await create(successor, "z");

@@ -34,7 +34,9 @@ export async function planManaged(draft: Draft, subject: Subject, request?: Pick
   const { phase, instance: address } = subject;
   const block = subject.block!;
   const { structure } = phase.runtime;
-  const interrupted = draft.intents.size > 0 && (await recover(draft, subject, request ? "imported" : "declared"));
+  // An import block that was left in the configuration imports nothing, and so answers no doubt.
+  const prospect = request && !draft.instances.get(address.text)?.current ? "imported" : "declared";
+  const interrupted = draft.intents.size > 0 && (await recover(draft, subject, prospect));
   const stored = draft.instances.get(address.text)?.current;
   const read = draft.options.refresh !== false || interrupted;
   const importing = stored ? undefined : request?.by;

@@ -10,6 +10,7 @@ import type { Outcome } from "../../providers/provider.ts";
 import { Whereabouts } from "../../state/journal/whereabouts.ts";
 import type { OpenIntent } from "../../state/recorder.ts";
 import { putInstance } from "../../state/state.ts";
+import type { StoredObject } from "../../state/state.ts";
 import { nullWriteOnly } from "../../values/block.ts";
 import { identical } from "../../values/equality.ts";
 import { unknownAsNull } from "../../values/transform.ts";
@@ -22,6 +23,7 @@ import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
 import { asWarnings } from "../run/problems.ts";
 import type { Subject } from "../run/subject.ts";
 import type { Draft } from "./draft.ts";
+import { refreshStored } from "./refresh.ts";
 
 const OVERRULED = "-retry-in-doubt says that it left nothing behind.";
 
@@ -70,7 +72,12 @@ async function investigate(
   if (intent.echoes !== undefined) return investigateEcho(draft, subject, intent, prospect);
   const instance = draft.instances.get(subject.address);
   const replacing = intent.deposed !== undefined && !instance?.deposed?.has(intent.deposed);
-  if (intent.action === "create" && instance?.current && !replacing) {
+  if (
+    intent.action === "create" &&
+    instance?.current &&
+    !replacing &&
+    (await exists(draft, subject, instance.current))
+  ) {
     return instance.current.tainted
       ? "The object was made, but its provisioners may not have finished, so it is tainted."
       : "The state has an object at this address by now.";
@@ -127,6 +134,12 @@ async function investigateEcho(
   const made = { address: subject.instance, provider: subject.providerAddress, current };
   const [address] = new Whereabouts(draft.source.state.instances).addressesOf(made);
   return address && `The state has its object by now, as ${address}.`;
+}
+
+/** An object that is gone may be older than the create, and so says nothing about it. */
+async function exists(draft: Draft, subject: Subject, stored: StoredObject): Promise<boolean> {
+  const { found } = await subject.perform({}, (call) => refreshStored(draft, subject, stored, call, { read: true }));
+  return found !== undefined;
 }
 
 function plannedBy({ planned }: OpenIntent, subject: Subject): Value {

@@ -130,7 +130,8 @@ function decodeRecord(json: Json): JournalRecord {
         const { id, address } = asRecord(move, "a move");
         return { id: asString(id, "id"), address: parseInstanceAddress(asString(address, "address")) };
       });
-      return { kind, changes, closes: asList(fields.closes, "closes").map((id) => asString(id, "closes")), moves };
+      const closes = asList(fields.closes, "closes").map((id) => asString(id, "closes"));
+      return { kind, changes, closes, ...(moves.length > 0 && { moves }) };
     }
     case "conclude": {
       const { outputs, check_results } = asRecord(fields.results, "results");

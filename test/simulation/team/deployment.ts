@@ -97,7 +97,8 @@ export class Deployment {
     let retryInDoubt = false;
     for (const address of survey.doubts) {
       const found = untracked().filter(({ fields }) => fields.name === design.nameAt(address));
-      const vacant = declared.includes(address) && !survey.plan.prior.instances.get(address)?.current;
+      const drifted = survey.plan.drift.some((change) => change.address.text === address);
+      const vacant = declared.includes(address) && !drifted && !survey.plan.prior.instances.get(address)?.current;
       if (vacant && found.length === 1 && !found[0]!.operated && world.chance(0.8)) {
         const imported = await this.import(address, found[0]!.id, machine);
         if (!imported.succeeded) return imported;
