@@ -150,7 +150,8 @@ export class Run implements Caller {
     if (previousAddress) deployment.world.count("move");
     const object = deployment.site.cloud.objects.get(id ?? "");
     // A build cannot be deleted, so to delete one is to forget it.
-    if (object) object.released = action === "forget" || (address.type.endsWith("build") && action.includes("delete"));
+    const forgets = action === "forget" || (address.type.endsWith("build") && action.includes("delete"));
+    if (object && (forgets || !this.command.saved)) object.released = forgets;
     const known = ["generation", "value", "parent", "uses"].flatMap((name) => {
       const value = attributeOf(after, name);
       return value && isWhollyKnown(value) ? [[name, valueToJson(value, value.type)]] : [];
@@ -176,11 +177,7 @@ function throughFile(plan: Plan) {
 }
 
 function describeChange({ action, address, before, deposed, previousAddress }: Change) {
-  const notes = [
-    idIn(before),
-    deposed && "deposed",
-    previousAddress && `from ${previousAddress.text}`,
-  ];
+  const notes = [idIn(before), deposed && "deposed", previousAddress && `from ${previousAddress.text}`];
   return [action, address.text, ...notes.filter(Boolean)].join(" ");
 }
 
