@@ -46,5 +46,8 @@ export async function deleteWorkspace(backend: Backend, name: string, around: Su
     await shelf.remove(await shelf.readAll());
     await retrier.run("delete the workspace", () => workspaces.remove(name), around.signal);
   };
-  await explaining("Failed to delete the workspace", remove().finally(() => store.close?.()));
+  await explaining(
+    "Failed to delete the workspace",
+    remove().finally(() => store.close?.()),
+  );
 }

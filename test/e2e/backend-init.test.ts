@@ -36,7 +36,12 @@ describe("backends", { concurrency: 3 }, () => {
     await fails(project, "output", /Unsetting the previously set backend "gcs"/);
     await fails(project, "init", /Backend configuration changed/);
     await project.tandem.ok("init", "-migrate-state", "-force-copy");
-    assert.deepEqual([project.read("terraform.tfstate.d/blue/terraform.tfstate"), project.read("terraform.tfstate")].map((text) => JSON.parse(text).outputs.name.value), ["blue", "default"]);
+    assert.deepEqual(
+      [project.read("terraform.tfstate.d/blue/terraform.tfstate"), project.read("terraform.tfstate")].map(
+        (text) => JSON.parse(text).outputs.name.value,
+      ),
+      ["blue", "default"],
+    );
   });
 
   test("-backend-config is remembered, later ones win, and -reconfigure leaves the state behind", async (t) => {
@@ -85,4 +90,3 @@ describe("backends", { concurrency: 3 }, () => {
     assert.match((await project.tandem.ok("plan", "-detailed-exitcode")).output, /Recovered 1 resource instance/);
   });
 });
-

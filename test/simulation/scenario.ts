@@ -6,7 +6,12 @@ import type { Command, Run } from "./team/run.ts";
 import { FAULT_RATES } from "./world/faults.ts";
 import { World } from "./world/world.ts";
 
-const MIXES: Kind[][] = [["token"], ["token", "token", "setting", "grant"], ["token", "grant", "grant"], ["token", "api", "api", "build"]];
+const MIXES: Kind[][] = [
+  ["token"],
+  ["token", "token", "setting", "grant"],
+  ["token", "grant", "grant"],
+  ["token", "api", "api", "build"],
+];
 
 /** A fault that is always on hides those behind it, so each seed has its own selection and strength. */
 function drawRates(world: World) {

@@ -12,7 +12,13 @@ import { needsTools } from "../support/tools.ts";
 
 const PROVIDER = 'provider["registry.terraform.io/hashicorp/example"]';
 const stateWith = (instances, more = {}) =>
-  JSON.stringify({ version: 4, serial: 1, lineage: "l", resources: [{ mode: "managed", type: "t", name: "n", provider: PROVIDER, instances }], ...more });
+  JSON.stringify({
+    version: 4,
+    serial: 1,
+    lineage: "l",
+    resources: [{ mode: "managed", type: "t", name: "n", provider: PROVIDER, instances }],
+    ...more,
+  });
 
 const CONFIGURATION = {
   "main.tf": `
@@ -44,18 +50,26 @@ const CONFIGURATION = {
   "m/main.tf": `resource "terraform_data" "z" {}`,
 };
 
-test("Terraform's state is written back byte for byte, and a Tandem apply finds nothing in it to change", needsTools, async (t) => {
-  const project = createProject(t, CONFIGURATION);
-  await project.terraform.ok("init");
-  await project.terraform.ok("apply", "-auto-approve");
-  const text = project.read("terraform.tfstate");
-  const state = parseState(text, "state");
-  assert.equal(serializeState(state).toString(), text);
-  assert.deepEqual(storedSensitivePaths(state.instances.get("terraform_data.a[10]")!.current!), [["input", "html"], ["input", "list", 1], ["input", "map", "k"]]);
+test(
+  "Terraform's state is written back byte for byte, and a Tandem apply finds nothing in it to change",
+  needsTools,
+  async (t) => {
+    const project = createProject(t, CONFIGURATION);
+    await project.terraform.ok("init");
+    await project.terraform.ok("apply", "-auto-approve");
+    const text = project.read("terraform.tfstate");
+    const state = parseState(text, "state");
+    assert.equal(serializeState(state).toString(), text);
+    assert.deepEqual(storedSensitivePaths(state.instances.get("terraform_data.a[10]")!.current!), [
+      ["input", "html"],
+      ["input", "list", 1],
+      ["input", "map", "k"],
+    ]);
 
-  await project.tandem.ok("apply", "-auto-approve");
-  assert.deepEqual(JSON.parse(project.read("terraform.tfstate")).resources, JSON.parse(text).resources);
-});
+    await project.tandem.ok("apply", "-auto-approve");
+    assert.deepEqual(JSON.parse(project.read("terraform.tfstate")).resources, JSON.parse(text).resources);
+  },
+);
 
 test("deposed, tainted and flat objects survive the state, the journal and JSON", () => {
   const objects = [
@@ -67,19 +81,28 @@ test("deposed, tainted and flat objects survive the state, the journal and JSON"
   assert.deepEqual([instance.current!.tainted, instance.deposed!.get("00000001")!.flatAttributes], [true, { id: "x" }]);
   assert.deepEqual(parseState(serializeState(state), "state"), state);
   assert.deepEqual(instanceFromJson(instanceToJson(instance)), instance);
-  const records: JournalRecord[] = [{ kind: "start", lineage: "l", serial: 1 }, { kind: "commit", changes: [{ instance, was: "" }], closes: ["x"] }];
+  const records: JournalRecord[] = [
+    { kind: "start", lineage: "l", serial: 1 },
+    { kind: "commit", changes: [{ instance, was: "" }], closes: ["x"] },
+  ];
   assert.deepEqual(decodeJournal(Buffer.from(records.map(encodeRecord).join("")), "journal"), records);
 });
 
 test("OpenTofu's provider on each instance is written on the resource, where Terraform looks for it", () => {
-  const text = stateWith([{ index_key: "k", provider: `${PROVIDER}.each["k"]`, attributes: {} }]).replace(/"provider":"[^,]*,"instances"/, '"instances"');
+  const text = stateWith([{ index_key: "k", provider: `${PROVIDER}.each["k"]`, attributes: {} }]).replace(
+    /"provider":"[^,]*,"instances"/,
+    '"instances"',
+  );
   const [resource] = JSON.parse(serializeState(parseState(text, "state")).toString()).resources;
   assert.deepEqual([resource.provider, resource.instances[0].provider], [`${PROVIDER}.each`, undefined]);
 });
 
 test("a byte order mark and CRLF change nothing", () => {
   const clean = serializeState(parseState(stateWith([{ attributes: { id: "é" } }]), "state"));
-  assert.deepEqual(serializeState(parseState(Buffer.from(`\ufeff${clean.toString().replaceAll("\n", "\r\n")}`), "state")), clean);
+  assert.deepEqual(
+    serializeState(parseState(Buffer.from(`\ufeff${clean.toString().replaceAll("\n", "\r\n")}`), "state")),
+    clean,
+  );
 });
 
 test("a state that cannot be trusted is refused with the cause, and without its secrets", () => {
@@ -96,7 +119,11 @@ test("a state that cannot be trusted is refused with the cause, and without its 
     [stateWith([], { outputs: { o: { type: "number", value: "hunter2" } } }), /output "o" does not fit its type/],
   ];
   for (const [input, cause] of cases) {
-    assert.throws(() => parseState(input, "state"), (thrown: Error) => cause.test(thrown.message) && !thrown.message.includes("hunter2"), cause.source);
+    assert.throws(
+      () => parseState(input, "state"),
+      (thrown: Error) => cause.test(thrown.message) && !thrown.message.includes("hunter2"),
+      cause.source,
+    );
   }
 });
 
@@ -122,17 +149,24 @@ test("a journal cut at any byte gives its whole records, and a damaged or newer 
 });
 
 test("whatever is put into a state or a journal, reading it gives a result or a diagnostic", () => {
-  const state = stateWith([{ index_key: 0, attributes: { id: "x" }, dependencies: ["a.b"], private: "AA==" }], { outputs: { o: { type: ["list", "string"], value: ["x"] } } });
+  const state = stateWith([{ index_key: 0, attributes: { id: "x" }, dependencies: ["a.b"], private: "AA==" }], {
+    outputs: { o: { type: ["list", "string"], value: ["x"] } },
+  });
   const VALUE = /(?<=:)("(?:[^"\\]|\\.)*"|\d+|\[[^[\]{}]*\]|\{[^{}]*\})/g;
   const readers = fc.constantFrom([state, parseState] as const, [JOURNAL_BYTES.toString(), decodeJournal] as const);
-  const property = fc.property(readers, fc.nat(), fc.oneof(fc.json({ maxDepth: 2 }), fc.string()), ([text, read], place, junk) => {
-    const values = [...text.matchAll(VALUE)];
-    const { index, 0: value } = values[place % values.length];
-    try {
-      read(Buffer.from(text.slice(0, index) + junk + text.slice(index + value.length)), "input");
-    } catch (thrown) {
-      assert.equal(diagnosticsOf(thrown).length, 1);
-    }
-  });
+  const property = fc.property(
+    readers,
+    fc.nat(),
+    fc.oneof(fc.json({ maxDepth: 2 }), fc.string()),
+    ([text, read], place, junk) => {
+      const values = [...text.matchAll(VALUE)];
+      const { index, 0: value } = values[place % values.length];
+      try {
+        read(Buffer.from(text.slice(0, index) + junk + text.slice(index + value.length)), "input");
+      } catch (thrown) {
+        assert.equal(diagnosticsOf(thrown).length, 1);
+      }
+    },
+  );
   fc.assert(property, { seed: 4, numRuns: 2000 });
 });

@@ -21,13 +21,23 @@ function isEmpty({ instances, outputs }: State): boolean {
   return instances.size === 0 && outputs.size === 0;
 }
 
-async function confirm(context: Context, { forceCopy }: Migration, title: string, description: string): Promise<boolean> {
+async function confirm(
+  context: Context,
+  { forceCopy }: Migration,
+  title: string,
+  description: string,
+): Promise<boolean> {
   if (forceCopy) return true;
   if (!context.mayAsk) {
-    fail("Can't ask approval for state migration when interactive input is disabled", "Add -force-copy, or allow input.");
+    fail(
+      "Can't ask approval for state migration when interactive input is disabled",
+      "Add -force-copy, or allow input.",
+    );
   }
   for (;;) {
-    const answer = (await context.ask({ title, description: `${description}\nEnter "yes" or "no".` })).trim().toLowerCase();
+    const answer = (await context.ask({ title, description: `${description}\nEnter "yes" or "no".` }))
+      .trim()
+      .toLowerCase();
     if (answer === "yes" || answer === "no") return answer === "yes";
   }
 }
@@ -59,7 +69,8 @@ export async function migrateStates(context: Context, migration: Migration): Pro
 
   const facts = [`The previous "${from.type}" backend holds the state of: ${pending.join(", ")}.`];
   if (names.length < all.length) facts.push(`The "${to.type}" backend has no workspaces, so the others stay behind.`);
-  if (occupied.length > 0) facts.push(`Copying OVERWRITES the state that "${to.type}" already has for: ${occupied.join(", ")}.`);
+  if (occupied.length > 0)
+    facts.push(`Copying OVERWRITES the state that "${to.type}" already has for: ${occupied.join(", ")}.`);
   const title =
     pending.length > 1
       ? `Do you want to migrate all workspaces to "${to.type}"?`
@@ -67,7 +78,9 @@ export async function migrateStates(context: Context, migration: Migration): Pro
   if (!(await confirm(context, migration, title, facts.join("\n")))) return [];
 
   for (const name of pending) {
-    await withSession(from, name, session, (source) => withSession(to, targetOf(name), session, (target) => transfer(source, target)));
+    await withSession(from, name, session, (source) =>
+      withSession(to, targetOf(name), session, (target) => transfer(source, target)),
+    );
   }
   if (!to.workspaces) selectWorkspace(context, DEFAULT_WORKSPACE);
   return pending;

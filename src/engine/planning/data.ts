@@ -36,7 +36,7 @@ export async function planData(draft: Draft, subject: Subject): Promise<void> {
   } else {
     await subject.perform({}, (call) => subject.validate(config, call));
     const after = unread();
-    phase.values.set(address, after);
+    phase.values.set(address, mode === "refresh-only" ? undefined : after);
     readAtApply(known ? "read_because_dependency_pending" : "read_because_config_unknown", after);
     // A destroy never reads it, and may need the last answer to configure a provider.
     if (mode !== "destroy") draft.keep(subject, undefined);

@@ -46,12 +46,8 @@ export async function planDestroy(draft: Draft, phase: Phase): Promise<InstanceA
 /** A target cannot be destroyed while something that depends on it stays. */
 function withDependents(phase: Phase, instances: readonly InstanceState[], scope: Scope): readonly InstanceState[] {
   if (phase.host.targets.length === 0) return instances;
-  const { structure } = phase.runtime;
-  const dependenciesOf = ({ address, current, deposed }: InstanceState): readonly string[] => {
-    const block = structure.outline.blocks.get(blockId(address));
-    if (address.mode === "data") return block ? structure.ancestors(block) : [];
-    return [current, ...(deposed?.values() ?? [])].flatMap((object) => object?.dependencies ?? []);
-  };
+  const dependenciesOf = ({ current, deposed }: InstanceState): readonly string[] =>
+    [current, ...(deposed?.values() ?? [])].flatMap((object) => object?.dependencies ?? []);
   const doomed = new Set(instances.filter(({ address }) => scope.names(address)));
   // Stored dependencies are transitive, so this goes round again only if they were recorded at different times.
   for (let size = 0; size !== doomed.size;) {

@@ -100,7 +100,7 @@ export class Draft {
     if (change.deposed === undefined) this.#current.set(address.text, complete);
     const resource = formatResource(address);
     this.#updatedResources.set(resource, this.updates(resource) || action === "update" || isReplacement(action));
-    if (action !== "no-op" && address.mode === "managed") {
+    if (action !== "no-op" && address.mode === "managed" && change.deposed === undefined) {
       ensure(this.#pendingModules, blockId(address), () => new Set()).add(formatModule(address.module));
     }
   }

@@ -31,14 +31,18 @@ export class SettingsReader {
 
   required(name: string, ...variables: string[]): string {
     const or = variables.map((variable) => `, or ${variable}`).join("");
-    return this.text(name, ...variables) ?? fail("Missing Required Value", `The ${this.spec.type} backend needs the setting "${name}"${or}.`);
+    return (
+      this.text(name, ...variables) ??
+      fail("Missing Required Value", `The ${this.spec.type} backend needs the setting "${name}"${or}.`)
+    );
   }
 
   flag(name: string, ...variables: string[]): boolean | undefined {
     const given = this.#config[name];
     if (typeof given === "boolean") return given;
     const text = this.variable(...variables);
-    if (text !== undefined && !/^(1|t|true|0|f|false)$/i.test(text)) this.invalid(`${variables[0]} must be true or false.`);
+    if (text !== undefined && !/^(1|t|true|0|f|false)$/i.test(text))
+      this.invalid(`${variables[0]} must be true or false.`);
     return text === undefined ? undefined : /^[1t]/i.test(text);
   }
 
@@ -46,7 +50,9 @@ export class SettingsReader {
     const given = this.#config[name] ?? this.variable(...variables);
     if (given === undefined) return undefined;
     const count = Number(given);
-    return Number.isSafeInteger(count) && count >= 0 ? count : this.invalid(`"${name}" must be a whole number, 0 or more.`);
+    return Number.isSafeInteger(count) && count >= 0
+      ? count
+      : this.invalid(`"${name}" must be a whole number, 0 or more.`);
   }
 
   url(name: string, ...variables: string[]): string | undefined {
@@ -62,7 +68,9 @@ export class SettingsReader {
 
   pairs(name: string): [string, string][] {
     const given = this.#config[name];
-    return Object.entries(isJsonObject(given) ? given : {}).filter((pair): pair is [string, string] => typeof pair[1] === "string");
+    return Object.entries(isJsonObject(given) ? given : {}).filter(
+      (pair): pair is [string, string] => typeof pair[1] === "string",
+    );
   }
 
   nested(name: string): SettingsReader | undefined {
@@ -87,7 +95,8 @@ export class SettingsReader {
 
   /** A URL would lose them, and so name another object than the one that Terraform uses. */
   refuseDotSegments(name: string): void {
-    if (/(^|\/)\.\.?(\/|$)/.test(this.text(name) ?? "")) this.invalid(`Tandem does not support "." or ".." as a part of "${name}".`);
+    if (/(^|\/)\.\.?(\/|$)/.test(this.text(name) ?? ""))
+      this.invalid(`Tandem does not support "." or ".." as a part of "${name}".`);
   }
 
   invalid(detail: string): never {

@@ -14,7 +14,8 @@ const SEGMENT = /^([^/]+)\/(\d{8})$/;
 
 async function inGroups<T>(names: readonly string[], work: (name: string) => Promise<T>): Promise<T[]> {
   const results: T[] = [];
-  for (let at = 0; at < names.length; at += AT_ONCE) results.push(...(await Promise.all(names.slice(at, at + AT_ONCE).map(work))));
+  for (let at = 0; at < names.length; at += AT_ONCE)
+    results.push(...(await Promise.all(names.slice(at, at + AT_ONCE).map(work))));
   return results;
 }
 
@@ -43,7 +44,10 @@ export function objectJournals(objects: Objects, stateName: string): JournalStor
     async remove(id) {
       try {
         const [names] = await Promise.all([segmentsOf(id), objects.delete(nameOf(id, 0))]);
-        await inGroups(names.filter((name) => name !== nameOf(id, 0)), (name) => objects.delete(name));
+        await inGroups(
+          names.filter((name) => name !== nameOf(id, 0)),
+          (name) => objects.delete(name),
+        );
       } catch (thrown) {
         if (!failedAs(thrown, "denied")) throw thrown;
         if ((await objects.get(nameOf(id, 0)))?.length) await objects.put(nameOf(id, 0), new Uint8Array());

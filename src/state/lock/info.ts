@@ -26,7 +26,15 @@ export function newLockInfo(id: string, operation: string, path: string, leaseMs
   const process = anonymous ? undefined : thisProcess();
   const named = process ? ` pid=${process.pid} started=${process.started} host=${process.table}` : "";
   const note = `tandem/1 lease=${Math.ceil(leaseMs)}ms${named}`;
-  return { id, operation, note, who: anonymous ? "anonymous" : thisUser(), version: TERRAFORM_VERSION, created: "", path };
+  return {
+    id,
+    operation,
+    note,
+    who: anonymous ? "anonymous" : thisUser(),
+    version: TERRAFORM_VERSION,
+    created: "",
+    path,
+  };
 }
 
 /** Undefined for another tool's lock. */

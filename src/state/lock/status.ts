@@ -27,7 +27,10 @@ async function observe(lock: StateLock, retrier: Retrier, around: Surroundings):
   const watch = new HolderWatch(lock, clock);
   let first: string | undefined;
   for (let looks = 1; ; looks++) {
-    const holder = await explaining(READ_ERROR, retrier.run("read the state lock", () => lock.inspect(), signal));
+    const holder = await explaining(
+      READ_ERROR,
+      retrier.run("read the state lock", () => lock.inspect(), signal),
+    );
     if (!holder) return undefined;
     first ??= holder.id;
     const verdict = watch.judge(holder);
@@ -42,7 +45,11 @@ export async function lockStatus(backend: Backend, workspace: string, around: Su
   const store = backend.open(workspace);
   try {
     const { location, lock } = store;
-    return { location, locking: lock !== undefined, held: lock && (await observe(lock, new Retrier(backend, around), around)) };
+    return {
+      location,
+      locking: lock !== undefined,
+      held: lock && (await observe(lock, new Retrier(backend, around), around)),
+    };
   } finally {
     await store.close?.();
   }

@@ -3,7 +3,13 @@ import { createProgram, filesInMemory, loadConfiguration } from "../../../src/co
 import { OPERATION_TIMEOUT, ROLE } from "../world/google.ts";
 import type { World } from "../world/world.ts";
 
-const TYPES = { token: "sim_token", setting: "sim_setting", grant: "google_storage_bucket_iam_member", api: "gcp_apigateway_v1_api", build: "gcp_cloudbuild_v1_build" };
+const TYPES = {
+  token: "sim_token",
+  setting: "sim_setting",
+  grant: "google_storage_bucket_iam_member",
+  api: "gcp_apigateway_v1_api",
+  build: "gcp_cloudbuild_v1_build",
+};
 
 export type Kind = keyof typeof TYPES;
 

@@ -28,11 +28,21 @@ describe("azurerm", { concurrency: 4 }, () => {
     const { server } = await site();
     const place = await (await site())(t);
     const blob = `/${place.config.key as string}`;
-    await server.request(blob, "", { method: "PUT", headers: { "x-ms-blob-type": "BlockBlob", "x-ms-meta-owner": "blue" } });
-    const user = await userAt(t, { ...place, config: { ...place.config, snapshot: true }, env: { ...place.env, ARM_ACCESS_KEY: "", ARM_SAS_TOKEN: server.sas } });
+    await server.request(blob, "", {
+      method: "PUT",
+      headers: { "x-ms-blob-type": "BlockBlob", "x-ms-meta-owner": "blue" },
+    });
+    const user = await userAt(t, {
+      ...place,
+      config: { ...place.config, snapshot: true },
+      env: { ...place.env, ARM_ACCESS_KEY: "", ARM_SAS_TOKEN: server.sas },
+    });
     await user.run((session) => create(session, "a"));
     assert.equal((await server.request(blob, "", { method: "HEAD" })).headers.get("x-ms-meta-owner"), "blue");
-    assert.match(await (await server.request("", `restype=container&comp=list&include=snapshots&prefix=${blob.slice(1)}`)).text(), /<Snapshot>/);
+    assert.match(
+      await (await server.request("", `restype=container&comp=list&include=snapshots&prefix=${blob.slice(1)}`)).text(),
+      /<Snapshot>/,
+    );
   });
 
   test("force-unlock frees the lease without lock info that one reset leaves behind Terraform", async (t) => {
@@ -40,7 +50,10 @@ describe("azurerm", { concurrency: 4 }, () => {
     const place = await (await site())(t);
     const blob = `/${place.config.key as string}`;
     await server.request(blob, "", { method: "PUT", headers: { "x-ms-blob-type": "BlockBlob" } });
-    await server.request(blob, "comp=lease", { method: "PUT", headers: { "x-ms-lease-action": "acquire", "x-ms-lease-duration": "-1" } });
+    await server.request(blob, "comp=lease", {
+      method: "PUT",
+      headers: { "x-ms-lease-action": "acquire", "x-ms-lease-duration": "-1" },
+    });
     const user = await userAt(t, place);
     await assert.rejects(user.open(), /tandem force-unlock unnamed/);
     assert.equal(await forceUnlock(user.backend, "default", "unnamed", user.around, async () => undefined), true);
@@ -54,7 +67,13 @@ describe("azurerm", { concurrency: 4 }, () => {
     test(`with ${how}, it signs in through the proxy and looks up the account's key`, async (t) => {
       const place = await (await site())(t);
       place.network.decide = signIn as never;
-      const identity = { ARM_ACCESS_KEY: "", ARM_TENANT_ID: TENANT, ARM_CLIENT_ID: "app", ARM_SUBSCRIPTION_ID: "sub", ...env };
+      const identity = {
+        ARM_ACCESS_KEY: "",
+        ARM_TENANT_ID: TENANT,
+        ARM_CLIENT_ID: "app",
+        ARM_SUBSCRIPTION_ID: "sub",
+        ...env,
+      };
       const config = { ...place.config, resource_group_name: "group" };
       await initialized(t, { ...place, config }, "", identity);
       const [login, keys] = place.network.requests;

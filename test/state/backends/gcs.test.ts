@@ -14,7 +14,10 @@ describe("gcs", { concurrency: 4 }, () => {
 
   test("the journal is encrypted with the state's own key", async (t) => {
     const place = await (await site())(t);
-    const keyed = await userAt(t, { ...place, config: { ...place.config, encryption_key: Buffer.alloc(32, 7).toString("base64") } });
+    const keyed = await userAt(t, {
+      ...place,
+      config: { ...place.config, encryption_key: Buffer.alloc(32, 7).toString("base64") },
+    });
     await keyed.run((session) => beginCreate(session, "a"));
     await assert.rejects((await userAt(t, place)).read(), /\.tandem.*encryption key does not match/);
     await keyed.run((session) => assert.deepEqual(intentsIn(session), ["a"]));
@@ -31,7 +34,8 @@ describe("gcs", { concurrency: 4 }, () => {
 
   test("a journal that may not be deleted is emptied, so that it is never replayed", async (t) => {
     const place = await (await site())(t);
-    place.network.decide = ({ method, url }) => (method === "DELETE" && url.includes(".tandem") ? "forbidden" : undefined);
+    place.network.decide = ({ method, url }) =>
+      method === "DELETE" && url.includes(".tandem") ? "forbidden" : undefined;
     const user = await userAt(t, place);
     await user.run((session) => create(session, "a"));
     await user.run((session) => session.replace({ ...session.state, instances: new Map() }));
@@ -39,4 +43,6 @@ describe("gcs", { concurrency: 4 }, () => {
   });
 });
 
-describe("gcs, with whole processes", { ...needsTools, concurrency: 3 }, () => processContract("gcs", site, { lease: "3s" }));
+describe("gcs, with whole processes", { ...needsTools, concurrency: 3 }, () =>
+  processContract("gcs", site, { lease: "3s" }),
+);

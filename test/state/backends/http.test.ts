@@ -1,7 +1,13 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { basicContract, impatientClock, networkContract } from "../../support/backends/contract.ts";
-import { AT_THE_GATE, gatedResources, initialized, openGate, processContract } from "../../support/backends/process-contract.ts";
+import {
+  AT_THE_GATE,
+  gatedResources,
+  initialized,
+  openGate,
+  processContract,
+} from "../../support/backends/process-contract.ts";
 import { create, userAt } from "../../support/backends/runs.ts";
 import { httpSite, shared } from "../../support/backends/sites.ts";
 import { needsTools } from "../../support/tools.ts";
@@ -14,13 +20,20 @@ describe("http", { concurrency: 4 }, () => {
 
   test("retry_max caps the attempts in all, and a lock that stays is named with the command that frees it", async (t) => {
     const place = await (await site())(t);
-    const user = await userAt(t, { ...place, config: { ...place.config, retry_max: 3, retry_wait_max: 2 } }, { clock: impatientClock() });
+    const user = await userAt(
+      t,
+      { ...place, config: { ...place.config, retry_max: 3, retry_wait_max: 2 } },
+      { clock: impatientClock() },
+    );
     const session = await user.open();
     place.network.decide = () => "unavailable";
     const [{ summary, detail }] = await session.close();
     const unlocks = place.network.requests.filter(({ method }) => method === "UNLOCK");
     assert.deepEqual([summary, unlocks.length], ["Error releasing the state lock", 4]);
-    assert.match(detail!, new RegExp(`does not expire.*tandem force-unlock ${JSON.parse(unlocks[0].body.toString()).ID}`, "s"));
+    assert.match(
+      detail!,
+      new RegExp(`does not expire.*tandem force-unlock ${JSON.parse(unlocks[0].body.toString()).ID}`, "s"),
+    );
   });
 
   test("methods, credentials and headers are sent as configured, and no message shows the password", async (t) => {
@@ -31,7 +44,10 @@ describe("http", { concurrency: 4 }, () => {
     await create(session, "a");
     const [{ detail }] = await session.close();
     const { headers, url } = place.network.requests.find(({ method }) => method === "PUT")!;
-    assert.deepEqual([headers.authorization, headers["x-team"], /\?ID=[\w-]{36}$/.test(url)], [`Basic ${btoa("al:hunter2")}`, "blue", true]);
+    assert.deepEqual(
+      [headers.authorization, headers["x-team"], /\?ID=[\w-]{36}$/.test(url)],
+      [`Basic ${btoa("al:hunter2")}`, "blue", true],
+    );
     assert.match(detail!, /status 405/);
     assert.doesNotMatch(detail!, /hunter2/);
   });

@@ -17,7 +17,12 @@ describe("local, with whole processes", { ...needsTools, concurrency: 2 }, () =>
 function setUp(t, options = {}) {
   const cwd = tempDir(t);
   const file = (name = "terraform.tfstate") => path.join(cwd, name);
-  return { cwd, file, user: userOf(localBackend({ cwd, ...options })), namesOf: (name?) => namesIn(parseState(fs.readFileSync(file(name)), "state")) };
+  return {
+    cwd,
+    file,
+    user: userOf(localBackend({ cwd, ...options })),
+    namesOf: (name?) => namesIn(parseState(fs.readFileSync(file(name)), "state")),
+  };
 }
 
 test("a run leaves a private state and the one before as a backup, in the same inode, and a look leaves nothing", async (t) => {
@@ -35,7 +40,9 @@ test("a run leaves a private state and the one before as a backup, in the same i
 test("-state is only read when there is a -state-out, and -backup=- keeps no backup", async (t) => {
   const { cwd, user, namesOf } = setUp(t);
   await user.run((session) => create(session, "a"));
-  await userOf(localBackend({ cwd, state: "terraform.tfstate", stateOut: "out", backup: "-" })).run((session) => create(session, "b"));
+  await userOf(localBackend({ cwd, state: "terraform.tfstate", stateOut: "out", backup: "-" })).run((session) =>
+    create(session, "b"),
+  );
   assert.deepEqual([namesOf(), namesOf("out"), fs.readdirSync(cwd)], [["a"], ["a", "b"], ["out", "terraform.tfstate"]]);
 });
 

@@ -35,7 +35,9 @@ describe("pg", { ...needsTools, concurrency: 4 }, () => {
     await (await userAt(t, { ...place, config })).run((session) => create(session, "a"));
     const admin = new pg.Client(place.config.conn_str as string);
     await admin.connect();
-    await admin.query(`CREATE ROLE limited LOGIN; GRANT USAGE ON SCHEMA "odd ""name""" TO limited; GRANT ALL ON "odd ""name""".states TO limited`);
+    await admin.query(
+      `CREATE ROLE limited LOGIN; GRANT USAGE ON SCHEMA "odd ""name""" TO limited; GRANT ALL ON "odd ""name""".states TO limited`,
+    );
     await admin.end();
     const conn_str = (place.config.conn_str as string).replace("postgres@", "limited@");
     const limited = await userAt(t, { ...place, config: { ...config, conn_str } });
@@ -46,11 +48,21 @@ describe("pg", { ...needsTools, concurrency: 4 }, () => {
 });
 
 test("conn_str is read in both of libpq's forms, with its variables, and TLS is required unless disabled", () => {
-  const read = (conn_str, env = {}) => connectionConfig(new SettingsReader({ type: "pg", config: { conn_str }, env, cwd: "", dataDir: "" }));
+  const read = (conn_str, env = {}) =>
+    connectionConfig(new SettingsReader({ type: "pg", config: { conn_str }, env, cwd: "", dataDir: "" }));
   const pairs = read("host=db port = 6432 password='a b\\'c' search_path=x sslmode=verify-full", { PGUSER: "al" });
-  assert.deepEqual([pairs.host, pairs.port, pairs.user, pairs.database, pairs.password, pairs.options], ["db", 6432, "al", "al", "a b'c", "-c search_path=x"]);
-  assert.deepEqual(Object.entries(pairs.ssl!).filter(([, value]) => value), [["rejectUnauthorized", true]]);
+  assert.deepEqual(
+    [pairs.host, pairs.port, pairs.user, pairs.database, pairs.password, pairs.options],
+    ["db", 6432, "al", "al", "a b'c", "-c search_path=x"],
+  );
+  assert.deepEqual(
+    Object.entries(pairs.ssl!).filter(([, value]) => value),
+    [["rejectUnauthorized", true]],
+  );
   const url = read("postgres://al:p%40ss@[::1]/app");
   assert.deepEqual([url.host, url.password, url.database, Boolean(url.ssl)], ["::1", "p@ss", "app", true]);
-  assert.throws(() => read("hunter2"), (thrown: Error) => /conn_str/.test(thrown.message) && !/hunter2/.test(thrown.message));
+  assert.throws(
+    () => read("hunter2"),
+    (thrown: Error) => /conn_str/.test(thrown.message) && !/hunter2/.test(thrown.message),
+  );
 });

@@ -37,7 +37,8 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     const project = await initialized(t, place, "", {}, "tofu");
     const session = await user.open();
     await session.conclude(session.state);
-    place.network.decide = ({ body, headers }) => (body.includes('"Digest"') || String(headers["x-amz-target"]).endsWith("DeleteItem") ? "reset" : undefined);
+    place.network.decide = ({ body, headers }) =>
+      body.includes('"Digest"') || String(headers["x-amz-target"]).endsWith("DeleteItem") ? "reset" : undefined;
     const [, id] = /force-unlock (\S+)/.exec((await session.close()).at(-1)!.detail!)!;
     place.network.heal();
     await project.tofu.ok("force-unlock", "-force", id);
@@ -49,14 +50,28 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     const place = await placeWith(t, { encrypt: true, kms_key_id: "my-key", acl: "private", use_lockfile: false });
     place.network.decide = ({ method }) => (method === "PUT" ? { status: 400, body: "" } : undefined);
     for (const use_lockfile of [true, false]) {
-      const session = await (await userAt(t, { ...place, config: { ...place.config, use_lockfile } })).open().catch(() => undefined);
+      const session = await (
+        await userAt(t, { ...place, config: { ...place.config, use_lockfile } })
+      )
+        .open()
+        .catch(() => undefined);
       await session?.commit([thing("a")]).catch(() => undefined);
       await session?.close();
     }
     const puts = place.network.requests.filter(({ method }) => method === "PUT");
-    assert.deepEqual(new Set(puts.map(({ url }) => /tfstate(\.\w+)?(\/\d|$)/.exec(url)![1])), new Set([".tflock", ".tandem", undefined]));
+    assert.deepEqual(
+      new Set(puts.map(({ url }) => /tfstate(\.\w+)?(\/\d|$)/.exec(url)![1])),
+      new Set([".tflock", ".tandem", undefined]),
+    );
     for (const { headers } of puts) {
-      assert.deepEqual([headers["x-amz-server-side-encryption"], headers["x-amz-server-side-encryption-aws-kms-key-id"], headers["x-amz-acl"]], ["aws:kms", "my-key", "private"]);
+      assert.deepEqual(
+        [
+          headers["x-amz-server-side-encryption"],
+          headers["x-amz-server-side-encryption-aws-kms-key-id"],
+          headers["x-amz-acl"],
+        ],
+        ["aws:kms", "my-key", "private"],
+      );
     }
   });
 
@@ -64,13 +79,20 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     const keys = `<AccessKeyId>tandem</AccessKeyId><SecretAccessKey>${AWS_KEYS.AWS_SECRET_ACCESS_KEY}</SecretAccessKey><Expiration>2099-01-01T00:00:00Z</Expiration>`;
     const sts = `<AssumeRoleResponse><AssumeRoleResult><Credentials>${keys}</Credentials></AssumeRoleResult></AssumeRoleResponse>`;
     const assume_role = { role_arn: "arn:aws:iam::123456789012:role/state", external_id: "outside", duration: "20m" };
-    const place = await placeWith(t, { profile: "team", shared_credentials_files: ["keys"], shared_config_files: ["keys"], assume_role }, sts);
+    const place = await placeWith(
+      t,
+      { profile: "team", shared_credentials_files: ["keys"], shared_config_files: ["keys"], assume_role },
+      sts,
+    );
     const user = await userAt(t, place);
     fs.writeFileSync(path.join(user.cwd, "keys"), "[team]\naws_access_key_id = own\naws_secret_access_key = own\n");
     await user.run((session) => create(session, "a"));
     const [{ headers, body }] = place.network.requests;
     const form = new URLSearchParams(body.toString());
-    assert.deepEqual([form.get("RoleArn"), form.get("ExternalId"), form.get("DurationSeconds")], [assume_role.role_arn, "outside", "1200"]);
+    assert.deepEqual(
+      [form.get("RoleArn"), form.get("ExternalId"), form.get("DurationSeconds")],
+      [assume_role.role_arn, "outside", "1200"],
+    );
     assert.match(headers.authorization, /Credential=own\//);
   });
 
@@ -82,10 +104,14 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
 
   test("a key with spaces, accents and signs works, also on a server with no conditional writes", async (t) => {
     const place = await placeWith(t, { key: `é +&(${Math.random()})=*/app`, use_lockfile: false });
-    place.network.decide = ({ headers }) => (headers["if-match"] || headers["if-none-match"] ? { status: 501, body: "" } : undefined);
+    place.network.decide = ({ headers }) =>
+      headers["if-match"] || headers["if-none-match"] ? { status: 501, body: "" } : undefined;
     const user = await userAt(t, place);
     for (const name of ["a", "b"]) await user.run((session) => create(session, name));
-    assert.deepEqual([namesIn(await user.read()), await user.backend.open("default").journals.list()], [["a", "b"], []]);
+    assert.deepEqual(
+      [namesIn(await user.read()), await user.backend.open("default").journals.list()],
+      [["a", "b"], []],
+    );
   });
 
   test("the lock is renewed while the main thread is busy", async (t) => {
@@ -98,11 +124,14 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
       console.log("busy");
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);`;
     const spec = JSON.stringify({ type: "s3", config: place.config, env: place.env, cwd, dataDir: cwd });
-    const holder = startProcess(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script, spec], { cwd: ROOT });
+    const holder = startProcess(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script, spec], {
+      cwd: ROOT,
+    });
     t.after(() => holder.child.kill("SIGKILL"));
     await holder.printed(/busy/);
     const beats = new Set();
-    while (beats.size < 3 && !holder.child.killed) beats.add((await sleep(100, observer.open("default").lock.inspect())).beat);
+    while (beats.size < 3 && !holder.child.killed)
+      beats.add((await sleep(100, observer.open("default").lock.inspect())).beat);
     assert.equal(beats.size, 3);
   });
 

@@ -42,7 +42,8 @@ export class MemoryStore {
 
   /** One machine's view. `disk` holds its local journals and copies. */
   backend(carry = direct, disk = new Map<string, Uint8Array>()): Backend {
-    const holder = () => this.lock && { id: this.lock.info.id, ...this.lock, idleMs: this.#clock.elapsed() - this.lock.renewedAt };
+    const holder = () =>
+      this.lock && { id: this.lock.info.id, ...this.lock, idleMs: this.#clock.elapsed() - this.lock.renewedAt };
     const record = {
       read: () => carry("read lock", holder),
       swap: (info, found) =>

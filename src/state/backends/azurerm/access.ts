@@ -28,11 +28,22 @@ interface ManagementAnswer {
 
 const CLOUDS = new Map<string, Cloud>([
   ["public", { storage: "core.windows.net", login: "login.microsoftonline.com", management: "management.azure.com" }],
-  ["usgovernment", { storage: "core.usgovcloudapi.net", login: "login.microsoftonline.us", management: "management.usgovcloudapi.net" }],
-  ["china", { storage: "core.chinacloudapi.cn", login: "login.chinacloudapi.cn", management: "management.chinacloudapi.cn" }],
+  [
+    "usgovernment",
+    {
+      storage: "core.usgovcloudapi.net",
+      login: "login.microsoftonline.us",
+      management: "management.usgovcloudapi.net",
+    },
+  ],
+  [
+    "china",
+    { storage: "core.chinacloudapi.cn", login: "login.chinacloudapi.cn", management: "management.chinacloudapi.cn" },
+  ],
 ]);
 
-const SIGNED_HEADERS = "content-encoding content-language content-length content-md5 content-type date if-modified-since if-match if-none-match if-unmodified-since range";
+const SIGNED_HEADERS =
+  "content-encoding content-language content-length content-md5 content-type date if-modified-since if-match if-none-match if-unmodified-since range";
 const CLI_TIMEOUT_MS = 30_000;
 
 /** The service orders header names by its own rules: hyphens are ignored, and an underscore comes before a digit. */
@@ -74,17 +85,29 @@ async function subscriptionOf(settings: SettingsReader): Promise<string> {
   const given = settings.text("subscription_id", "ARM_SUBSCRIPTION_ID");
   if (given) return given;
   const options = { env: settings.spec.env, timeout: CLI_TIMEOUT_MS, shell: process.platform === "win32" };
-  const shown = await promisify(execFile)("az", ["account", "show", "--query", "id", "--output", "tsv"], options).catch(() => undefined);
+  const shown = await promisify(execFile)("az", ["account", "show", "--query", "id", "--output", "tsv"], options).catch(
+    () => undefined,
+  );
   return shown?.stdout.trim() || settings.required("subscription_id", "ARM_SUBSCRIPTION_ID");
 }
 
-async function askManagement(settings: SettingsReader, http: Http, action: "" | "/listKeys"): Promise<ManagementAnswer> {
+async function askManagement(
+  settings: SettingsReader,
+  http: Http,
+  action: "" | "/listKeys",
+): Promise<ManagementAnswer> {
   const group =
     settings.text("resource_group_name") ??
-    settings.invalid('"resource_group_name" is needed to look up the storage account. Or set "access_key", "sas_token" or "use_azuread_auth".');
+    settings.invalid(
+      '"resource_group_name" is needed to look up the storage account. Or set "access_key", "sas_token" or "use_azuread_auth".',
+    );
   const { management } = cloudOf(settings);
   const token = await (await tokens(settings, http, management))();
-  const [subscription, groupName, account] = [await subscriptionOf(settings), group, settings.required("storage_account_name")].map(escapeStrictly);
+  const [subscription, groupName, account] = [
+    await subscriptionOf(settings),
+    group,
+    settings.required("storage_account_name"),
+  ].map(escapeStrictly);
   const path = `subscriptions/${subscription}/resourceGroups/${groupName}/providers/Microsoft.Storage/storageAccounts/${account}`;
   const reply = await exchange(http, {
     url: `https://${management}/${path}${action}?api-version=2023-01-01`,
@@ -110,11 +133,20 @@ export async function resolveAccess(settings: SettingsReader, http: Http): Promi
   let key = settings.text("access_key", "ARM_ACCESS_KEY");
   const sas = settings.text("sas_token", "ARM_SAS_TOKEN")?.replace(/^\?/, "");
   if (!key && sas) {
-    return { endpoint, authorize: async (request) => ({ ...request, url: request.url + (request.url.includes("?") ? "&" : "?") + sas }) };
+    return {
+      endpoint,
+      authorize: async (request) => ({ ...request, url: request.url + (request.url.includes("?") ? "&" : "?") + sas }),
+    };
   }
   if (!key && settings.flag("use_azuread_auth", "ARM_USE_AZUREAD")) {
     const token = await tokens(settings, http, "storage.azure.com");
-    return { endpoint, authorize: async (request) => ({ ...request, headers: { ...request.headers, authorization: `Bearer ${await token()}` } }) };
+    return {
+      endpoint,
+      authorize: async (request) => ({
+        ...request,
+        headers: { ...request.headers, authorization: `Bearer ${await token()}` },
+      }),
+    };
   }
   key ??= (await askManagement(settings, http, "/listKeys")).keys?.[0]?.value;
   if (!key) throw new StoreError("fatal", `Azure gave no access key for the storage account ${account}.`);

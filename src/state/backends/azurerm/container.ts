@@ -25,7 +25,9 @@ export function isMissing(reply: Reply): boolean {
 }
 
 export function metadataOf(reply: Reply): Headers {
-  return Object.fromEntries(Object.entries(reply.headers).filter((header): header is [string, string] => header[0].startsWith("x-ms-meta-")));
+  return Object.fromEntries(
+    Object.entries(reply.headers).filter((header): header is [string, string] => header[0].startsWith("x-ms-meta-")),
+  );
 }
 
 export class Container implements Objects {
@@ -55,7 +57,10 @@ export class Container implements Objects {
   }
 
   upload(blob: string, body: Uint8Array, headers: Headers = {}): Promise<Reply> {
-    return this.call("PUT", blob, { body, headers: { "x-ms-blob-type": "BlockBlob", "content-type": "application/json", ...headers } });
+    return this.call("PUT", blob, {
+      body,
+      headers: { "x-ms-blob-type": "BlockBlob", "content-type": "application/json", ...headers },
+    });
   }
 
   /** Undefined for a blob that is not there. */
@@ -81,7 +86,9 @@ export class Container implements Objects {
     const names: string[] = [];
     let marker: string | undefined;
     do {
-      const reply = requireXmlSuccess(await this.call("GET", "", { query: { restype: "container", comp: "list", prefix, marker } }));
+      const reply = requireXmlSuccess(
+        await this.call("GET", "", { query: { restype: "container", comp: "list", prefix, marker } }),
+      );
       for (const name of xmlTexts(reply, "Name")) names.push(name);
       marker = xmlTexts(reply, "NextMarker")[0] || undefined;
     } while (marker);

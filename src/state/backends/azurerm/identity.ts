@@ -1,5 +1,11 @@
 /** Microsoft Entra tokens, through Azure's own library. Loaded only when there is no access key or SAS token. */
-import { AzureCliCredential, ClientAssertionCredential, ClientCertificateCredential, ClientSecretCredential, ManagedIdentityCredential } from "@azure/identity";
+import {
+  AzureCliCredential,
+  ClientAssertionCredential,
+  ClientCertificateCredential,
+  ClientSecretCredential,
+  ManagedIdentityCredential,
+} from "@azure/identity";
 import type { TokenCredential, TokenCredentialOptions } from "@azure/identity";
 import { DiagnosticError, fail, messageOf } from "../../../base/diagnostics.ts";
 import { readBytes } from "../../../base/files.ts";
@@ -19,7 +25,12 @@ function libraryClient(http: Http): TokenCredentialOptions["httpClient"] {
     async sendRequest(request) {
       const { method, url, headers } = request;
       const body = typeof request.body === "string" ? request.body : undefined;
-      const reply = await exchange(http, { method, url, body, headers: { ...headers.toJSON(), "accept-encoding": "identity" } });
+      const reply = await exchange(http, {
+        method,
+        url,
+        body,
+        headers: { ...headers.toJSON(), "accept-encoding": "identity" },
+      });
       if (isTransientStatus(reply.status)) throw refusedBy(reply);
       // The library does not export its class for headers, so the request's are emptied and filled again.
       for (const [name] of Array.from(headers)) headers.delete(name);
@@ -31,12 +42,31 @@ function libraryClient(http: Http): TokenCredentialOptions["httpClient"] {
 
 /** Asks GitHub Actions or Azure Pipelines to vouch for this job. */
 async function requestAssertion(settings: SettingsReader, http: Http): Promise<string> {
-  const address = settings.url("oidc_request_url", "ARM_OIDC_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI");
-  const bearer = settings.text("oidc_request_token", "ARM_OIDC_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN");
-  if (!address || !bearer) settings.invalid('"use_oidc" needs "oidc_token", "oidc_token_file_path", or "oidc_request_url" with "oidc_request_token".');
-  const connection = settings.text("ado_pipeline_service_connection_id", "ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID", "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID");
+  const address = settings.url(
+    "oidc_request_url",
+    "ARM_OIDC_REQUEST_URL",
+    "ACTIONS_ID_TOKEN_REQUEST_URL",
+    "SYSTEM_OIDCREQUESTURI",
+  );
+  const bearer = settings.text(
+    "oidc_request_token",
+    "ARM_OIDC_REQUEST_TOKEN",
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    "SYSTEM_ACCESSTOKEN",
+  );
+  if (!address || !bearer)
+    settings.invalid(
+      '"use_oidc" needs "oidc_token", "oidc_token_file_path", or "oidc_request_url" with "oidc_request_token".',
+    );
+  const connection = settings.text(
+    "ado_pipeline_service_connection_id",
+    "ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID",
+    "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID",
+  );
   const url = new URL(address);
-  const query = connection ? { "api-version": "7.1", serviceConnectionId: connection } : { audience: "api://AzureADTokenExchange" };
+  const query = connection
+    ? { "api-version": "7.1", serviceConnectionId: connection }
+    : { audience: "api://AzureADTokenExchange" };
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
   const headers = { authorization: `Bearer ${bearer}`, accept: "application/json", "content-type": "application/json" };
   const reply = await exchange(http, { url: url.href, headers, ...(connection && { method: "POST", body: "" }) });
@@ -48,7 +78,9 @@ async function requestAssertion(settings: SettingsReader, http: Http): Promise<s
 function certificate(settings: SettingsReader): string | undefined {
   const encoded = settings.text("client_certificate", "ARM_CLIENT_CERTIFICATE");
   const file = settings.text("client_certificate_path", "ARM_CLIENT_CERTIFICATE_PATH");
-  const text = encoded ? Buffer.from(encoded, "base64").toString() : file && readBytes(settings.resolve(file), file).toString();
+  const text = encoded
+    ? Buffer.from(encoded, "base64").toString()
+    : file && readBytes(settings.resolve(file), file).toString();
   if (!text || text.includes("-----BEGIN")) return text;
   return fail(
     "Unsupported backend setting",
@@ -62,8 +94,12 @@ function chooseCredential(settings: SettingsReader, http: Http, authorityHost: s
   const ofWorkload = (variable: string): string[] => (workload ? [variable] : []);
   const tenantId = settings.text("tenant_id", "ARM_TENANT_ID", ...ofWorkload("AZURE_TENANT_ID"));
   const clientId =
-    settings.fileText("client_id_file_path", "ARM_CLIENT_ID_FILE_PATH") ?? settings.text("client_id", "ARM_CLIENT_ID", ...ofWorkload("AZURE_CLIENT_ID"));
-  const application = (): [string, string] => [tenantId ?? settings.required("tenant_id", "ARM_TENANT_ID"), clientId ?? settings.required("client_id", "ARM_CLIENT_ID")];
+    settings.fileText("client_id_file_path", "ARM_CLIENT_ID_FILE_PATH") ??
+    settings.text("client_id", "ARM_CLIENT_ID", ...ofWorkload("AZURE_CLIENT_ID"));
+  const application = (): [string, string] => [
+    tenantId ?? settings.required("tenant_id", "ARM_TENANT_ID"),
+    clientId ?? settings.required("client_id", "ARM_CLIENT_ID"),
+  ];
   const options = { authorityHost, httpClient: libraryClient(http), retryOptions: { maxRetries: 0 } };
 
   const pem = certificate(settings);
@@ -71,12 +107,18 @@ function chooseCredential(settings: SettingsReader, http: Http, authorityHost: s
     const certificatePassword = settings.text("client_certificate_password", "ARM_CLIENT_CERTIFICATE_PASSWORD");
     return new ClientCertificateCredential(...application(), { certificate: pem, certificatePassword }, options);
   }
-  const secret = settings.fileText("client_secret_file_path", "ARM_CLIENT_SECRET_FILE_PATH") ?? settings.text("client_secret", "ARM_CLIENT_SECRET");
+  const secret =
+    settings.fileText("client_secret_file_path", "ARM_CLIENT_SECRET_FILE_PATH") ??
+    settings.text("client_secret", "ARM_CLIENT_SECRET");
   if (secret) return new ClientSecretCredential(...application(), secret, options);
   if (workload || settings.flag("use_oidc", "ARM_USE_OIDC")) {
     const assertion = async (): Promise<string> =>
       settings.text("oidc_token", "ARM_OIDC_TOKEN") ??
-      settings.fileText("oidc_token_file_path", "ARM_OIDC_TOKEN_FILE_PATH", ...ofWorkload("AZURE_FEDERATED_TOKEN_FILE")) ??
+      settings.fileText(
+        "oidc_token_file_path",
+        "ARM_OIDC_TOKEN_FILE_PATH",
+        ...ofWorkload("AZURE_FEDERATED_TOKEN_FILE"),
+      ) ??
       requestAssertion(settings, http);
     return new ClientAssertionCredential(...application(), assertion, options);
   }
@@ -85,14 +127,20 @@ function chooseCredential(settings: SettingsReader, http: Http, authorityHost: s
   return settings.invalid('No way to sign in is set up, and "use_cli" is false.');
 }
 
-export function tokenSource(settings: SettingsReader, http: Http, authorityHost: string, scope: string): () => Promise<string> {
+export function tokenSource(
+  settings: SettingsReader,
+  http: Http,
+  authorityHost: string,
+  scope: string,
+): () => Promise<string> {
   const token = remembered(
     async () => {
       try {
         return (await chooseCredential(settings, http, authorityHost).getToken(scope))!;
       } catch (thrown) {
         if (thrown instanceof DiagnosticError || thrown instanceof StoreError) throw thrown;
-        if (PASSING_FAILURE.test(messageOf(thrown))) throw new StoreError("transient", `Signing in to Azure: ${messageOf(thrown)}`);
+        if (PASSING_FAILURE.test(messageOf(thrown)))
+          throw new StoreError("transient", `Signing in to Azure: ${messageOf(thrown)}`);
         fail("Cannot sign in to Azure", messageOf(thrown));
       }
     },

@@ -15,7 +15,8 @@ function checkSettings(settings: SettingsReader, account: string): void {
   settings.refuse("metadata_host", "It knows the public, usgovernment and china environments.");
   settings.refuse("endpoint", "Terraform no longer uses it either: remove it.");
   settings.refuse("msi_endpoint", "Azure's library finds the managed identity endpoint itself: remove it.");
-  if (settings.variable("ARM_METADATA_HOSTNAME", "ARM_METADATA_HOST")) settings.invalid("Tandem does not support a custom metadata host (ARM_METADATA_HOSTNAME).");
+  if (settings.variable("ARM_METADATA_HOSTNAME", "ARM_METADATA_HOST"))
+    settings.invalid("Tandem does not support a custom metadata host (ARM_METADATA_HOSTNAME).");
   if (!/^[a-z\d]+$/i.test(account)) settings.invalid('"storage_account_name" may hold only letters and digits.');
   settings.refuseDotSegments("key");
   cloudOf(settings);
@@ -47,9 +48,15 @@ export function createBackend(spec: BackendSpec): Backend {
         return reply ? { bytes: reply.body, version: reply.headers.etag } : NOTHING_STORED;
       },
       async write(bytes, replaces) {
-        if (keepSnapshots && replaces !== undefined) requireXmlSuccess(await container.call("PUT", blob, { query: { comp: "snapshot" } }));
+        if (keepSnapshots && replaces !== undefined)
+          requireXmlSuccess(await container.call("PUT", blob, { query: { comp: "snapshot" } }));
         const condition: Headers = replaces === undefined ? { "if-none-match": "*" } : { "if-match": replaces };
-        const reply = await container.upload(blob, bytes, { ...metadata, ...lock.headers, ...condition, "content-md5": hashOf("md5", bytes, "base64") });
+        const reply = await container.upload(blob, bytes, {
+          ...metadata,
+          ...lock.headers,
+          ...condition,
+          "content-md5": hashOf("md5", bytes, "base64"),
+        });
         const code = errorCode(reply);
         if (code === "LeaseIdMissing") throw new StoreError("conflict", `Another run holds the lock on ${location}.`);
         // The check before the next attempt renews a lease that merely lapsed, or finds that it is lost.

@@ -64,7 +64,8 @@ export class BlobLease implements StateLock {
     const properties = await this.#container.fetch("HEAD", this.#blob);
     const holder = await this.#holder(properties);
     if (holder && holder.id !== info.id) return holder;
-    if (!(await (holder ? this.#lease("renew", { "x-ms-lease-id": info.id }) : this.#claim(info, properties)))) return PASSING_HOLDER;
+    if (!(await (holder ? this.#lease("renew", { "x-ms-lease-id": info.id }) : this.#claim(info, properties))))
+      return PASSING_HOLDER;
     this.#id = info.id;
     return { id: info.id, info };
   }
@@ -79,7 +80,11 @@ export class BlobLease implements StateLock {
       : this.#container.upload(this.#blob, new Uint8Array(), { ...named, "if-none-match": "*" }));
     if (!succeeded(written)) return false;
     const seconds = String(tandemHolder(info)!.leaseMs / 1000);
-    return this.#lease("acquire", { "x-ms-lease-duration": seconds, "x-ms-proposed-lease-id": info.id, "if-match": written.headers.etag! });
+    return this.#lease("acquire", {
+      "x-ms-lease-duration": seconds,
+      "x-ms-proposed-lease-id": info.id,
+      "if-match": written.headers.etag!,
+    });
   }
 
   async check({ id, path }: LockInfo): Promise<void> {
@@ -92,7 +97,8 @@ export class BlobLease implements StateLock {
   }
 
   async release({ id }: Pick<LockInfo, "id">): Promise<void> {
-    if (await this.#lease("release", { "x-ms-lease-id": id })) await this.#container.delete(this.#heartbeat).catch(() => undefined);
+    if (await this.#lease("release", { "x-ms-lease-id": id }))
+      await this.#container.delete(this.#heartbeat).catch(() => undefined);
   }
 
   async forceRelease({ id }: Holder): Promise<void> {

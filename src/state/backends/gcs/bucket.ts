@@ -45,7 +45,11 @@ export class Bucket implements Objects {
     this.#encryption = encryption;
   }
 
-  #call(name: string, query: Readonly<Record<string, string | undefined>>, rest: Partial<HttpRequest> = {}): Promise<Reply> {
+  #call(
+    name: string,
+    query: Readonly<Record<string, string | undefined>>,
+    rest: Partial<HttpRequest> = {},
+  ): Promise<Reply> {
     return exchange(this.#http, { url: `${this.#objectsUrl}/${escapeStrictly(name)}${queryString(query)}`, ...rest });
   }
 
@@ -84,7 +88,9 @@ export class Bucket implements Objects {
     const head = `${part}${JSON.stringify({ name, md5Hash, contentType: "application/json" })}\r\n${part}`;
     const reply = await exchange(this.#http, {
       method: "POST",
-      url: this.#uploadUrl + queryString({ uploadType: "multipart", name, kmsKeyName: this.#encryption.kmsKey, ...conditions }),
+      url:
+        this.#uploadUrl +
+        queryString({ uploadType: "multipart", name, kmsKeyName: this.#encryption.kmsKey, ...conditions }),
       headers: { "content-type": `multipart/related; boundary=${boundary}`, ...this.#keyHeaders() },
       body: Buffer.concat([Buffer.from(head), bytes, Buffer.from(`\r\n--${boundary}--\r\n`)]),
     });
@@ -111,7 +117,9 @@ export class Bucket implements Objects {
     const names: string[] = [];
     let pageToken: string | undefined;
     do {
-      const reply = await exchange(this.#http, { url: this.#objectsUrl + queryString({ prefix, delimiter, pageToken }) });
+      const reply = await exchange(this.#http, {
+        url: this.#objectsUrl + queryString({ prefix, delimiter, pageToken }),
+      });
       const { items, nextPageToken } = fieldsOf(jsonBody(requireSuccess(reply)));
       if (Array.isArray(items)) names.push(...items.map((item) => fieldsOf(item).name).filter(isText));
       pageToken = isText(nextPageToken) ? nextPageToken : undefined;

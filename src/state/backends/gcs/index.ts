@@ -22,9 +22,13 @@ function encryptionOf(settings: SettingsReader): Encryption {
   const given = settings.text("encryption_key", "GOOGLE_ENCRYPTION_KEY");
   if (!given) return { kmsKey };
   if (kmsKey) settings.invalid('Only one of "encryption_key" and "kms_encryption_key" may be set.');
-  const text = fs.existsSync(settings.resolve(given)) ? settings.fileText("encryption_key", "GOOGLE_ENCRYPTION_KEY")! : given;
+  const text = fs.existsSync(settings.resolve(given))
+    ? settings.fileText("encryption_key", "GOOGLE_ENCRYPTION_KEY")!
+    : given;
   const customerKey = Buffer.from(text, "base64");
-  return customerKey.length === KEY_BYTES ? { customerKey } : settings.invalid(`"encryption_key" must be ${KEY_BYTES} bytes in base64.`);
+  return customerKey.length === KEY_BYTES
+    ? { customerKey }
+    : settings.invalid(`"encryption_key" must be ${KEY_BYTES} bytes in base64.`);
 }
 
 export function createBackend(spec: BackendSpec): Backend {
@@ -41,7 +45,11 @@ export function createBackend(spec: BackendSpec): Backend {
   };
   const context = { http: nodeHttp({ environment }), clock: systemClock, environment, directory: spec.cwd };
   const http = googleHttp(identityWithEnvironment(configured, environment), context);
-  const custom = settings.url("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT");
+  const custom = settings.url(
+    "storage_custom_endpoint",
+    "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT",
+    "GOOGLE_STORAGE_CUSTOM_ENDPOINT",
+  );
   const endpoint = (custom ?? "https://storage.googleapis.com/storage/v1/").replace(/\/?$/, "/");
   const bucketName = settings.required("bucket");
   const bucket = new Bucket(http, endpoint, bucketName, encryptionOf(settings));

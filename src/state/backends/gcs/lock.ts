@@ -54,7 +54,8 @@ export class GcsLock implements StateLock {
 
   async renew(info: LockInfo): Promise<void> {
     const { id, beat = "" } = await this.#ours(info);
-    if (!(await this.#bucket.patch(this.#name, { "tandem-beat": beat }, { ifGenerationMatch: id }))) throw lostLock(this.#url);
+    if (!(await this.#bucket.patch(this.#name, { "tandem-beat": beat }, { ifGenerationMatch: id })))
+      throw lostLock(this.#url);
   }
 
   async release(info: LockInfo): Promise<void> {

@@ -14,12 +14,20 @@ function variableFor(name: string): string {
 }
 
 function connect(settings: SettingsReader): Http {
-  const [caCertificate, certificate, key] = ["client_ca_certificate_pem", "client_certificate_pem", "client_private_key_pem"].map((name) =>
-    settings.text(name, variableFor(name)),
-  );
-  if (!certificate !== !key) settings.invalid('"client_certificate_pem" and "client_private_key_pem" must be set together.');
+  const [caCertificate, certificate, key] = [
+    "client_ca_certificate_pem",
+    "client_certificate_pem",
+    "client_private_key_pem",
+  ].map((name) => settings.text(name, variableFor(name)));
+  if (!certificate !== !key)
+    settings.invalid('"client_certificate_pem" and "client_private_key_pem" must be set together.');
   const clientCertificate = certificate && key ? { certificate, key } : undefined;
-  return nodeHttp({ environment: settings.spec.env, caCertificate, clientCertificate, skipVerify: settings.flag("skip_cert_verification") });
+  return nodeHttp({
+    environment: settings.spec.env,
+    caCertificate,
+    clientCertificate,
+    skipVerify: settings.flag("skip_cert_verification"),
+  });
 }
 
 function commonHeaders(settings: SettingsReader): Record<string, string> {
@@ -41,7 +49,9 @@ function versionOf(bytes: Uint8Array): string {
 }
 
 function retrySettings(settings: SettingsReader): (given: LockSettings) => LockSettings {
-  const [retries, waitMin, waitMax] = ["retry_max", "retry_wait_min", "retry_wait_max"].map((name) => settings.count(name, variableFor(name)));
+  const [retries, waitMin, waitMax] = ["retry_max", "retry_wait_min", "retry_wait_max"].map((name) =>
+    settings.count(name, variableFor(name)),
+  );
   return (given) => {
     const retryWaitMinMs = waitMin === undefined ? given.retryWaitMinMs : waitMin * 1000 || 1;
     const retryWaitMaxMs = waitMax === undefined ? Math.max(given.retryWaitMaxMs, retryWaitMinMs) : waitMax * 1000 || 1;
@@ -52,7 +62,9 @@ function retrySettings(settings: SettingsReader): (given: LockSettings) => LockS
 
 export function createBackend(spec: BackendSpec): Backend {
   const settings = new SettingsReader(spec);
-  const [given, lockAddress, unlockAddress] = ["address", "lock_address", "unlock_address"].map((name) => settings.url(name, variableFor(name)));
+  const [given, lockAddress, unlockAddress] = ["address", "lock_address", "unlock_address"].map((name) =>
+    settings.url(name, variableFor(name)),
+  );
   const address = given ?? settings.required("address", variableFor("address"));
   const methodOf = (name: string, fallback: string): string => settings.text(name, variableFor(name)) ?? fallback;
   const [http, headers] = [connect(settings), commonHeaders(settings)];
@@ -67,7 +79,9 @@ export function createBackend(spec: BackendSpec): Backend {
   async function read(): Promise<StoredState> {
     const reply = await exchange(http, { url: address, headers, followRedirects: true });
     if (reply.status !== 404 && !isSuccess(reply)) throw refusedBy(reply);
-    return reply.status === 404 || reply.body.length === 0 ? NOTHING_STORED : { bytes: reply.body, version: versionOf(reply.body) };
+    return reply.status === 404 || reply.body.length === 0
+      ? NOTHING_STORED
+      : { bytes: reply.body, version: versionOf(reply.body) };
   }
 
   function open(): StateStore {
@@ -87,7 +101,8 @@ export function createBackend(spec: BackendSpec): Backend {
         const url = new URL(address);
         if (lock?.id) url.searchParams.set("ID", lock.id);
         const reply = await send(methodOf("update_method", "POST"), url.href, bytes);
-        if (isLocked(reply)) throw lock?.id ? lostLock(location) : new StoreError("fatal", `Another run holds the lock on ${location}.`);
+        if (isLocked(reply))
+          throw lock?.id ? lostLock(location) : new StoreError("fatal", `Another run holds the lock on ${location}.`);
         if (!isSuccess(reply)) throw refusedBy(reply);
         return versionOf(bytes);
       },

@@ -47,7 +47,9 @@ export class HttpLock implements StateLock {
 
   #notes(): LockInfo[] {
     const names = listFolder(this.#folder).filter(({ name }) => name.endsWith(NOTE_SUFFIX));
-    return names.flatMap(({ name }) => parseLockInfo(readIfPresent(path.join(this.#folder, name))?.toString() ?? "") ?? []);
+    return names.flatMap(
+      ({ name }) => parseLockInfo(readIfPresent(path.join(this.#folder, name))?.toString() ?? "") ?? [],
+    );
   }
 
   #forget(id: string): void {
@@ -83,7 +85,11 @@ export class HttpLock implements StateLock {
     this.#forget(info.id);
     const note = this.#notes().find(({ id }) => id === found?.id);
     const exists = holderProcessExists(note);
-    return { id: found?.id ?? "", info: note ?? found, liveness: exists === undefined ? undefined : exists ? "alive" : "dead" };
+    return {
+      id: found?.id ?? "",
+      info: note ?? found,
+      liveness: exists === undefined ? undefined : exists ? "alive" : "dead",
+    };
   }
 
   async release(info: LockInfo): Promise<void> {

@@ -24,8 +24,17 @@ const PAIR = /\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?:[^\s'\\]|\\.)*))\s*/gsy;
 function fromUrl(text: string): [string, string][] | undefined {
   try {
     const url = new URL(text);
-    const parts = { host: url.hostname.replace(/^\[|\]$/g, ""), port: url.port, user: url.username, password: url.password, dbname: url.pathname.slice(1) };
-    return [...Object.entries(parts).map(([name, part]): [string, string] => [name, decodeURIComponent(part)]), ...url.searchParams];
+    const parts = {
+      host: url.hostname.replace(/^\[|\]$/g, ""),
+      port: url.port,
+      user: url.username,
+      password: url.password,
+      dbname: url.pathname.slice(1),
+    };
+    return [
+      ...Object.entries(parts).map(([name, part]): [string, string] => [name, decodeURIComponent(part)]),
+      ...url.searchParams,
+    ];
   } catch {
     return undefined;
   }
@@ -40,7 +49,9 @@ function fromPairs(text: string): [string, string][] | undefined {
 export function connectionConfig(settings: SettingsReader): ClientConfig {
   const text = (settings.text("conn_str", "PG_CONN_STR") ?? "").trim();
   const pairs = /^postgres(ql)?:\/\//.test(text) ? fromUrl(text) : fromPairs(text);
-  const given = new Map(pairs ?? settings.invalid('"conn_str" must be a postgres:// URL or a list of name=value pairs.'));
+  const given = new Map(
+    pairs ?? settings.invalid('"conn_str" must be a postgres:// URL or a list of name=value pairs.'),
+  );
   const get = (name: string): string | undefined => given.get(name) || settings.variable(VARIABLES[name]!);
   const file = (name: string): string | undefined => get(name) && readTextFile(settings.resolve(get(name)!)).text;
   // Any other name is a parameter of the server's, which refuses one that it does not know.

@@ -52,7 +52,12 @@ export class AdvisoryLock implements StateLock {
   #lost = false;
   #holdsCreationKeys = false;
 
-  constructor(connection: Connection, tables: Tables, workspace: string, isUnchanged: (query: Query) => Promise<boolean>) {
+  constructor(
+    connection: Connection,
+    tables: Tables,
+    workspace: string,
+    isUnchanged: (query: Query) => Promise<boolean>,
+  ) {
     this.#connection = connection;
     this.#tables = tables;
     this.#workspace = workspace;
@@ -61,7 +66,9 @@ export class AdvisoryLock implements StateLock {
   }
 
   async #rowKey(query: Query): Promise<string | undefined> {
-    const rows = query<{ id: string }>(`SELECT id::text FROM ${this.#tables.states} WHERE name = $1`, [this.#workspace]);
+    const rows = query<{ id: string }>(`SELECT id::text FROM ${this.#tables.states} WHERE name = $1`, [
+      this.#workspace,
+    ]);
     return (await unlessMissing(rows, []))[0]?.id;
   }
 
@@ -80,7 +87,9 @@ export class AdvisoryLock implements StateLock {
   }
 
   async #registration(query: Query): Promise<LockInfo | undefined> {
-    const rows = await ifPermitted(query<{ info: string }>(`SELECT info FROM ${this.#tables.locks} WHERE name = $1`, [this.#workspace]));
+    const rows = await ifPermitted(
+      query<{ info: string }>(`SELECT info FROM ${this.#tables.locks} WHERE name = $1`, [this.#workspace]),
+    );
     return parseLockInfo(rows?.[0]?.info ?? "");
   }
 
@@ -126,7 +135,8 @@ export class AdvisoryLock implements StateLock {
 
   /** The server may not yet have noticed that an earlier connection of ours was cut. */
   async #endSessionsOf(query: Query, id: string): Promise<void> {
-    const sql = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1 AND pid <> pg_backend_pid()";
+    const sql =
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1 AND pid <> pg_backend_pid()";
     await query(sql, [APPLICATION + id]);
   }
 
@@ -137,7 +147,8 @@ export class AdvisoryLock implements StateLock {
       const rival = await this.#take(query, info);
       if (rival) return rival;
       const sql = `INSERT INTO ${this.#tables.locks} VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET id = $2, info = $3`;
-      this.#registered = (await ifPermitted(query(sql, [this.#workspace, info.id, formatLockInfo(info)]))) !== undefined;
+      this.#registered =
+        (await ifPermitted(query(sql, [this.#workspace, info.id, formatLockInfo(info)]))) !== undefined;
       this.#connection.onConnect = (fresh) => this.#retake(fresh, info);
       return { id: info.id, info };
     });
@@ -156,13 +167,19 @@ export class AdvisoryLock implements StateLock {
 
   /** For the task that writes the state: fails unless `query`'s connection holds the lock, if one was taken. */
   requireNotLost(): void {
-    if (this.#lost) throw new StoreError("lost", "The connection to PostgreSQL was cut, and the lock was taken or force-unlocked meanwhile.");
+    if (this.#lost)
+      throw new StoreError(
+        "lost",
+        "The connection to PostgreSQL was cut, and the lock was taken or force-unlocked meanwhile.",
+      );
   }
 
   /** Once there is a row, its own key replaces the creation keys, which block every other workspace. */
   async afterWrite(query: Query): Promise<void> {
     if (!this.#holdsCreationKeys) return;
-    const [{ granted }] = (await query("SELECT pg_try_advisory_lock($1) AS granted", [await this.#rowKey(query)])) as [{ granted: boolean }];
+    const [{ granted }] = (await query("SELECT pg_try_advisory_lock($1) AS granted", [await this.#rowKey(query)])) as [
+      { granted: boolean },
+    ];
     if (!granted) return;
     this.#holdsCreationKeys = false;
     await query("SELECT pg_advisory_unlock($1), pg_advisory_unlock($2)", this.#creationKeys);

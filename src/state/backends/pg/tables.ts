@@ -51,7 +51,8 @@ export class Tables {
         to_regclass($3) IS NOT NULL AS journals, to_regclass($4) IS NOT NULL AS locks`,
       [pg.escapeIdentifier(this.schemaName), this.states, this.journals, this.locks],
     );
-    if (!found!.schema && !this.#skips("schema")) await query(`CREATE SCHEMA IF NOT EXISTS ${pg.escapeIdentifier(this.schemaName)}`);
+    if (!found!.schema && !this.#skips("schema"))
+      await query(`CREATE SCHEMA IF NOT EXISTS ${pg.escapeIdentifier(this.schemaName)}`);
     if (!found!.states && !this.#skips("table")) {
       const index = `CREATE UNIQUE INDEX IF NOT EXISTS ${pg.escapeIdentifier(indexName)} ON ${this.states} (name)`;
       await query(
@@ -78,7 +79,9 @@ export function tableJournals(connection: Connection, tables: Tables, workspace:
   const { query } = connection;
   return {
     async list() {
-      const rows = query<{ journal: string }>(`SELECT DISTINCT journal FROM ${tables.journals} WHERE name = $1`, [workspace]);
+      const rows = query<{ journal: string }>(`SELECT DISTINCT journal FROM ${tables.journals} WHERE name = $1`, [
+        workspace,
+      ]);
       return (await unlessMissing(rows, [])).map(({ journal }) => journal);
     },
     async read(id) {

@@ -20,7 +20,12 @@ function endpointOf(settings: SettingsReader, service: Service, region: string):
   const name = service.toUpperCase();
   const custom =
     settings.nested("endpoints")?.text(service) ??
-    settings.text(service === "s3" ? "endpoint" : `${service}_endpoint`, `AWS_ENDPOINT_URL_${name}`, `AWS_${name}_ENDPOINT`, "AWS_ENDPOINT_URL");
+    settings.text(
+      service === "s3" ? "endpoint" : `${service}_endpoint`,
+      `AWS_ENDPOINT_URL_${name}`,
+      `AWS_${name}_ENDPOINT`,
+      "AWS_ENDPOINT_URL",
+    );
   if (custom) {
     const url = (/^https?:\/\//i.test(custom) ? custom : `https://${custom}`).replace(/\/+$/, "");
     return URL.canParse(url) ? url : settings.invalid(`The ${service} endpoint is not a valid URL.`);
@@ -29,7 +34,8 @@ function endpointOf(settings: SettingsReader, service: Service, region: string):
   const china = region.startsWith("cn-");
   const host = settings.flag("use_fips_endpoint", "AWS_USE_FIPS_ENDPOINT") ? `${service}-fips` : service;
   const domain = region.startsWith("eusc-") ? "amazonaws.eu" : china ? "amazonaws.com.cn" : "amazonaws.com";
-  if (!settings.flag("use_dualstack_endpoint", "AWS_USE_DUALSTACK_ENDPOINT")) return `https://${host}.${region}.${domain}`;
+  if (!settings.flag("use_dualstack_endpoint", "AWS_USE_DUALSTACK_ENDPOINT"))
+    return `https://${host}.${region}.${domain}`;
   if (service === "s3") return `https://${host}.dualstack.${region}.${domain}`;
   return `https://${host}.${region}.${china ? "api.amazonwebservices.com.cn" : "api.aws"}`;
 }
@@ -55,7 +61,15 @@ export function connectToAws(settings: SettingsReader): Aws {
     const headers = { ...request.headers, "x-amz-content-sha256": hashOf("sha256", body ?? "", "hex") };
     const { accessKeyId, secretAccessKey, sessionToken } = await credentials();
     const keys = { accessKeyId, secretAccessKey, sessionToken: sessionToken || undefined };
-    const signature = await new AwsV4Signer({ method, url, headers, ...keys, service, region: regionOf(service), cache }).sign();
+    const signature = await new AwsV4Signer({
+      method,
+      url,
+      headers,
+      ...keys,
+      service,
+      region: regionOf(service),
+      cache,
+    }).sign();
     return exchange(http, { ...request, headers: Object.fromEntries(signature.headers) });
   }
 
@@ -70,7 +84,10 @@ export function connectToAws(settings: SettingsReader): Aws {
     });
     const [account = ""] = xmlTexts(requireXmlSuccess(reply), "Account");
     if (forbidden.includes(account) || (allowed.length > 0 && !allowed.includes(account))) {
-      fail("Invalid account ID", `The credentials are for AWS account ${account}, which the backend's settings rule out.`);
+      fail(
+        "Invalid account ID",
+        `The credentials are for AWS account ${account}, which the backend's settings rule out.`,
+      );
     }
   });
 

@@ -25,7 +25,11 @@ function customerKeyHeaders(settings: SettingsReader): Headers {
   if (key.length !== KEY_BYTES) settings.invalid(`"sse_customer_key" must be ${KEY_BYTES} bytes in base64.`);
   if (!settings.flag("encrypt")) return {};
   const prefix = "x-amz-server-side-encryption-customer";
-  return { [`${prefix}-algorithm`]: "AES256", [`${prefix}-key`]: text, [`${prefix}-key-md5`]: hashOf("md5", key, "base64") };
+  return {
+    [`${prefix}-algorithm`]: "AES256",
+    [`${prefix}-key`]: text,
+    [`${prefix}-key-md5`]: hashOf("md5", key, "base64"),
+  };
 }
 
 function uploadHeaders(settings: SettingsReader, customerKey: Headers): Headers {
@@ -43,7 +47,9 @@ function bucketUrl(settings: SettingsReader, endpoint: string, bucket: string): 
   const { protocol, host, hostname, pathname } = new URL(endpoint);
   const fitsHost = /^[a-z\d][a-z\d-]+[a-z\d]$/.test(bucket) && !isIP(hostname.replace(/^\[|\]$/g, ""));
   const pathStyle = settings.flag("use_path_style") || settings.flag("force_path_style") || !fitsHost;
-  return pathStyle ? `${endpoint}/${escapePath(bucket)}` : `${protocol}//${bucket}.${host}${pathname.replace(/\/$/, "")}`;
+  return pathStyle
+    ? `${endpoint}/${escapePath(bucket)}`
+    : `${protocol}//${bucket}.${host}${pathname.replace(/\/$/, "")}`;
 }
 
 function isMissing(reply: Reply): boolean {
@@ -100,8 +106,17 @@ export class Bucket implements Objects {
    * Gives the new ETag, or undefined unless the object has the ETag `replaces`, or with none does not exist.
    * On a server that has no conditional writes, `orCompareFirst` settles for looking before writing.
    */
-  async replace(name: string, bytes: Uint8Array, replaces: string | undefined, orCompareFirst = false): Promise<string | undefined> {
-    const reply = await this.#upload(name, bytes, replaces === undefined ? { "if-none-match": "*" } : { "if-match": replaces });
+  async replace(
+    name: string,
+    bytes: Uint8Array,
+    replaces: string | undefined,
+    orCompareFirst = false,
+  ): Promise<string | undefined> {
+    const reply = await this.#upload(
+      name,
+      bytes,
+      replaces === undefined ? { "if-none-match": "*" } : { "if-match": replaces },
+    );
     if (reply.status === 412 || isMissing(reply)) return undefined;
     if (reply.status === 409) throw new StoreError("transient", `Another request was changing ${name}.`);
     if (reply.status !== NOT_IMPLEMENTED || !orCompareFirst) return etagOf(reply);
@@ -111,7 +126,8 @@ export class Bucket implements Objects {
   async delete(name: string, etag?: string): Promise<void> {
     const reply = await this.#call("DELETE", name, etag === undefined ? {} : { "if-match": etag });
     if (etag !== undefined && reply.status === NOT_IMPLEMENTED) return this.delete(name);
-    if (reply.status === 409 || reply.status === 412) throw new StoreError("transient", `${name} changed before it could be deleted.`);
+    if (reply.status === 409 || reply.status === 412)
+      throw new StoreError("transient", `${name} changed before it could be deleted.`);
     if (!isMissing(reply)) requireXmlSuccess(reply);
   }
 

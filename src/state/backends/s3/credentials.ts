@@ -52,7 +52,9 @@ function staticKeys(settings: SettingsReader): AwsCredentials | undefined {
   if (accessKeyId || secretAccessKey) settings.invalid('"access_key" and "secret_key" must be set together.');
   const { AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: secret, AWS_SESSION_TOKEN: sessionToken } = settings.spec.env;
   // A profile named in the configuration wins over keys in the environment.
-  return id && secret && !settings.text("profile") ? { accessKeyId: id, secretAccessKey: secret, sessionToken } : undefined;
+  return id && secret && !settings.text("profile")
+    ? { accessKeyId: id, secretAccessKey: secret, sessionToken }
+    : undefined;
 }
 
 function sharedFile(settings: SettingsReader, name: string, fallback: string | undefined): string | undefined {
@@ -61,9 +63,17 @@ function sharedFile(settings: SettingsReader, name: string, fallback: string | u
   return file && settings.resolve(file);
 }
 
-function roleParameters(role: SettingsReader): { RoleArn: string; RoleSessionName: string; DurationSeconds?: number; Policy?: string; PolicyArns?: { arn: string }[] } {
+function roleParameters(role: SettingsReader): {
+  RoleArn: string;
+  RoleSessionName: string;
+  DurationSeconds?: number;
+  Policy?: string;
+  PolicyArns?: { arn: string }[];
+} {
   const duration = role.text("duration");
-  const durationMs = duration ? (parseDurationMs(duration) ?? role.invalid('"duration" must be such as 1h or 15m.')) : undefined;
+  const durationMs = duration
+    ? (parseDurationMs(duration) ?? role.invalid('"duration" must be such as 1h or 15m.'))
+    : undefined;
   const arns = role.list("policy_arns");
   return {
     RoleArn: role.required("role_arn", "AWS_ROLE_ARN"),
@@ -80,25 +90,42 @@ function libraryChain(library: Library, settings: SettingsReader, http: Http, st
   const web = settings.nested("assume_role_with_web_identity");
   if (web) {
     const { RoleArn, RoleSessionName, DurationSeconds, Policy, PolicyArns } = roleParameters(web);
-    const role = { roleArn: RoleArn, roleSessionName: RoleSessionName, durationSeconds: DurationSeconds, policy: Policy, policyArns: PolicyArns };
+    const role = {
+      roleArn: RoleArn,
+      roleSessionName: RoleSessionName,
+      durationSeconds: DurationSeconds,
+      policy: Policy,
+      policyArns: PolicyArns,
+    };
     return () => {
-      const webIdentityToken = web.text("web_identity_token") ?? web.fileText("web_identity_token_file", "AWS_WEB_IDENTITY_TOKEN_FILE");
-      return library.fromWebToken({ ...role, webIdentityToken: webIdentityToken ?? web.required("web_identity_token"), clientConfig })();
+      const webIdentityToken =
+        web.text("web_identity_token") ?? web.fileText("web_identity_token_file", "AWS_WEB_IDENTITY_TOKEN_FILE");
+      return library.fromWebToken({
+        ...role,
+        webIdentityToken: webIdentityToken ?? web.required("web_identity_token"),
+        clientConfig,
+      })();
     };
   }
   const profile = settings.text("profile", "AWS_PROFILE");
   // A profile may lead to STS or to single sign-on, so it gets no fixed endpoint.
   const fromFiles = library.fromIni({
     profile,
-    filepath: sharedFile(settings, "shared_credentials_files", settings.text("shared_credentials_file", "AWS_SHARED_CREDENTIALS_FILE")),
+    filepath: sharedFile(
+      settings,
+      "shared_credentials_files",
+      settings.text("shared_credentials_file", "AWS_SHARED_CREDENTIALS_FILE"),
+    ),
     configFilepath: sharedFile(settings, "shared_config_files", settings.variable("AWS_CONFIG_FILE")),
     clientConfig: transport,
   });
   const chain: CredentialSource[] = [() => fromFiles({ callerClientConfig: { region: async () => sts.region } })];
   if (profile) return chain[0]!;
   if (settings.variable("AWS_WEB_IDENTITY_TOKEN_FILE")) chain.unshift(library.fromTokenFile({ clientConfig }));
-  const noMetadata = settings.flag("skip_metadata_api_check") || settings.variable("AWS_EC2_METADATA_DISABLED") === "true";
-  if (settings.variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI")) chain.push(library.fromHttp());
+  const noMetadata =
+    settings.flag("skip_metadata_api_check") || settings.variable("AWS_EC2_METADATA_DISABLED") === "true";
+  if (settings.variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"))
+    chain.push(library.fromHttp());
   else if (!noMetadata) chain.push(library.fromInstanceMetadata());
   return library.createCredentialChain(...chain);
 }

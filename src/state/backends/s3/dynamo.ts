@@ -37,8 +37,13 @@ function condition(expected: Texts): object {
   const entries = Object.entries(expected);
   if (entries.length === 0) return {};
   const values = attributes(Object.fromEntries(entries.map(([name, text]) => [`:${name}`, text])));
-  const terms = entries.map(([name, text]) => (text === undefined ? `attribute_not_exists(${name})` : `${name} = :${name}`));
-  return { ConditionExpression: terms.join(" AND "), ...(Object.keys(values).length > 0 && { ExpressionAttributeValues: values }) };
+  const terms = entries.map(([name, text]) =>
+    text === undefined ? `attribute_not_exists(${name})` : `${name} = :${name}`,
+  );
+  return {
+    ConditionExpression: terms.join(" AND "),
+    ...(Object.keys(values).length > 0 && { ExpressionAttributeValues: values }),
+  };
 }
 
 export class Table {
@@ -83,7 +88,12 @@ export class Table {
         seen = { Info: Item?.Info?.S, date: reply.headers.date };
         if (!Item) return undefined;
         const info = parseLockInfo(seen.Info ?? "");
-        return { id: info?.id ?? UNNAMED_LOCK, info, beat: Item.TandemBeat?.S, idleMs: idleMs(reply, Item.TandemRenewed?.S) };
+        return {
+          id: info?.id ?? UNNAMED_LOCK,
+          info,
+          beat: Item.TandemBeat?.S,
+          idleMs: idleMs(reply, Item.TandemRenewed?.S),
+        };
       },
       // An item has no time of its own, so it is given the server's time at the read just before.
       swap: (info, found) => {

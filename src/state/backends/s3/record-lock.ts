@@ -59,7 +59,12 @@ export class RecordLock implements StateLock {
   }
 
   /** Gives the rival, if there is one. A holder that has lost the first record has lost the second with it. */
-  async #take(record: LockRecord, info: LockInfo, replacing: Holder | undefined, second: boolean): Promise<Holder | undefined> {
+  async #take(
+    record: LockRecord,
+    info: LockInfo,
+    replacing: Holder | undefined,
+    second: boolean,
+  ): Promise<Holder | undefined> {
     const found = await record.read().catch((thrown: unknown) => {
       // S3 answers 403 for a missing object when the right to list is limited to some prefixes.
       if (!failedAs(thrown, "denied")) throw thrown;
