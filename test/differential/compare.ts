@@ -43,13 +43,24 @@ export async function compareSeed(seed, base) {
     const ourOrder = ours.order?.filter(
       (line) => !stricter || !line.includes("(destroy)") || theirs.order?.includes(line),
     );
+    // After a failure, a delete that only Tandem holds back leaves the two with different states.
+    const parted = !theirs.applied && !ours.applied && ourOrder?.length !== ours.order?.length;
     const outcome = ({ planned, applied }) => [planned ? (applied ? "applied" : "failed to apply") : "failed to plan"];
     const differences = [
       ...linesThatDiffer("outcome", outcome(theirs), outcome(ours)),
       ...linesThatDiffer("plan", theirs.changes, ours.changes),
       ...linesThatDiffer("order", theirs.order, ourOrder),
-      ...linesThatDiffer("state", summarizeState(theirDir, renamed), summarizeState(ourDir, renamed)),
     ];
+    const ofState = linesThatDiffer("state", summarizeState(theirDir, renamed), summarizeState(ourDir, renamed));
+    if (
+      parted &&
+      differences.length === 0 &&
+      ofState.length > 0 &&
+      ofState.every((line) => line.includes("only tandem"))
+    ) {
+      return { tally: { ...tally, endedByStricterOrder: 1 }, differences: [] };
+    }
+    differences.push(...ofState);
     if (differences.length > 0) {
       const errors = theirs.applied === ours.applied ? [] : [theirs.errors, ours.errors];
       return { tally, differences: [`seed ${seed}, step ${index + 1} ${flags.join(" ")}`, ...errors, ...differences] };
