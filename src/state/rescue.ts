@@ -21,8 +21,8 @@ async function keepJournal(
   try {
     if (journals) {
       await retrier.run("write the journal", () => journals.append(id, 0, bytes, true));
-      // A second copy would be replayed again, perhaps long after.
-      await local?.store.remove(id);
+      // A second copy would be replayed again, perhaps long after. One that failed may have been written in part.
+      await store.localJournals.remove(id);
       return "The next Tandem run on this state";
     }
   } catch {

@@ -216,3 +216,12 @@ story(
     assert.deepEqual((await t.red.import("sim_token.a", "t1")).doubts, ["sim_token.a"]);
   },
 );
+
+story("a rescued journal leaves no torn copy on a full disk", [token("a")], async (t) => {
+  t.at(/commit sim_token.a=/, "pause");
+  t.at(/red.1 continues/, "disk full");
+  const stale = t.red.run(APPLY);
+  await t.world.sleep(3000);
+  await Promise.all([t.red.run(APPLY, t.red.machines[1]), stale]);
+  assert.deepEqual([t.world.counts.get("disk full"), t.red.machines[0].journals.size], [1, 0]);
+});
