@@ -225,3 +225,25 @@ story("a rescued journal leaves no torn copy on a full disk", [token("a")], asyn
   await Promise.all([t.red.run(APPLY, t.red.machines[1]), stale]);
   assert.deepEqual([t.world.counts.get("disk full"), t.red.machines[0].journals.size], [1, 0]);
 });
+
+story("-retry-in-doubt does not close an upsert that nobody was asked about", [SETTING], async (t) => {
+  await t.killAt(/cloud creates/);
+  t.world.force("plugin error");
+  assert.equal((await t.red.run({ verb: "apply", retryInDoubt: true })).succeeded, false);
+  assert.equal(t.red.store.journals.length, 1);
+});
+
+story(
+  "a journal segment that lands long after does not get a moved grant deleted",
+  [{ name: "a", kind: "grant" }],
+  async (t) => {
+    let segment;
+    t.world.once(/start; begin/, () => ([segment] = t.red.store.objects));
+    await t.red.run(APPLY);
+    t.edit("a", { moves: 1 });
+    await t.red.run(APPLY);
+    t.red.store.objects.set(...segment);
+    assert.ok((await t.red.run(APPLY)).succeeded);
+    assert.equal(t.ids().length, 1);
+  },
+);

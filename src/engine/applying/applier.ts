@@ -43,7 +43,7 @@ export async function applyPlan(
   refuseGeneratedChanges(plan);
   const doubts = plan.doubts.filter(({ intent }) => recorder.openIntents.get(intent)?.action === "create");
   const planned = new Set(options.retryInDoubt ? plan.changes.map(({ address }) => address.text) : []);
-  const overruled = doubts.filter(({ address }) => planned.has(address.text));
+  const overruled = doubts.filter(({ address, repeated }) => !repeated && planned.has(address.text));
   const settled = [...plan.settledIntents, ...overruled.map(({ intent }) => intent)];
   if (plan.mode === "refresh-only") {
     await ledger.adopt(plan, settled);
@@ -73,7 +73,10 @@ export async function applyPlan(
       if (deposed === undefined && action !== "delete" && action !== "forget") phase.values.set(address, after);
     }
   }
-  const inDoubt = groupBy(options.retryInDoubt ? [] : doubts, ({ address }) => address.text);
+  const inDoubt = groupBy(
+    doubts.filter(({ repeated }) => repeated || !options.retryInDoubt),
+    ({ address }) => address.text,
+  );
   const ephemerals = new Ephemerals(phase);
   const steps = buildSteps(runtime, plan, workFor({ phase, ledger, inDoubt }, ephemerals));
   problems.add(steps.warnings);

@@ -3,6 +3,7 @@ import { blockId, formatModule, formatResource } from "../../base/address.ts";
 import type { AddressPattern, InstanceAddress } from "../../base/address.ts";
 import { ensure } from "../../base/collections.ts";
 import type { RemoteObject } from "../../providers/provider.ts";
+import type { Whereabouts } from "../../state/journal/whereabouts.ts";
 import type { OpenIntent, Recorder } from "../../state/recorder.ts";
 import { putInstance } from "../../state/state.ts";
 import type { InstanceState, StoredObject } from "../../state/state.ts";
@@ -44,6 +45,8 @@ export class Draft {
   readonly intents = new Map<string, OpenIntent[]>();
   /** Spares a destroy from upgrading again what its refresh has just read. */
   readonly loaded = new WeakMap<StoredObject, RemoteObject>();
+  /** Of the stored state. Made when recovery first needs it. */
+  whereabouts: Whereabouts | undefined;
   /** See `Plan.revisesState`. */
   revised = false;
   #origins: ReadonlyMap<string, Origin>;

@@ -36,8 +36,10 @@ export async function recover(draft: Draft, subject: Subject, prospect: Prospect
   if (!intents) return false;
   draft.intents.delete(subject.address);
   for (const intent of intents) {
-    const finding = await investigate(draft, subject, intent, prospect);
-    const repeated = finding === undefined && prospect === "declared" && (await isRepeated(draft, subject, intent));
+    const found = await investigate(draft, subject, intent, prospect);
+    const repeated = found === undefined && prospect === "declared" && (await isRepeated(draft, subject, intent));
+    // Nobody is asked about an upsert that is repeated, so the flag cannot vouch for it.
+    const finding = found ?? (draft.options.retryInDoubt && !repeated ? OVERRULED : undefined);
     if (finding === undefined) draft.doubts.push({ intent: intent.id, address: subject.instance, repeated });
     else draft.settledIntents.push(intent.id);
 
@@ -108,13 +110,16 @@ async function investigate(
     const tainted = outcome.kind === "failed" || subject.block?.provisioners.some(({ when }) => when === "create");
     const bookkeeping = { dependencies: [], ...intent.planned, tainted };
     const created = store(storable(subject, outcome.object, planned), subject.schema, bookkeeping);
+    // A journal write that lands very late can reopen an intent whose object has since moved. It must not be deleted here.
+    const kept = prospect === "ending" && keptElsewhere(draft, subject, created);
+    if (kept) return kept;
     const holder = instance ?? { address: subject.instance, provider: subject.providerAddress };
     putInstance(draft.instances, withCreated(holder, created, newDeposedKey(instance, subject.phase.runtime.random)));
     return tainted ? "The object was found unfinished, and is kept as tainted." : "The object was found, and is kept.";
   }
   if (importing) return "The object is being imported.";
   if (subject.rules.repeatableCreate === "state-only") return "It left nothing behind, and is safe to repeat.";
-  return draft.options.retryInDoubt ? OVERRULED : undefined;
+  return undefined;
 }
 
 /** Later runs have gone on without this create, so its address may be out of date: what it made is reported, never kept. */
@@ -131,8 +136,12 @@ async function investigateEcho(
   if (!outcome || outcome.kind === "unknown") return undefined;
   if (outcome.kind === "refused" || !outcome.object) return "It left nothing behind.";
   const current = store(storable(subject, outcome.object, planned), subject.schema, { dependencies: [] });
+  return keptElsewhere(draft, subject, current);
+}
+
+function keptElsewhere(draft: Draft, subject: Subject, current: StoredObject): string | undefined {
   const made = { address: subject.instance, provider: subject.providerAddress, current };
-  const [address] = new Whereabouts(draft.source.state.instances).addressesOf(made);
+  const [address] = (draft.whereabouts ??= new Whereabouts(draft.source.state.instances)).addressesOf(made);
   return address && `The state has its object by now, as ${address}.`;
 }
 
