@@ -1,10 +1,11 @@
 // Changes that collide, Tandem beside terraform: the real Google plugin against the emulator, with a round trip of
 // 100 ms and GKE operations of 3 s. It takes about ten minutes, nearly all of them terraform's and the plugin's pauses.
 // ROW=text runs only the rows whose name holds that text.
+import { withCleanup } from "../test/support/cleanup.ts";
 import * as scenario from "../test/support/contention.ts";
+import { heading, load, row, seconds } from "./support/table.ts";
 
-const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
-const failures = ({ failed, ms }) => `${failed.length} fail, ${seconds(ms)}`;
+const failures = ({ failed, ms }) => `${failed.length} fail, ${seconds(ms / 1000)}`;
 
 const ROWS = [
   {
@@ -30,18 +31,18 @@ const ROWS = [
     name: `${count} members: apply, no-op, destroy`,
     run: scenario.manyMembers,
     options: { count },
-    show: ({ ms, writes }) => `${seconds(ms)}, ${writes} writes`,
+    show: ({ ms, writes }) => `${seconds(ms / 1000)}, ${writes} writes`,
     tandemOnly: count > 20,
   })),
   {
     name: "The last grant removed while another is added",
     run: scenario.lastGrantRemoved,
-    show: ({ members, code, ms }) => `${members.length > 0 ? "kept" : "erased"}, exit ${code}, ${seconds(ms)}`,
+    show: ({ members, code, ms }) => `${members.length > 0 ? "kept" : "erased"}, exit ${code}, ${seconds(ms / 1000)}`,
   },
   {
     name: "A cluster update meets another operation",
     run: scenario.busyCluster,
-    show: ({ code, ms }) => `${code === 0 ? "succeeds" : "fails"}, ${seconds(ms)}`,
+    show: ({ code, ms }) => `${code === 0 ? "succeeds" : "fails"}, ${seconds(ms / 1000)}`,
   },
   { name: "3 deployments change a pool each, plugin 3.51.0", run: scenario.rivalPoolChanges, show: failures },
   ...["cluster", "pool"].map((gkeRule) => ({
@@ -52,17 +53,11 @@ const ROWS = [
   })),
 ];
 
-async function measure({ run, options, show }, engine) {
-  const cleanups = [];
-  try {
-    return show(await run({ after: (cleanup) => cleanups.push(cleanup) }, { ...options, engine }));
-  } finally {
-    for (const cleanup of cleanups.toReversed()) await cleanup();
-  }
-}
+const measure = ({ run, options, show }, engine) =>
+  withCleanup(async (t) => show(await run(t, { ...options, engine })));
 
-const line = (name, theirs, ours) => console.log(`${name.padEnd(52)}${theirs.padEnd(28)}${ours}`);
-line("Scenario", "terraform", "Tandem");
-for (const row of ROWS.filter(({ name }) => name.includes(process.env.ROW ?? ""))) {
-  line(row.name, row.tandemOnly ? "not run" : await measure(row, "terraform"), await measure(row, "tandem"));
+heading("Scenario", "terraform", "Tandem", "Load");
+for (const entry of ROWS.filter(({ name }) => name.includes(process.env.ROW ?? ""))) {
+  const theirs = entry.tandemOnly ? "not run" : await measure(entry, "terraform");
+  row(entry.name, theirs, await measure(entry, "tandem"), load());
 }

@@ -1,16 +1,8 @@
 // How Tandem's own cost grows with the configuration. docs/performance.md describes the options.
 import { blockChain, byCount, inModules, localChain, partners } from "../test/support/workloads.ts";
-import {
-  type Cost,
-  heading,
-  load,
-  median,
-  readOptions,
-  row,
-  seconds,
-  timedLifecycle,
-  total,
-} from "./support/measure.ts";
+import { type Cost, medianCost, timedLifecycle, total } from "./support/measure.ts";
+import { readOptions } from "./support/options.ts";
+import { heading, load, row, seconds } from "./support/table.ts";
 
 const SHAPES = {
   flat: { generate: byCount, sizes: [10_000, 100_000] },
@@ -28,8 +20,8 @@ for (const name of only) {
   for (const size of sizes) {
     const lifecycles: Cost[][] = [];
     for (let run = 0; run < runs; run++) lifecycles.push(await timedLifecycle("tandem", generate(size)));
-    const all = median(lifecycles.map(total));
-    const plan = median(lifecycles.map(([, noOp]) => noOp));
+    const all = medianCost(lifecycles.map(total));
+    const plan = medianCost(lifecycles.map(([, noOp]) => noOp));
     const growth = smallest ? `${(all.wallS / smallest).toFixed(1)}×` : "";
     smallest ??= all.wallS;
     const [peak, planPeak] = [all, plan].map(({ peakMiB }) => `${Math.round(peakMiB)} MiB`);

@@ -3,6 +3,9 @@
 import assert from "node:assert/strict";
 import { initialized } from "../test/support/backends/process-contract.ts";
 import { azureSite, gcsSite, httpSite, localSite, pgSite, s3Sites } from "../test/support/backends/sites.ts";
+import { withCleanup } from "../test/support/cleanup.ts";
+import { secondsTaken } from "./support/measure.ts";
+import { heading, load, row, seconds } from "./support/table.ts";
 
 const CONTENDERS = 20;
 const SITES = {
@@ -26,41 +29,28 @@ function chosen(names: string[], fallback = names) {
   return given.length > 0 ? given : fallback;
 }
 
-async function seconds(work: () => Promise<unknown>) {
-  const started = performance.now();
-  await work();
-  return (performance.now() - started) / 1000;
-}
-
 async function measure(t, place, engine) {
   const project = await initialized(t, place, WORK, {}, engine);
   const apply = (run) => project[engine].run("apply", "-auto-approve", "-lock-timeout=170s", `-var=run=${run}`);
   const runs = Array.from({ length: CONTENDERS }, (_, i) => i);
-  const serial = await seconds(async () => {
+  const serial = await secondsTaken(async () => {
     for (const run of runs) assert.equal((await apply(`serial-${run}`)).code, 0);
   });
   let succeeded = 0;
-  const together = await seconds(async () => {
-    succeeded = (await Promise.all(runs.map((run) => apply(`together-${run}`)))).filter(
-      ({ code }) => code === 0,
-    ).length;
+  const together = await secondsTaken(async () => {
+    const results = await Promise.all(runs.map((run) => apply(`together-${run}`)));
+    succeeded = results.filter(({ code }) => code === 0).length;
   });
   assert.equal(project.read("log").match(/together/g)?.length, succeeded);
-  return `${succeeded} | ${serial.toFixed(1)} s | ${together.toFixed(1)} s | ${(together / serial).toFixed(2)}×`;
+  return [succeeded, seconds(serial), seconds(together), `${(together / serial).toFixed(2)}×`];
 }
 
-console.log(
-  "| Backend | Engine | Succeeded | One after another | All at once | Ratio |\n| --- | --- | --- | --- | --- | --- |",
-);
+heading("Backend", "Engine", "Succeeded", "One after another", "All at once", "Ratio", "Load");
 for (const backend of chosen(Object.keys(SITES))) {
-  const stops: (() => unknown)[] = [];
-  const t = { after: (stop) => stops.unshift(stop) };
-  try {
+  await withCleanup(async (t) => {
     const site = await SITES[backend](t);
     for (const engine of chosen(["tandem", "tofu", "terraform"], ["tandem"])) {
-      console.log(`| ${backend} | ${engine} | ${await measure(t, await site(t), engine)} |`);
+      row(backend, engine, ...(await measure(t, await site(t), engine)), load());
     }
-  } finally {
-    for (const stop of stops) await stop();
-  }
+  });
 }

@@ -1,7 +1,10 @@
 // 200 API Gateway APIs whose operations take 5 s each, as a whole process against the emulator.
 import assert from "node:assert/strict";
+import { withCleanup } from "../test/support/cleanup.ts";
 import { startEmulator } from "../test/support/google.ts";
 import { createProject } from "../test/support/project.ts";
+import { secondsTaken } from "./support/measure.ts";
+import { heading, load, row, seconds } from "./support/table.ts";
 
 const [COUNT, OPERATION_MS, ROUNDS] = [200, 5000, 3];
 const CONFIGURATION = `resource "gcp_apigateway_v1_api" "many" {
@@ -9,23 +12,15 @@ const CONFIGURATION = `resource "gcp_apigateway_v1_api" "many" {
   api_id = "api-\${count.index}"
 }`;
 
-const cleanups = [];
-const scope = { after: (cleanup) => cleanups.push(cleanup) };
-try {
-  console.log("| Round | Apply | Requests | Destroy |\n| --- | --- | --- | --- |");
-  for (let round = 1; round <= ROUNDS; round++) {
-    const { cloud, env } = await startEmulator(scope, { operationMs: OPERATION_MS });
-    const { tandem } = createProject(scope, { "main.tf": CONFIGURATION }, env);
-    const timed = async (command) => {
-      const began = performance.now();
-      await tandem.ok(command, "-auto-approve");
-      return `${((performance.now() - began) / 1000).toFixed(1)} s`;
-    };
+heading("Round", "Apply", "Requests", "Destroy", "Load");
+for (let round = 1; round <= ROUNDS; round++) {
+  await withCleanup(async (t) => {
+    const { cloud, env } = await startEmulator(t, { operationMs: OPERATION_MS });
+    const { tandem } = createProject(t, { "main.tf": CONFIGURATION }, env);
+    const timed = async (command) => seconds(await secondsTaken(() => tandem.ok(command, "-auto-approve")));
     const apply = await timed("apply");
     const requests = cloud.requests.length;
     assert.equal([...cloud.apiGateway.resources.values()].filter(({ state }) => state === "ACTIVE").length, COUNT);
-    console.log(`| ${round} | ${apply} | ${requests} | ${await timed("destroy")} |`);
-  }
-} finally {
-  for (const cleanup of cleanups.toReversed()) await cleanup();
+    row(round, apply, requests, await timed("destroy"), load());
+  });
 }

@@ -4,23 +4,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { initialized } from "../test/support/backends/process-contract.ts";
 import { azureSite, backendBlock, s3Sites } from "../test/support/backends/sites.ts";
+import { withCleanup } from "../test/support/cleanup.ts";
 import { startEmulator } from "../test/support/google.ts";
 import { createProject } from "../test/support/project.ts";
 import { byCount, bySet, inModules, lifecycle, localFiles, randomIds } from "../test/support/workloads.ts";
-import {
-  type Cost,
-  heading,
-  instancesIn,
-  load,
-  median,
-  readOptions,
-  row,
-  seconds,
-  timed,
-  timedLifecycle,
-  total,
-  withCleanup,
-} from "./support/measure.ts";
+import { type Cost, instancesIn, medianCost, timed, timedLifecycle, total } from "./support/measure.ts";
+import { readOptions } from "./support/options.ts";
+import { heading, load, row, seconds } from "./support/table.ts";
 
 const LATENCY_MS = 30;
 const GOOGLE_BUCKET = `
@@ -93,10 +83,10 @@ for (const name of only) {
     }
   });
   for (const [engine, seen] of costs) {
-    const { wallS, cpuS, peakMiB } = median(seen);
+    const { wallS, cpuS, peakMiB } = medianCost(seen);
     const walls = seen.map((cost) => cost.wallS);
     const range = `${seconds(Math.min(...walls))} to ${seconds(Math.max(...walls))}`;
-    const ratio = `${(wallS / median(costs.get("tandem")!).wallS).toFixed(2)}×`;
+    const ratio = `${(wallS / medianCost(costs.get("tandem")!).wallS).toFixed(2)}×`;
     row(name, engine, seen.length, seconds(wallS), range, seconds(cpuS), `${Math.round(peakMiB)} MiB`, ratio, load());
   }
 }

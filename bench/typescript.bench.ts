@@ -3,7 +3,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { tsc } from "../test/sdk/support.ts";
+import { withCleanup } from "../test/support/cleanup.ts";
 import { createProject } from "../test/support/project.ts";
+import { median, secondsTaken } from "./support/measure.ts";
+import { heading, load, row, seconds } from "./support/table.ts";
 
 const ROUNDS = 3;
 const BUCKET = '("a", { name: "n", location: "EU" })';
@@ -14,32 +17,24 @@ const PROGRAMS = {
   "gcp/run.js": 'bindings.v2_service("a", { service_id: "a", template: {} })',
 };
 
-async function seconds(work) {
-  const start = performance.now();
-  const { code, output } = await work();
+async function check(dir, ...flags) {
+  const { code, output, stdout } = await tsc(dir, ...flags);
   assert.equal(code, 0, output);
-  return (performance.now() - start) / 1000;
+  return stdout;
 }
 
-const cleanups = [];
-try {
-  console.log("| Import | Declarations read | First `init` | `tsc` |\n| --- | --- | --- | --- |");
-  for (const [file, use] of Object.entries(PROGRAMS)) {
-    const { dir, tandem } = createProject(
-      { after: (cleanup) => cleanups.push(cleanup) },
-      {
-        "main.tandem.ts": `import bindings from "./.tandem/${file}";\n${use};`,
-        "tsconfig.json": '{ "extends": "./.tandem/tsconfig.json" }',
-      },
-    );
-    const init = await seconds(() => tandem.run("init"));
+heading("Import", "Declarations read", "First `init`", "`tsc`", "Load");
+for (const [file, use] of Object.entries(PROGRAMS)) {
+  await withCleanup(async (t) => {
+    const { dir, tandem } = createProject(t, {
+      "main.tandem.ts": `import bindings from "./.tandem/${file}";\n${use};`,
+      "tsconfig.json": '{ "extends": "./.tandem/tsconfig.json" }',
+    });
+    const init = await secondsTaken(() => tandem.ok("init"));
     const checks = [];
-    while (checks.length < ROUNDS) checks.push(await seconds(() => tsc(dir)));
-    const read = (await tsc(dir, "--listFilesOnly")).stdout.split("\n").filter((name) => name.includes("/.tandem/"));
+    while (checks.length < ROUNDS) checks.push(await secondsTaken(() => check(dir)));
+    const read = (await check(dir, "--listFilesOnly")).split("\n").filter((name) => name.includes("/.tandem/"));
     const megabytes = read.reduce((sum, name) => sum + fs.statSync(path.resolve(dir, name)).size, 0) / 1e6;
-    const check = checks.sort((a, b) => a - b)[ROUNDS >> 1];
-    console.log(`| \`${file}\` | ${megabytes.toFixed(1)} MB | ${init.toFixed(1)} s | ${check.toFixed(1)} s |`);
-  }
-} finally {
-  for (const cleanup of cleanups.toReversed()) await cleanup();
+    row(`\`${file}\``, `${megabytes.toFixed(1)} MB`, seconds(init), seconds(median(checks)), load());
+  });
 }

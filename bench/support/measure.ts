@@ -3,9 +3,8 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
-import { parseArgs } from "node:util";
+import { withCleanup } from "../../test/support/cleanup.ts";
 import { createProject } from "../../test/support/project.ts";
 import { ROOT, tool } from "../../test/support/tools.ts";
 import { lifecycle, type Workload } from "../../test/support/workloads.ts";
@@ -20,36 +19,10 @@ export interface Cost {
   readonly peakMiB: number;
 }
 
-export function readOptions(workloads: string[]) {
-  const { values } = parseArgs({
-    options: {
-      only: { type: "string", default: workloads.join() },
-      peers: { type: "string", default: "tofu,terraform" },
-      runs: { type: "string", default: "3" },
-      "peer-runs": { type: "string" },
-    },
-  });
-  const choose = (text: string, known: string[]) => {
-    const names = text.split(",").filter(Boolean);
-    for (const name of names) assert.ok(known.includes(name), `${name} is not one of ${known.join(", ")}`);
-    return names;
-  };
-  const [runs, peerRuns] = [values.runs, values["peer-runs"] ?? values.runs].map(Number);
-  assert.ok(
-    Number.isInteger(runs) && runs >= peerRuns && peerRuns >= 1,
-    "--runs must be at least --peer-runs, and that at least 1",
-  );
-  return { only: choose(values.only, workloads), peers: choose(values.peers, ["tofu", "terraform"]), runs, peerRuns };
-}
-
-/** Gives `work` something that takes clean-ups as a test does. */
-export async function withCleanup<T>(work: (t) => Promise<T>): Promise<T> {
-  const cleanups: (() => unknown)[] = [];
-  try {
-    return await work({ after: (cleanup) => cleanups.push(cleanup) });
-  } finally {
-    for (const cleanup of cleanups.reverse()) await cleanup();
-  }
+export async function secondsTaken(work: () => Promise<unknown>): Promise<number> {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / 1000;
 }
 
 /** Output goes to a file, so that reading it does not compete for the processor. */
@@ -99,21 +72,12 @@ export function total(costs: Cost[]): Cost {
   return { wallS: sum("wallS"), cpuS: sum("cpuS"), peakMiB: Math.max(...costs.map((cost) => cost.peakMiB)) };
 }
 
-export function median(costs: Cost[]): Cost {
-  const middle = (field) => {
-    const sorted = costs.map((cost) => cost[field]).sort((a, b) => a - b);
-    return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-  };
-  return { wallS: middle("wallS"), cpuS: middle("cpuS"), peakMiB: middle("peakMiB") };
+export function median(figures: number[]): number {
+  const sorted = figures.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-export const seconds = (value: number) => `${value.toFixed(value < 10 ? 2 : 1)} s`;
-export const load = () => os.loadavg()[0].toFixed(1);
-export const row = (...cells: (string | number)[]) => console.log(`| ${cells.join(" | ")} |`);
-
-export function heading(...names: string[]) {
-  const memory = `${Math.round(os.totalmem() / 2 ** 30)} GiB`;
-  console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${memory}, Node ${process.version}\n`);
-  row(...names);
-  row(...names.map(() => "---"));
+export function medianCost(costs: Cost[]): Cost {
+  const middle = (field) => median(costs.map((cost) => cost[field]));
+  return { wallS: middle("wallS"), cpuS: middle("cpuS"), peakMiB: middle("peakMiB") };
 }

@@ -7,7 +7,7 @@ import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 import { Channel } from "../../src/providers/plugin/wire/channel.ts";
 import { Http2Client } from "../../src/providers/plugin/wire/http2.ts";
-import { listen } from "../support/servers.ts";
+import { listen } from "../support/ports.ts";
 
 async function connected(t, server) {
   const client = new Http2Client(net.connect(await listen(server), "127.0.0.1").setNoDelay());

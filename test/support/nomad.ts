@@ -7,21 +7,10 @@ import http from "node:http";
 import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort, listen } from "./ports.ts";
 import { cleanEnvironment, tool } from "./tools.ts";
 
 const START_TIMEOUT_MS = 60_000;
-
-export async function listen(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server.address().port;
-}
-
-async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => http.createServer());
-  const ports = await Promise.all(servers.map(listen));
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
-}
 
 /** `api` resolves to the parsed reply, or to undefined for a 404. The caller must `stop` it. */
 export async function startNomad(attemptsLeft = 2) {
@@ -29,7 +18,7 @@ export async function startNomad(attemptsLeft = 2) {
   // Nomad asks Consul about itself even with every Consul feature off.
   const consul = http.createServer((_request, response) => response.writeHead(403).end());
   const consulPort = await listen(consul);
-  const [httpPort, rpc, serf] = await freePorts(3);
+  const [httpPort, rpc, serf] = [await freePort(), await freePort(), await freePort()];
   const config = {
     data_dir: path.join(dir, "data"),
     bind_addr: "127.0.0.1",

@@ -1,34 +1,18 @@
 // Real servers on loopback ports. Each starter takes anything with an `after` hook: a test, or `node:test` itself.
 import { spawn } from "node:child_process";
-import { createHmac, randomInt } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import os from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsClient } from "aws4fetch";
 import pg from "pg";
+import { freePort } from "./ports.ts";
 import { ROOT, tool } from "./tools.ts";
 
 const START_TIMEOUT_MS = 120_000;
 const NOBODY = 65534;
-
-export async function listen(server: net.Server, port = 0) {
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  return (server.address() as net.AddressInfo).port;
-}
-
-/** Below the range from which the system picks, so that no outgoing connection takes it before the server does. */
-export async function freePort() {
-  for (;;) {
-    const server = net.createServer();
-    const port = await listen(server, randomInt(10_000, 32_000)).catch(() => undefined);
-    if (!port) continue;
-    await once(server.close(), "close");
-    return port;
-  }
-}
 
 /** The folder is removed only once the server has ended. */
 function serverHome(t) {

@@ -1,4 +1,5 @@
 // npm run tour [-- NUMBER...]: provokes each failure that Tandem exists to end, and checks that it was survived.
+import { cleanupScope } from "../support/cleanup.ts";
 import { needsTools } from "../support/tools.ts";
 import { STOPS } from "./stops.ts";
 
@@ -10,12 +11,8 @@ if (wanted.some((number) => !STOPS[number - 1])) {
 
 const say = (label, text) => console.log(`   ${label.padEnd(9)} ${text}`);
 const counts = { survived: 0, skipped: 0, failed: 0 };
-const cleanups = [];
-
-async function cleanUp() {
-  for (let cleanup; (cleanup = cleanups.pop());) await cleanup();
-}
-process.once("SIGINT", () => void cleanUp().finally(() => process.exit(130)));
+const scope = cleanupScope();
+process.once("SIGINT", () => void scope.close().finally(() => process.exit(130)));
 
 console.log("Everything here runs on this machine, against emulators. No account is needed.");
 for (const [index, stop] of STOPS.entries()) {
@@ -28,14 +25,14 @@ for (const [index, stop] of STOPS.entries()) {
   }
   const began = performance.now();
   try {
-    await stop.run({ after: (cleanup) => cleanups.push(cleanup) }, say);
+    await stop.run(scope, say);
     say("Took", `${((performance.now() - began) / 1000).toFixed(1)} s`);
     counts.survived++;
   } catch (thrown) {
     say("FAILED", thrown.message);
     counts.failed++;
   } finally {
-    await cleanUp();
+    await scope.close();
   }
 }
 console.log(`\n${counts.survived} survived, ${counts.skipped} skipped, ${counts.failed} failed.`);

@@ -1,7 +1,7 @@
 // A server for the http backend, with a state and a lock at every path.
 import http from "node:http";
 import { text } from "node:stream/consumers";
-import { listen } from "../servers.ts";
+import { listen } from "../ports.ts";
 
 export async function startStateServer(t) {
   const [states, locks] = [new Map<string, string>(), new Map<string, string>()];

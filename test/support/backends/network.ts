@@ -4,7 +4,7 @@ import https from "node:https";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listen } from "../servers.ts";
+import { listen } from "../ports.ts";
 
 /** `reset` never reaches the server. `lost-reply` does. For PostgreSQL, `unavailable` cuts only the client's side. */
 export type Fault = "reset" | "unavailable" | "lost-reply" | "forbidden";
