@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { APPLY, googleWorld, grants, nodePool, OLD_PLUGIN, range, VIEWER } from "../support/contention.ts";
 import { policyWrites } from "../support/google.ts";
+import { freePort } from "../support/ports.ts";
 import { startPostgres } from "../support/servers.ts";
 import { needsTools } from "../support/tools.ts";
 
