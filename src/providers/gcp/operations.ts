@@ -28,6 +28,8 @@ export interface Origin {
   readonly target: string;
 }
 
+/** Polls that may miss an operation which was only just begun. */
+const MAX_EARLY_MISSES = 4;
 const RPC_ALREADY_EXISTS = "6";
 /** `DONE` in each style's enum, for replies that give numbers. */
 const DONE_NUMBERS: Readonly<Record<string, string>> = { compute: "2104194", container: "3", sqladmin: "3" };
@@ -86,9 +88,12 @@ export function lookAt(style: OperationStyle, reply: JsonObject): Look<Ending> {
 /** `first` is the reply that began it, which may already say that it is done. */
 export function follow(wire: Wire, { style, name, host, path }: Operation, first?: JsonObject): Promise<Ending> {
   let unread = first;
+  let polls = 0;
   return wire.poll(name, async () => {
     const reply = unread ?? (await wire.read({ method: "GET", host, path }, true));
+    if (!unread) polls++;
     unread = undefined;
-    return reply ? lookAt(style, reply) : { result: { kind: "expired" } };
+    if (reply) return lookAt(style, reply);
+    return polls <= MAX_EARLY_MISSES ? { progress: "not visible yet" } : { result: { kind: "expired" } };
   });
 }

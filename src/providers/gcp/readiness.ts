@@ -17,13 +17,14 @@ const TRANSITIONAL =
   /^(CREATING|UPDATING|DELETING|ACTIVATING|PROVISIONING|RECONCILING|STAGING|STARTING|STOPPING|PENDING_CREATE)$/;
 const BROKEN = /^((CREATE_|CREATION_)?FAILED|ERROR)$/;
 const DELETED = /^(DELETED|DELETE_REQUESTED)$/;
-const STATE_PATHS = ["state", "status", "status.state"];
+const STATE_PATHS = ["state", "status", "status.state", "lifecycleState"];
 const REASON_PATHS = ["statusMessage", "stateMessage", "stateDescription", "status.detail", "error.message"];
 
 /** The name of the enum value at a dotted path, even if the reply gave its number. */
 export function enumAt(fields: readonly Field[], json: JsonObject, path: string): string {
-  let field: Field | undefined;
-  for (const step of path.split(".")) field = (field?.fields ?? fields).find((one) => one.json === step);
+  const [first, ...rest] = path.split(".");
+  let field = fields.find(({ json: key }) => key === first);
+  for (const step of rest) field = field?.fields.find(({ json: key }) => key === step);
   return field ? enumName(field, textAt(json, path)) : "";
 }
 

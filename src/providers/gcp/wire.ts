@@ -63,16 +63,24 @@ const RETRY_BACKOFF = { firstMs: 250, maxMs: 15_000 };
 const [MIN_POLL_MS, MAX_POLL_MS] = [300, 10_000];
 const [MIN_SILENCE_MS, MAX_SILENCE_MS] = [5000, 120_000];
 const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+const RATE_LIMIT_REASON = /^(rateLimitExceeded|userRateLimitExceeded|RATE_LIMIT_EXCEEDED)$/;
 
 export function describeTrouble(trouble: Trouble): string {
   return trouble.kind === "lost" ? trouble.cause.message : describeGoogleError(trouble.error);
+}
+
+/** Compute and Storage may say so with 403 in place of 429. */
+export function isThrottled(trouble: Trouble): boolean {
+  if (trouble.kind === "lost") return false;
+  const { code, reasons } = trouble.error;
+  return code === 429 || (code === 403 && reasons.some((reason) => RATE_LIMIT_REASON.test(reason)));
 }
 
 /** Whether the same request might fare better. `attempt` counts from 1. */
 export function isPassing(trouble: Trouble, attempt: number): boolean {
   if (trouble.kind === "lost") return !trouble.cause.permanent;
   const { code } = trouble.error;
-  return isTransientStatus(code) || (code === 401 && attempt < MAX_UNAUTHENTICATED_ATTEMPTS);
+  return isTransientStatus(code) || isThrottled(trouble) || (code === 401 && attempt < MAX_UNAUTHENTICATED_ATTEMPTS);
 }
 
 export class Wire {
@@ -156,7 +164,7 @@ export class Wire {
     const asked = trouble.kind === "error" ? trouble.retryAfterMs : 0;
     const delayMs = Math.max(backoffMs(RETRY_BACKOFF, attempt, this.connection.random), asked);
     const code = trouble.kind === "error" ? trouble.error.code : 0;
-    const why = code === 429 ? "throttle" : [400, 409, 412].includes(code) ? "conflict" : "not-ready";
+    const why = isThrottled(trouble) ? "throttle" : [400, 409, 412].includes(code) ? "conflict" : "not-ready";
     const cause = describeTrouble(trouble);
     this.call.waiting({ kind: "retry", why, attempt: attempt + 1, delayMs, cause });
     await this.pause(delayMs, `The last answer was: ${cause}`, asked);

@@ -91,3 +91,7 @@ test("a field that clashes with a meta-argument gains _config, and Compute's odd
   assert.equal(types.driver("gcp_compute_v1_forwarding_rule").field("ip_address").json, "IPAddress");
   assert.ok(attributes("gcp_compute_v1_network").has("gateway_ipv4"));
 });
+
+test("an API key's text is sensitive", () => {
+  assert.equal(types.managed.get("gcp_apikeys_v2_key").block.attributes.get("key_string").sensitive, true);
+});

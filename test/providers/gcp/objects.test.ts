@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { jsonReply, parseBody } from "../../../src/emulator/core/messages.ts";
+import { emptyReply, jsonReply, parseBody } from "../../../src/emulator/core/messages.ts";
 import { tempDir } from "../../support/project.ts";
 import { api, bodyOf, build, REGION, service, world } from "./world.ts";
 
@@ -160,14 +160,16 @@ test("a trigger can be global as well as regional", async () => {
   }
 });
 
+const ALERTS = "/v3/projects/demo-project/alertPolicies";
+const ALERT = 'resource "gcp_monitoring_v3_alert_policy" "it" { display_name = "Down" }';
+
 test("a server-named resource is saved under the name in the reply, and is not made again when the reply is lost", async () => {
-  const text = 'resource "gcp_monitoring_v3_alert_policy" "it" { display_name = "Down" }';
   const name = "projects/demo-project/alertPolicies/123";
   for (const request of [2, 1]) {
     const { cloud, run, stored, sent } = world();
-    collection(cloud, "monitoring", "/v3/projects/demo-project/alertPolicies", { name });
-    await run(text, { kill: { request, after: true } });
-    assert.match((await run(text)).errors, request === 2 ? /^$/ : /may already exist/);
+    collection(cloud, "monitoring", ALERTS, { name });
+    await run(ALERT, { kill: { request, after: true } });
+    assert.match((await run(ALERT)).errors, request === 2 ? /^$/ : /may already exist/);
     assert.deepEqual([stored()?.attributes.name, sent("POST").length], [request === 2 ? name : undefined, 1]);
   }
 });
@@ -180,6 +182,95 @@ test("Dataproc gets leaf paths in its mask", async () => {
   await converge(cluster(2));
   await converge(cluster(3));
   assert.deepEqual(masks(sent), ["config.workerConfig.numInstances"]);
+});
+
+test("a create that was never sent, or that the server does not implement, is not in doubt", async () => {
+  const env = { GOOGLE_IMPERSONATE_SERVICE_ACCOUNT: "deployer@demo-project.iam.gserviceaccount.com" };
+  for (const fault of [
+    { api: "iamcredentials", status: 403 },
+    { api: "monitoring", status: 501 },
+  ]) {
+    const { cloud, run, converge, intents } = world({ env });
+    collection(cloud, "monitoring", ALERTS, { name: "projects/demo-project/alertPolicies/123" });
+    cloud.inject({ kind: "status", ...fault });
+    assert.match((await run(ALERT)).errors, new RegExp(String(fault.status)));
+    assert.equal(intents.size, 0);
+    await converge(ALERT);
+  }
+});
+
+test("a create known only by its request id stays open while the caller is turned away", async () => {
+  const { cloud, run, converge, intents, sent } = world();
+  collection(cloud, "batch", `/v1/${REGION}/jobs`, { name: `${REGION}/jobs/chosen-by-the-server` });
+  const text = 'resource "gcp_batch_v1_job" "it" { location = "europe-west1" }';
+  cloud.inject({ kind: "reset", method: "POST", after: true });
+  cloud.inject({ kind: "status", status: 403, method: "POST", skip: 1 });
+  assert.match((await run(text)).errors, /Cannot ask what became of the request.*403/);
+  assert.equal(intents.size, 1);
+  await converge(text);
+  assert.equal(new Set(sent("POST").map(({ query }) => query.get("requestId"))).size, 1);
+});
+
+test("a delete ends although the API keeps the resource readable", async () => {
+  const bucket = 'resource "gcp_logging_v2_bucket" "it" {\n location = "europe-west1"\n bucket_id = "one"\n}';
+  const key = 'resource "gcp_apikeys_v2_key" "it" {\n location = "europe-west1"\n key_id = "one"\n}';
+  for (const [host, kind, text, mark] of [
+    ["logging", "buckets", bucket, { lifecycleState: "DELETE_REQUESTED" }],
+    ["apikeys", "keys", key, { deleteTime: "2026-01-01T00:00:00Z" }],
+  ] as const) {
+    const { cloud, clock, ok, instances } = world();
+    let resource;
+    collection(cloud, host, `/v2/${REGION}/${kind}`, {}, (made) => ((resource = made), { done: true }));
+    cloud.api(host)(
+      `DELETE /v2/${REGION}/${kind}/one`,
+      () => (Object.assign(resource, mark), jsonReply({ done: true })),
+    );
+    await ok(text);
+    await ok("");
+    assert.deepEqual([instances.size, clock.elapsed() < 60_000], [0, true]);
+  }
+});
+
+test("a config whose documents the reply leaves out is not replaced", async () => {
+  const { cloud, ok, plan } = world();
+  const config = (contents) => `${api()}
+    resource "gcp_apigateway_v1_api_config" "it" {
+      parent            = gcp_apigateway_v1_api.it.name
+      api_config_id     = "one"
+      openapi_documents = [{ document = { path = "a.yaml", contents = base64encode("${contents}") } }]
+    }`;
+  await ok(config("one"));
+  for (const resource of cloud.apiGateway.resources.values()) delete resource.openapiDocuments;
+  assert.deepEqual(await plan(config("one")), []);
+  assert.deepEqual(await plan(config("two")), ["delete-create gcp_apigateway_v1_api_config.it"]);
+});
+
+test("an update is tried again after any sign of a stale read, but not for long if nothing has changed", async () => {
+  const bucket = (team) =>
+    `resource "gcp_storage_v1_bucket" "it" {\n bucket_id = "files"\n labels = { a = "${team}" }\n}`;
+  for (const [status, message] of [
+    [412, "Precondition Failed"],
+    [409, "The metadata for bucket was edited during the operation."],
+    [400, "The etag does not match."],
+  ] as const) {
+    const { cloud, clock, run, converge } = world();
+    const refusal = { kind: "status", method: "PATCH", status, message, error: { reason: "conflict" } } as const;
+    await converge(bucket("a"));
+    const race = cloud.inject({
+      kind: "run",
+      method: "PATCH",
+      times: 10,
+      action: () => cloud.storage.bucket("files").patch({}),
+    });
+    cloud.inject({ ...refusal, times: 10 });
+    await converge(bucket("b"));
+    assert.equal(race.hits, 10);
+
+    const began = clock.elapsed();
+    cloud.inject({ ...refusal, times: Infinity });
+    assert.match((await run(bucket("c"))).errors, new RegExp(`^Cannot update files: .*${message}`));
+    assert.ok(clock.elapsed() - began < 15_000);
+  }
 });
 
 test("a mask that belongs in the body is sent there", async () => {
@@ -221,6 +312,25 @@ test("a large upload goes on from what the server kept, and starts again if its 
     ["0-8388607/9437184", "0-8388607/9437184", "*/9437184", "8388608-9437183/9437184"],
   );
   assert.ok(objects.get("a b/c?.bin").content.equals(bytes));
+});
+
+test("an upload's session is kept to our endpoint, wherever its address holds the id", async () => {
+  for (const [location, expected] of [
+    ["https://storage.googleapis.com/session/1?key=2", "/session/1?key=2"],
+    ["https://elsewhere.example/session/1", "/session/1"],
+    ["https://elsewhere.example/prefix/o?upload_id=1", "/upload/storage/v1/b/files/o?upload_id=1"],
+  ]) {
+    const { cloud, run, sent } = world();
+    cloud.storage.addBucket("files");
+    const handle = cloud.handle.bind(cloud);
+    cloud.handle = async (request) => (request.method === "POST" ? emptyReply(200, { location }) : handle(request));
+    cloud.inject({ kind: "status", status: 400, method: "PUT" });
+    await run(`provider "gcp" { endpoint = "http://127.0.0.1:1" }\n${object('content = "x"')}`);
+    assert.deepEqual(
+      sent("PUT").map(({ url }) => url),
+      [`http://127.0.0.1:1${expected}`],
+    );
+  }
 });
 
 test("an object follows its content, and only its content is uploaded again", async () => {

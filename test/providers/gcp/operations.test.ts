@@ -141,8 +141,31 @@ test("once an operation has expired, the resource says how things stand", async 
   assert.deepEqual(remains(cloud), []);
 
   next((task) => Object.assign(task, { expired: true, failure: "Over quota.", endsAtMs: 0 }));
-  assert.match((await run(network())).errors, /does not exist/);
-  assert.deepEqual([stored(), intents.size], [undefined, 0]);
+  assert.match((await run(network())).errors, /shows neither its operation nor the resource/);
+  assert.deepEqual([stored(), intents.size], [undefined, 1]);
+  await converge(network());
+});
+
+test("a create whose operation cannot be found at first is not lost", async () => {
+  for (const times of [2, Infinity]) {
+    const { cloud, run, converge } = world({ operationMs: 60_000 });
+    const hidden = cloud.inject({ kind: "status", status: 404, path: /operations/, times });
+    assert.match((await run(network())).errors, times === 2 ? /^$/ : /The next run looks again/);
+    hidden.release();
+    await converge(network());
+    assert.deepEqual(begun(cloud), ["create networks"]);
+  }
+});
+
+test("a 403 for a rate limit is waited out, on a write and on a poll", async () => {
+  const { cloud, converge } = world();
+  const limited = { kind: "status", status: 403, error: { reason: "rateLimitExceeded" }, times: 10 } as const;
+  const faults = [cloud.inject({ ...limited, method: "POST" }), cloud.inject({ ...limited, path: /operations/ })];
+  await converge(network());
+  assert.deepEqual(
+    faults.map(({ hits }) => hits),
+    [10, 10],
+  );
 });
 
 for (const [parallelism, atOnce] of [

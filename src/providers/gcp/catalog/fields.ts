@@ -21,7 +21,7 @@ export type Corrections = { readonly [F in Flag]?: readonly string[] };
 
 const FLAGS: readonly Flag[] = ["output", "input", "immutable", "sensitive", "caseless", "local", "derived"];
 const SECRET =
-  /(^|_)(password|passphrase|private_key(_data)?|client_(secret|key)|secret_(access_)?key|shared_secret|(access|auth|refresh)_token|api_key|raw_key)$/;
+  /(^|_)(password|passphrase|private_key(_data)?|client_(secret|key)|secret_(access_)?key|shared_secret|(access|o?auth|refresh|sas|session)_token|api_key|key_string|raw_key)$/;
 /** The server's own in every API, whether or not the protos say so. */
 const BOOKKEEPING = /^(etag|(label_)?fingerprint|self_link|(create|update)_time)$/;
 

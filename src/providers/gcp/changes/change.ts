@@ -11,8 +11,8 @@ import type { Shape } from "../objects/shape.ts";
 import { follow, lookAt, operationIn } from "../operations.ts";
 import type { Ending, Operation } from "../operations.ts";
 import type { Status } from "../readiness.ts";
-import { describeTrouble, isPassing, MAX_ATTEMPTS } from "../wire.ts";
-import type { Rejection, Request, Trouble, Wire } from "../wire.ts";
+import { describeTrouble, isPassing, isThrottled, MAX_ATTEMPTS } from "../wire.ts";
+import type { Rejection, Reply, Request, Trouble, Wire } from "../wire.ts";
 
 export const PROGRESS_VERSION = 1;
 
@@ -50,7 +50,9 @@ export interface Sending<T> {
   readonly request: () => Promise<Request | undefined>;
   /** After a try that got no answer: what shows that it took effect, if anything does. */
   readonly landed: () => Promise<T | undefined>;
-  /** A 412 means that the read behind the request has gone stale. */
+  /** False if `landed` has nothing to look for, so that only the request id can tell. */
+  readonly findable?: boolean;
+  /** The request rests on a read, which may have gone stale by the time that it arrives. */
   readonly guarded: boolean;
 }
 
@@ -65,14 +67,22 @@ export class InDoubt extends DiagnosticError {}
 
 /** Reads that may miss a resource which was only just made. */
 const MAX_EARLY_MISSES = 8;
+const NOT_IMPLEMENTED = 501;
 const BUSY_REASON = /^(operationInProgress|resourceNotReady|CLUSTER_ALREADY_HAS_OPERATION)$/;
 const BUSY_MESSAGE = /incompatible operation|another operation|Please wait and try again|the object has been modified/i;
 
+/** A read can lag behind a rival's write, so one request is sent this often before its refusal is believed. */
+const MAX_TRIES_ON_ONE_READ = 6;
+
 /** 409 is both "it exists" and "try again", so the code alone does not tell. */
-function isConflict({ code, status, reasons, message }: GoogleError, guarded: boolean): boolean {
-  if (code === 412) return guarded;
+function saysBusy({ code, status, reasons, message }: GoogleError): boolean {
   if (code !== 400 && code !== 409) return false;
   return status === "ABORTED" || reasons.some((reason) => BUSY_REASON.test(reason)) || BUSY_MESSAGE.test(message);
+}
+
+/** An organisation policy refuses with the same codes. Only a fresh read that differs proves a race. */
+function mayBeStale({ code, message }: GoogleError): boolean {
+  return code === 412 || code === 409 || (code === 400 && /etag|fingerprint/i.test(message));
 }
 
 export function saysTaken({ error: said }: Rejection): boolean {
@@ -80,7 +90,9 @@ export function saysTaken({ error: said }: Rejection): boolean {
 }
 
 function mayHaveTakenEffect(trouble: Trouble): boolean {
-  return trouble.kind === "lost" ? trouble.cause.maybeSent : trouble.error.code >= 500 || trouble.error.code === 408;
+  if (trouble.kind === "lost") return trouble.cause.maybeSent;
+  const { code } = trouble.error;
+  return code === 408 || (code >= 500 && code !== NOT_IMPLEMENTED);
 }
 
 export class Change {
@@ -121,9 +133,10 @@ export class Change {
   }
 
   /** Sends until Google gives a definite answer. Only a request with an id is ever sent again unchecked. */
-  async send<T>({ method, request: build, landed, guarded }: Sending<T>): Promise<Sent<T>> {
+  async send<T>({ method, request: build, landed, guarded, findable = true }: Sending<T>): Promise<Sent<T>> {
     const { clock, random } = this.wire.connection;
     let failures = 0;
+    const triesOf = new Map<string, number>();
     for (let attempt = 1; ; attempt++) {
       const found = this.unanswered && !method.requestId ? await landed() : undefined;
       if (found !== undefined) return this.#begun({ kind: "landed", found });
@@ -135,29 +148,47 @@ export class Change {
       this.#call.signal.throwIfAborted();
 
       const request = method.requestId ? withRequestId(built, method, this.progress.requestId) : built;
-      const earlier = this.unanswered;
-      this.unanswered = true;
-      const reply = await (request.perform?.(this.wire, request) ?? this.wire.exchange(request));
+      const reply = await this.#try(request);
       if (reply.kind === "ok") return this.#begun({ kind: "accepted", reply: reply.body });
-      this.unanswered = earlier || mayHaveTakenEffect(reply);
 
       if (reply.kind === "lost" || isPassing(reply, failures + 1)) {
-        const throttled = reply.kind === "error" && reply.error.code === 429;
-        if (!isPassing(reply, 1) || (!throttled && ++failures >= MAX_ATTEMPTS)) {
+        if (!isPassing(reply, 1) || (!isThrottled(reply) && ++failures >= MAX_ATTEMPTS)) {
           throw new DiagnosticError([error(`No answer from ${request.host}`, describeTrouble(reply))]);
         }
-      } else if (isConflict(reply.error, guarded)) {
+      } else if (
+        saysBusy(reply.error) ||
+        (guarded && mayBeStale(reply.error) && tally(triesOf, JSON.stringify(built)) < MAX_TRIES_ON_ONE_READ)
+      ) {
         this.#call.releaseSlot("operation");
       } else {
         // The refusal may be the work of our own earlier try.
         const ours = this.unanswered ? await landed() : undefined;
         if (ours !== undefined) return this.#begun({ kind: "landed", found: ours });
+        if (this.unanswered && !findable && [401, 403].includes(reply.error.code)) {
+          // Google turned the caller away before it looked at the id, so this says nothing about the earlier try.
+          throw new DiagnosticError([error("Cannot ask what became of the request", describeTrouble(reply))]);
+        }
         if (!this.unanswered || guarded || !saysTaken(reply)) {
           this.unanswered = false;
           return reply;
         }
       }
       await this.wire.backOff(reply, attempt);
+    }
+  }
+
+  /** Sends once, and keeps `unanswered` true to what may have happened. */
+  async #try(request: Request): Promise<Reply> {
+    const earlier = this.unanswered;
+    this.unanswered = true;
+    try {
+      const reply = await (request.perform?.(this.wire, request) ?? this.wire.exchange(request));
+      if (reply.kind !== "ok") this.unanswered = earlier || mayHaveTakenEffect(reply);
+      return reply;
+    } catch (thrown) {
+      // A single exchange throws only for want of a token, which is before anything is sent.
+      if (thrown instanceof DiagnosticError && !request.perform) this.unanswered = earlier;
+      throw thrown;
     }
   }
 
@@ -201,6 +232,12 @@ export class Change {
       return !seen && expected && ++misses < MAX_EARLY_MISSES ? { progress: "not visible yet" } : { result: seen };
     });
   }
+}
+
+function tally(counts: Map<string, number>, key: string): number {
+  const count = (counts.get(key) ?? 0) + 1;
+  counts.set(key, count);
+  return count;
 }
 
 function withRequestId(request: Request, method: MethodSpec, requestId: string | undefined): Request {

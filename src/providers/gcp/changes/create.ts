@@ -82,16 +82,19 @@ export class Create {
   async #send(): Promise<Outcome> {
     const change = this.#change;
     const { driver, directory } = change;
+    const findable = this.#isIdentifiable() || !driver.spec.create.requestId;
     const sent = await change.send({
       method: driver.spec.create,
       request: async () => driver.createRequest(this.#target, this.#config, directory),
-      landed: async () => (this.#isIdentifiable() || !driver.spec.create.requestId ? this.#locate() : undefined),
+      landed: async () => (findable ? this.#locate() : undefined),
+      findable,
       guarded: false,
     });
     if (sent.kind === "landed") return this.#adopt(sent.found);
     if (sent.kind === "accepted") {
       change.note({ name: driver.nameInReply(sent.reply, this.#target) });
-      return this.#finish(await change.accepted(driver.spec.create, sent.reply, this.#target.parent));
+      const ending = await change.accepted(driver.spec.create, sent.reply, this.#target.parent);
+      return this.#finish(ending, true);
     }
     const reason = sent.kind === "error" ? describeTrouble(sent) : "";
     if (sent.kind === "error" && saysTaken(sent) && /exist|taken|not available|precondition/i.test(reason))
@@ -124,7 +127,8 @@ export class Create {
     return this.#finish(UNSEEN);
   }
 
-  async #finish(ending: Ending): Promise<Outcome> {
+  /** `young` says that the operation was begun a moment ago, so that it can hardly have expired. */
+  async #finish(ending: Ending, young = false): Promise<Outcome> {
     const change = this.#change;
     if (ending.kind === "failed" && ending.taken) return this.#taken(ending.reason);
     const succeeded = ending.kind === "succeeded";
@@ -137,8 +141,13 @@ export class Create {
     const seen =
       name === undefined
         ? undefined
-        : await (ending.kind === "failed" ? change.look(name, true) : change.settle(name, succeeded));
+        : await (ending.kind === "failed" ? change.look(name, true) : change.settle(name, succeeded || young));
     const failure = failureOf(ending, seen);
+    if (young && ending.kind === "expired" && !seen) {
+      const reason =
+        "Google took the request, but shows neither its operation nor the resource. The next run looks again.";
+      return { kind: "unknown", retry: false, diagnostics: [change.problem("create", reason)] };
+    }
     if (name === undefined || (!seen && !succeeded)) {
       const reason = failure ?? "The resource does not exist, and Google no longer says what became of the request.";
       return { kind: "refused", diagnostics: [change.problem("create", reason)] };

@@ -1,10 +1,13 @@
 /** Deletes a resource, and waits until its name is free: a parent's delete or a replacement may come next. */
 import type { Outcome } from "../../provider.ts";
+import { textAt } from "../json.ts";
 import type { Ending } from "../operations.ts";
 import { describeTrouble, ReadRefused } from "../wire.ts";
 import type { Change } from "./change.ts";
 
 const DELETED: Outcome = { kind: "done", object: null };
+/** Some APIs keep a deleted resource readable for weeks, and mark it only with the time of its deletion. */
+const SOFT_DELETE_PATIENCE_MS = 30_000;
 
 export async function remove(change: Change): Promise<Outcome> {
   const { driver } = change;
@@ -33,9 +36,7 @@ export async function resumeDelete(change: Change): Promise<Outcome> {
 async function finish(change: Change, ending: Ending): Promise<Outcome> {
   const { name = "" } = change.progress;
   if (ending.kind === "succeeded") {
-    await change.wire.poll(name, async () =>
-      (await isGone(change, name)) ? { result: true } : { progress: "deleting" },
-    );
+    await awaitGone(change, name);
     return DELETED;
   }
   if (!(await (ending.kind === "failed" ? change.look(name, true) : change.settle(name)))) return DELETED;
@@ -47,12 +48,19 @@ async function finish(change: Change, ending: Ending): Promise<Outcome> {
   return ending.kind === "failed" ? { kind: "failed", object: null, diagnostics } : { kind: "refused", diagnostics };
 }
 
-async function isGone(change: Change, name: string): Promise<boolean> {
+async function awaitGone(change: Change, name: string): Promise<void> {
+  const { clock } = change.wire.connection;
+  const began = clock.elapsed();
   try {
-    return !(await change.look(name, true));
+    await change.wire.poll(name, async () => {
+      const seen = await change.look(name, true);
+      const kept = seen?.status.kind === "ready" && textAt(seen.resource, "deleteTime") !== "";
+      return !seen || (kept && clock.elapsed() - began > SOFT_DELETE_PATIENCE_MS)
+        ? { result: true }
+        : { progress: "deleting" };
+    });
   } catch (thrown) {
     // The right to read a resource can go with it, and Google has said that the delete succeeded.
-    if (thrown instanceof ReadRefused) return true;
-    throw thrown;
+    if (!(thrown instanceof ReadRefused)) throw thrown;
   }
 }

@@ -31,7 +31,9 @@ function merge(field: Field, seen: Value, had: Value | undefined, set: Shape | u
   if (!had || had.kind === "null" || field.output) return seen;
   if (field.local) return had;
   if (!set) return seen;
-  const keep = trusted || Boolean(field.input || field.sensitive);
+  // Nobody can have emptied what cannot change, so a reply that leaves it out is no reason for a replacement.
+  const withheld = field.immutable && seen.kind === "null" && (isMapping(had) || isSequence(had));
+  const keep = trusted || Boolean(field.input || field.sensitive || withheld);
   if (!isMapping(had) && !isSequence(had)) {
     const same = seen.kind === "null" ? isBlank(field, had) : sameScalar(field, had, seen, true);
     return keep || same ? had : seen;

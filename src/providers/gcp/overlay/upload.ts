@@ -72,7 +72,10 @@ function sessionUrl(wire: Wire, request: Request, location: string | undefined):
   if (!location || !URL.canParse(location, ours.href))
     fail("Unexpected reply from Storage", "It gave no address for the upload.");
   const theirs = new URL(location, ours);
-  return theirs.origin === ours.origin ? theirs.href : `${ours.origin}${ours.pathname}${theirs.search}`;
+  if (theirs.origin === ours.origin) return theirs.href;
+  if (theirs.host === request.host)
+    return wire.url({ host: request.host, path: theirs.pathname.slice(1) }) + theirs.search;
+  return ours.origin + (theirs.search ? ours.pathname : theirs.pathname) + theirs.search;
 }
 
 export async function upload(wire: Wire, request: Request, content: Content): Promise<Reply> {
