@@ -68,10 +68,14 @@ export class Router {
       const parameters = Object.entries(match.groups ?? {}).map(([name, text]) => [name, decode(text)] as const);
       return handler(request, Object.fromEntries(parameters));
     }
-    // Like Google's front end: a wrong URL gets a page, where a missing resource gets JSON.
-    const page = "<!DOCTYPE html><title>Error 404 (Not Found)</title><p>The emulator has no such method.</p>";
-    return { status: 404, headers: { "content-type": "text/html; charset=UTF-8" }, body: Buffer.from(page) };
+    return noSuchMethod();
   }
+}
+
+/** Like Google's front end: a wrong URL gets a page, where a missing resource gets JSON. */
+export function noSuchMethod(): Reply {
+  const page = "<!DOCTYPE html><title>Error 404 (Not Found)</title><p>The emulator has no such method.</p>";
+  return { status: 404, headers: { "content-type": "text/html; charset=UTF-8" }, body: Buffer.from(page) };
 }
 
 function decode(text: string): string {

@@ -11,6 +11,7 @@ import {
   parseBody,
 } from "../core/messages.ts";
 import type { Reply } from "../core/messages.ts";
+import { noSuchMethod } from "../core/router.ts";
 import { checkPreconditions, invalid, missing } from "./errors.ts";
 import type { Storage } from "./storage.ts";
 
@@ -64,6 +65,7 @@ export class Objects {
       storage.bucket(bucket).objects.delete(name);
       return emptyReply();
     });
+    route("GET /storage/v1/{rest*}", noSuchMethod);
     // The XML API's download, which Google's Go client uses. It matches nearly any path, so it comes last.
     route("GET /{bucket}/{name*}", (request, { bucket, name }) => download(request, this.#find(request, bucket, name)));
   }

@@ -27,7 +27,8 @@ export type Refusal =
 export type Answer = { readonly kind: "policy"; readonly policy: Policy } | Setback | Refusal;
 
 const POLICY_VERSION = 3;
-const MISSING_ACCOUNT = /service account (\S+) does not exist/i;
+const MISSING_ACCOUNT =
+  /service ?account[\s:"'(]+(?:serviceAccount:)?([\w.+-]+@[\w.-]+)["')]* (?:does not exist|not found)/i;
 /** These come with the status and reason of a lost race. */
 const KNOWN_PERMANENT_412 = /public access prevention|uniform bucket.level access|permitted customer|constraints\//i;
 

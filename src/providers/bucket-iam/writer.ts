@@ -40,9 +40,9 @@ const MAX_GATHER_MS = 10_000;
 /** After Ctrl-C, a write on its way gets this long. What it did can be seen later, so there is no need for more. */
 const INTERRUPT_GRACE_MS = 600;
 const INTERRUPTED: Verdict = { kind: "abandoned", cause: "The run was interrupted." };
-const PLAIN_RACE = /pre-?conditions? (failed|you specified did not hold)|answered 409/i;
-/** A read can lag behind a rival's write, so words that speak of a race are believed this many times. */
-const MAX_RACES_ON_ONE_ETAG = 4;
+const PLAIN_RACE = /pre-?conditions? (failed|you specified did not hold)|etag|concurrent|answered 409/i;
+/** A read can lag behind a rival's write, so words that speak of a race are believed for one try more than the plugin makes. */
+const MAX_RACES_ON_ONE_ETAG = 6;
 
 export class PolicyWriter {
   readonly #bucket: string;

@@ -117,8 +117,11 @@ test("the wrapper around the real plugin", needsTools, async (t) => {
 
   await t.test("a wrong endpoint is an error, not a deleted bucket", async () => {
     const { change, given } = await wrapped();
-    const { provider } = await wrapped({ storage_custom_endpoint: `${url}/container/v1/` });
-    await assert.rejects(provider.read(MEMBER, await change(MEMBER, given), testCall()), /answered 404/);
+    const granted = await change(MEMBER, given);
+    for (const wrong of ["container/v1/", "storage/v1/wrong/"]) {
+      const { provider } = await wrapped({ storage_custom_endpoint: `${url}/${wrong}` });
+      await assert.rejects(provider.read(MEMBER, granted, testCall()), /answered 404/);
+    }
   });
 
   await t.test("recovery reports whether an interrupted grant took effect, and writes nothing", async () => {

@@ -188,14 +188,26 @@ test("a 412 in unfamiliar words is permanent once the etag proves that there was
 });
 
 test("a plain 412 is believed while reads lag behind, but not for ever", async () => {
-  for (const [times, kind] of [
-    [2, "done"],
-    [Infinity, "refused"],
-  ] as const) {
-    const { grant, cloud, clock } = world();
-    cloud.inject({ ...WRITE, kind: "status", status: 412, times });
-    assert.equal((await grant(member(user("al")))).kind, kind);
-    assert.ok(clock.elapsed() < 5000);
+  for (const message of ["Precondition Failed", "The etag is not the current one."]) {
+    for (const [times, kind] of [
+      [5, "done"],
+      [Infinity, "refused"],
+    ] as const) {
+      const { grant, cloud, clock } = world();
+      cloud.inject({ ...WRITE, kind: "status", status: 412, message, times });
+      assert.equal((await grant(member(user("al")))).kind, kind);
+      assert.ok(clock.elapsed() < 7000);
+    }
+  }
+});
+
+test("an account that is not visible yet is waited for, however the message quotes it", async () => {
+  const email = "new@demo-project.iam.gserviceaccount.com";
+  for (const quoted of [`'${email}'`, `"serviceAccount:${email}"`, `(${email})`]) {
+    const { grant, cloud, statuses } = world();
+    cloud.inject({ ...WRITE, kind: "status", status: 400, message: `Service account ${quoted} does not exist.` });
+    assert.equal((await grant(member(`serviceAccount:${email}`))).kind, "done");
+    assert.deepEqual(statuses(), [400, 200]);
   }
 });
 
