@@ -67,6 +67,18 @@ test("a call refused before it is all sent, or reset, leaves the connection usab
   assert.equal((await channel.call("/echo", { 1: "still" })).text(1), "still");
 });
 
+test("a reply over the limit is refused by its first bytes, and leaves the connection usable", async (t) => {
+  const prefix = Buffer.alloc(5);
+  prefix.writeUInt32BE(512 * 1024 * 1024 + 1, 1);
+  const channel = await serving(t, (stream, path) => {
+    if (path === "/echo") return echo(stream);
+    stream.respond({ ":status": 200 });
+    return stream.write(prefix.subarray(0, 2), () => stream.write(prefix.subarray(2)));
+  });
+  await assert.rejects(channel.call("/huge", {}), /larger than the limit of 512 MiB/);
+  assert.equal((await channel.call("/echo", { 1: "still" })).text(1), "still");
+});
+
 test("a lost connection tells a call that was sent from one that was not", async (t) => {
   const channel = await serving(t, (stream) => stream.session.destroy(), { settings: { maxConcurrentStreams: 1 } });
   const [first, second] = [channel.call("/a", {}), channel.call("/b", {})];

@@ -83,10 +83,13 @@ test("a damaged schema gives a diagnostic, never a crash", () => {
     RUNS,
   );
   assert.ok(refused > 100);
+});
 
-  let deep = {};
-  for (let i = 0; i < 200; i++) deep = { 3: { 1: "b", 2: deep, 3: 1 } };
-  assert.throws(() => readWholeSchema(encodeMessage({ 1: { 2: deep } })), /nested too deeply/);
+test("a schema's blocks may nest 100 deep, and no deeper", () => {
+  const nested = (depth) => (depth === 0 ? {} : { 3: { 1: "b", 2: nested(depth - 1), 3: 1 } });
+  const read = (depth) => readWholeSchema(encodeMessage({ 2: { 1: "t", 2: { 2: nested(depth) } } }));
+  assert.ok(read(100)[0].block.blocks.has("b"));
+  assert.throws(() => read(101), /The schema of p is unusable: its blocks are nested more than 100 deep/);
 });
 
 test("a crash is found however stderr is cut, and a mention inside a log line is not one", () => {

@@ -7,7 +7,7 @@ import { encodeMessage, MalformedMessage, Message } from "./protobuf.ts";
 import type { Fields } from "./protobuf.ts";
 
 const PREFIX_BYTES = 5;
-const MAX_REPLY_BYTES = 512 * 1024 * 1024;
+const MAX_REPLY_MIB = 512;
 
 export const GRPC_STATUS = { cancelled: 1, tooLarge: 8, unimplemented: 12 } as const;
 
@@ -54,14 +54,20 @@ export class Channel {
   async call(path: string, request: Fields): Promise<Message> {
     if (!this.open) throw new ConnectionLost(false);
     const chunks: Buffer[] = [];
-    let size = 0;
+    let [size, announced] = [0, 0];
+    const tooLarge = (): boolean => Math.max(announced, size - PREFIX_BYTES) > MAX_REPLY_MIB * 1024 * 1024;
     const data = (chunk: Buffer): boolean => {
+      const hadPrefix = size >= PREFIX_BYTES;
       chunks.push(chunk);
-      return (size += chunk.length) <= MAX_REPLY_BYTES;
+      size += chunk.length;
+      if (!hadPrefix && size >= PREFIX_BYTES)
+        announced = (chunks.length === 1 ? chunk : Buffer.concat(chunks)).readUInt32BE(1);
+      return !tooLarge();
     };
     this.calls++;
     try {
       const ending = await new Promise<Ending>((end) => this.send(path, request, { data, end }));
+      if (tooLarge()) throw new MalformedMessage(`the reply is larger than the limit of ${MAX_REPLY_MIB} MiB`);
       if (ending === "lost" || ending === "unsent") throw new ConnectionLost(ending === "lost");
       if (ending === "reset" || ending["grpc-status"] === undefined) throw await this.explainCutOff();
       if (ending["grpc-status"] !== "0") throw new CallRejected(Number(ending["grpc-status"]), statusText(ending));

@@ -104,7 +104,7 @@ function block(message: Message, protocol: Protocol, depth: number): BlockSchema
 }
 
 function attributes(messages: Message[], protocol: Protocol, depth: number): ReadonlyMap<string, AttributeSchema> {
-  if (depth > MAX_DEPTH) throw new MalformedMessage("it is nested too deeply");
+  if (depth > MAX_DEPTH) throw new MalformedMessage(`its blocks are nested more than ${MAX_DEPTH} deep`);
   return byName(messages, (message) => ({
     ...(protocol === 6 && message.has(10) ? nestedType(message.message(10), depth) : { type: type(message.text(2)) }),
     description: message.text(3) || undefined,
