@@ -198,7 +198,17 @@ describe("the built-in Nomad provider, against a real server", needsTools, () =>
     assert.equal(plain(object.value).id, (await tokensNamed("two"))[0].AccessorID);
 
     const anonymous = await connect({}, { NOMAD_ADDR: nomad.address });
-    assert.equal(await anonymous.provider.recover(request, testCall()).catch(() => undefined), undefined);
+    assert.equal((await anonymous.provider.recover(request, testCall()))?.kind ?? "unknown", "unknown");
+  });
+
+  test("a proxy's 404 page does not pass for a deleted object, or for a create that left nothing", async (t) => {
+    const type = "nomad_namespace";
+    const created = await (await connect()).change(type, { name: "behind-a-proxy" });
+    const proxy = await nomadProxy(t, nomad, () => ({ status: 404, text: "<html>404 Not Found</html>" }));
+    const { provider, refresh } = await connect({ address: proxy.address });
+    await assert.rejects(refresh(type, created), /status 404/);
+    const recovered = await provider.recover({ type, action: "create", planned: created.value }, testCall());
+    assert.equal(recovered.kind, "unknown");
   });
 
   test("a token request that vanishes is not sent again, and stays in doubt until it arrives", async (t) => {

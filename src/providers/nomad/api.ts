@@ -46,6 +46,8 @@ const BACKOFF = { firstMs: 100, maxMs: 5000 };
 const MAX_ATTEMPTS = 6;
 const MAX_ATTEMPTS_WHEN_BUSY = 25;
 const MAX_QUOTED_CHARS = 2000;
+/** Nomad's errors are plain text. A page comes from a proxy or a wrong address, and says nothing about an object. */
+const WEB_PAGE = /^\s*</;
 const NOT_READY = /No cluster leader|keyring has not been initialized|No path to (?:region|node)/i;
 const CUT_SHORT =
   /leadership lost|not the leader|raft is already shutdown|timed out|i\/o timeout|EOF|connection (?:reset|refused)|broken pipe/i;
@@ -88,7 +90,7 @@ export class NomadApi {
     try {
       return objectOf(await this.ask("GET", path, { query }));
     } catch (thrown) {
-      if (thrown instanceof NomadError && thrown.status === 404) return undefined;
+      if (thrown instanceof NomadError && thrown.status === 404 && !WEB_PAGE.test(thrown.text)) return undefined;
       throw thrown;
     }
   }

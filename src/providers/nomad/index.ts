@@ -164,9 +164,13 @@ class NomadProvider extends BuiltinProvider {
   /** Only creates need it: a refresh shows what became of an update or a delete. */
   async recover({ type, action, planned, progress }: RecoverRequest, call: ApplyCall): Promise<Outcome | undefined> {
     if (action !== "create" || !this.connection) return undefined;
-    const recovered = await this.resource(type).recoverCreate(this.api(call), attributesOf(planned), progress);
-    if (recovered === "not-created") return { kind: "refused", diagnostics: [] };
-    return recovered && { kind: "done", object: this.object(type, recovered, planned), legacy: true };
+    try {
+      const recovered = await this.resource(type).recoverCreate(this.api(call), attributesOf(planned), progress);
+      if (recovered === "not-created") return { kind: "refused", diagnostics: [] };
+      return recovered && { kind: "done", object: this.object(type, recovered, planned), legacy: true };
+    } catch (thrown) {
+      return { kind: "unknown", retry: false, diagnostics: diagnosticsOf(thrown) };
+    }
   }
 
   /** The refresh that follows fills in the rest. */
