@@ -34,8 +34,8 @@ export interface Workplace {
   readonly emit: Emit;
   /** Takes what must be ended with the command, where the process goes on after it. */
   readonly atEnd?: (cleanup: () => void) => void;
-  /** For the state lock, where they are not the defaults. */
-  readonly settings?: LockSettings;
+  /** From `tandem.hcl` and TANDEM_LOCK_*. Undefined means the defaults. */
+  readonly lockSettings?: LockSettings;
 }
 
 export interface Question {

@@ -1,5 +1,4 @@
 /** Finds the command that a command line names, and runs it. */
-import { existsSync } from "node:fs";
 import path from "node:path";
 import { fail, messageOf } from "../base/diagnostics.ts";
 import type { Environment } from "../base/package.ts";
@@ -10,6 +9,7 @@ import { COMMANDS, UNSUPPORTED_COMMANDS } from "./command-table.ts";
 import type { Context } from "./context.ts";
 import { Arguments, splitWords } from "./flags.ts";
 import { commandHelp, groupHelp, overview, subcommandsOf, usage } from "./help.ts";
+import { readLockSettings } from "./lock-settings.ts";
 
 const HELP_WORDS = ["-h", "-help", "--help"];
 const VERSION_WORDS = ["-v", "-version", "--version"];
@@ -96,9 +96,9 @@ export async function dispatch(context: Context, { name, words, wantsHelp }: Inv
     fail("Too many command line arguments", hint + usage(name, command));
   }
   const mayAsk = args.boolean("input", true) && !/^(0|false)$/i.test(context.env.TF_INPUT ?? "");
-  const settings = STATELESS_COMMANDS.includes(name) ? undefined : await lockSettings(context);
+  const lockSettings = STATELESS_COMMANDS.includes(name) ? undefined : await readLockSettings(context);
   const emit = DATA_COMMANDS.includes(name) ? emitAside(context) : context.emit;
-  return command.run({ ...context, emit, mayAsk, settings }, args);
+  return command.run({ ...context, emit, mayAsk, lockSettings }, args);
 }
 
 function emitAside({ emit, stderr, color }: Context): Context["emit"] {
@@ -108,13 +108,6 @@ function emitAside({ emit, stderr, color }: Context): Context["emit"] {
       writeDiagnostics([event.diagnostic], { stdout: stderr, stderr }, styleFor(stderr, color));
     else emit(event);
   };
-}
-
-/** Reading settings needs the HCL parser, which most commands that have none to read can do without. */
-async function lockSettings({ cwd, env }: Context): Promise<Context["settings"]> {
-  const given =
-    existsSync(path.join(cwd, "tandem.hcl")) || Object.keys(env).some((name) => name.startsWith("TANDEM_LOCK_"));
-  return given ? (await import("../config/settings/index.ts")).readSettings(cwd, env).lock : undefined;
 }
 
 function explainUnknown(context: Context, name: string, wantsHelp: boolean): number {

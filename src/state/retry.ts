@@ -14,7 +14,7 @@ export interface Surroundings {
   readonly emit: Emit;
   /** Ends waits for the lock and for reads. Saving results and unlocking carry on regardless. */
   readonly signal: AbortSignal;
-  readonly settings?: LockSettings;
+  readonly lockSettings?: LockSettings;
 }
 
 const ATTEMPTS_IN_AN_OUTAGE = 2;
@@ -27,7 +27,7 @@ export class Retrier {
   #gaveUp = false;
 
   constructor(backend: Backend, around: Surroundings) {
-    const settings = around.settings ?? DEFAULT_LOCK_SETTINGS;
+    const settings = around.lockSettings ?? DEFAULT_LOCK_SETTINGS;
     this.settings = backend.adjust?.(settings) ?? settings;
     this.#around = around;
   }

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { deployment } from "../../src/cli/library/library.entry.ts";
 import { initialized } from "../support/backends/process-contract.ts";
 import { backendBlock, gcsSite, httpSite, shared } from "../support/backends/sites.ts";
 import { createProject } from "../support/project.ts";
@@ -79,6 +80,15 @@ describe("backends", { concurrency: 3 }, () => {
         output "seen" { value = data.terraform_remote_state.other.outputs.name }`,
     });
     assert.match((await reader.tandem.ok("apply", "-auto-approve")).stdout, /seen = "default"/);
+  });
+
+  test("the library retries as the lock block says", async (t) => {
+    const place = await (await http())(t);
+    const { dir, env, write } = await initialized(t, place, MAIN);
+    write({ "tandem.hcl": "lock { retry_attempts = 1 }" });
+    let requests = 0;
+    place.network.decide = () => (requests++ === 0 ? "unavailable" : undefined);
+    await assert.rejects(deployment({ dir, env }).outputs(), /503/);
   });
 
   test("when the last write fails for good, the apply fails and the next run has its results", async (t) => {

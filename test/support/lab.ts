@@ -116,7 +116,7 @@ export class Lab {
     const texts = new Map(Object.entries(typeof files === "string" ? { "main.tf": files } : files));
     const options = {
       ...around,
-      settings: DEFAULT_LOCK_SETTINGS,
+      lockSettings: DEFAULT_LOCK_SETTINGS,
       operation: "apply",
       lockTimeoutMs: 0,
       anonymous: true,

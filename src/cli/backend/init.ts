@@ -5,7 +5,6 @@ import type { Backend } from "../../state/backend.ts";
 import { backendType } from "../../state/backends/catalog.ts";
 import { readState, withSession } from "../../state/session.ts";
 import type { SessionOptions } from "../../state/session.ts";
-import type { LockSettings } from "../../state/settings.ts";
 import { EMPTY_STATE } from "../../state/state.ts";
 import { listWorkspaces } from "../../state/workspaces.ts";
 import { stringValue } from "../../values/value.ts";
@@ -25,7 +24,6 @@ export interface InitBackendOptions extends Pick<OpenOptions, "declared"> {
   readonly forceCopy?: boolean;
   readonly lock?: boolean;
   readonly lockTimeoutMs?: number;
-  readonly settings?: LockSettings;
 }
 
 async function askForMissing(context: Context, { type, settings }: DeclaredBackend): Promise<DeclaredBackend> {
@@ -88,12 +86,12 @@ async function switchBackend(
 
 /** Gives the backend, from whose state `init` may want to learn which providers are needed. */
 export async function initBackend(context: Context, options: InitBackendOptions): Promise<Backend> {
-  const { reconfigure, lock, lockTimeoutMs, settings } = options;
+  const { reconfigure, lock, lockTimeoutMs } = options;
   const migrate = options.migrateState || options.forceCopy;
   if (reconfigure && options.migrateState) {
     fail("Invalid init options", "The -migrate-state and -reconfigure options are mutually-exclusive.");
   }
-  const session = { ...context, operation: "init", lock, lockTimeoutMs, settings };
+  const session = { ...context, operation: "init", lock, lockTimeoutMs };
   const declared = options.declared === undefined ? findDeclaredBackend(context.cwd) : (options.declared ?? undefined);
   const saved = reconfigure ? undefined : readSavedBackend(context.dataDir);
   const overrides = (options.backendConfig ?? []).filter(Boolean);

@@ -1,6 +1,5 @@
 import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
 import { readState } from "../../state/session.ts";
-import type { LockSettings } from "../../state/settings.ts";
 import { EMPTY_STATE } from "../../state/state.ts";
 import { requireWorkspaces } from "../../state/workspaces.ts";
 import { isMapping, unmarkDeep } from "../../values/value.ts";
@@ -11,7 +10,7 @@ import { backendFor, checkWorkspaceName } from "./index.ts";
 
 /** The root outputs of another state, for `terraform_remote_state`. Undefined if that workspace has no state. */
 export async function readRemoteState(
-  workplace: Workplace & { readonly settings?: LockSettings },
+  workplace: Workplace,
   type: string,
   config: Value,
   workspace: string,

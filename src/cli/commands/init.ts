@@ -43,7 +43,6 @@ async function prepareBackend(
     reconfigure: args.boolean("reconfigure"),
     forceCopy: args.boolean("force-copy"),
     ...lockOptions(args),
-    settings: context.settings,
   });
   // Commands that do not run the program learn from this record that it has no backend.
   if (script && !block) saveBackend(context.dataDir, undefined);

@@ -10,6 +10,7 @@ import { positionAt } from "../../base/source.ts";
 import { renderDiagnostic } from "../../ui/diagnostics.ts";
 import { PLAIN } from "../../ui/style.ts";
 import type { Context } from "../context.ts";
+import { readLockSettings } from "../lock-settings.ts";
 import { DeploymentError } from "./api.ts";
 import type { Problem, RunOptions } from "./api.ts";
 
@@ -78,7 +79,10 @@ export async function operate<T>(
   const cleanups: (() => void)[] = [];
   try {
     interruption.signal.throwIfAborted();
-    const context = contextFor(place, interruption.signal, emit, (cleanup) => void cleanups.push(cleanup));
+    const context = {
+      ...contextFor(place, interruption.signal, emit, (cleanup) => void cleanups.push(cleanup)),
+      lockSettings: await readLockSettings(place),
+    };
     const result = await work({ context, warnings: () => warnings.map(problemOf) });
     if (!signal?.aborted) interruption.signal.throwIfAborted();
     return result;

@@ -94,7 +94,13 @@ export class Run implements Caller {
     const emit = (event) => event.type === "diagnostic" && this.#report([event.diagnostic]);
     const around = { clock, random: world.random, emit, signal };
     const settings = { ...DEFAULT_LOCK_SETTINGS, leaseMs, retryForMs: 3 * leaseMs, snapshotMs: deployment.snapshotMs };
-    const options = { ...around, settings, operation: "apply", lockTimeoutMs: 2 * leaseMs, anonymous: true };
+    const options = {
+      ...around,
+      lockSettings: settings,
+      operation: "apply",
+      lockTimeoutMs: 2 * leaseMs,
+      anonymous: true,
+    };
     const factories = {
       [SIM_SOURCE]: () => simPlugin(cloud, clusters, this, emit),
       [BUILTIN_GCP]: () => google.builtIn(this),

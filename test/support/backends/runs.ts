@@ -47,7 +47,7 @@ export function userOf(backend, { settings = {}, ...given } = {}) {
     emit: (event) => void events.push(event),
     signal: new AbortController().signal,
     operation: "OperationTypeApply",
-    settings: { ...DEFAULT_LOCK_SETTINGS, ...settings },
+    lockSettings: { ...DEFAULT_LOCK_SETTINGS, ...settings },
     ...given,
   };
   const open = (options = {}, workspace = "default") => openSession(backend, workspace, { ...around, ...options });
