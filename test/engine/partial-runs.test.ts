@@ -85,3 +85,26 @@ test("a destroy provisioner is never given a count index for each.key", async ()
   const { errors, calls } = await lab.attempt(keyed("{}"));
   assert.deepEqual([errors, calls], [["Unknown variable"], []]);
 });
+
+test("destroying one instance of a module takes what uses it, and spares the module's other instances", async () => {
+  const lab = new Lab();
+  const files = {
+    "main.tf": `module "m" {\n source = "./m"\n count = 2\n}\n${thing("user", "depends_on = [module.m]")}`,
+    "m/main.tf": thing("a") + thing("b", "note = lab_thing.a.id"),
+  };
+  await lab.apply(files);
+  for (const target of ["module.m[0]", "module.m[0].lab_thing.a"]) {
+    const { actions } = await lab.plan(files, { mode: "destroy", ...targets(target) });
+    assert.deepEqual(Object.keys(actions), ["lab_thing.user", "module.m[0].lab_thing.a", "module.m[0].lab_thing.b"]);
+  }
+});
+
+test("a targeted destroy spares an object when only its deposed forerunner used the target", async () => {
+  const lab = new Lab();
+  const files = (zone) => thing("a") + thing("b", `zone = ${zone}\nlifecycle { create_before_destroy = true }`);
+  await lab.apply(files("lab_thing.a.id"));
+  lab.cloud.answer("delete b", () => failure("in use"));
+  assert.deepEqual((await lab.attempt(files('"west"'))).errors, ["in use"]);
+  const { actions } = await lab.plan(files('"west"'), { mode: "destroy", ...targets("lab_thing.a") });
+  assert.deepEqual(actions, { "lab_thing.a": "delete" });
+});

@@ -1,6 +1,7 @@
 /** Plans the end of everything in scope. Providers are configured from the refreshed state. */
-import { blockId } from "../../base/address.ts";
+import { blockId, formatModule, withoutKeys } from "../../base/address.ts";
 import type { InstanceAddress, ProviderAddress } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
 import type { InstanceState } from "../../state/state.ts";
 import { allSucceed } from "../graph.ts";
 import { Ephemerals } from "../run/ephemerals.ts";
@@ -46,14 +47,32 @@ export async function planDestroy(draft: Draft, phase: Phase): Promise<InstanceA
 /** A target cannot be destroyed while something that depends on it stays. */
 function withDependents(phase: Phase, instances: readonly InstanceState[], scope: Scope): readonly InstanceState[] {
   if (phase.host.targets.length === 0) return instances;
-  const dependenciesOf = ({ current, deposed }: InstanceState): readonly string[] =>
-    [current, ...(deposed?.values() ?? [])].flatMap((object) => object?.dependencies ?? []);
-  const doomed = new Set(instances.filter(({ address }) => scope.names(address)));
-  // Stored dependencies are transitive, so this goes round again only if they were recorded at different times.
-  for (let size = 0; size !== doomed.size;) {
-    size = doomed.size;
-    const ids = new Set(Array.from(doomed, ({ address }) => blockId(address)));
-    for (const instance of instances) if (dependenciesOf(instance).some((id) => ids.has(id))) doomed.add(instance);
+  const doomed = new Set<InstanceState>();
+  const doomedBlocks = new Map<string, { readonly module: string; readonly moduleInstances: Set<string> }>();
+
+  // What only a deposed object uses is no reason to destroy its successor.
+  function usesDoomed({ address, current }: InstanceState): boolean {
+    return (current?.dependencies ?? []).some((id) => {
+      const block = doomedBlocks.get(id);
+      if (!block) return false;
+      // Instances of one module do not depend on each other.
+      const isNeighbour = block.module === formatModule(withoutKeys(address.module));
+      return !isNeighbour || block.moduleInstances.has(formatModule(address.module));
+    });
+  }
+
+  let found = instances.filter(({ address }) => scope.names(address));
+  while (found.length > 0) {
+    for (const instance of found) {
+      const { module } = instance.address;
+      doomed.add(instance);
+      ensure(doomedBlocks, blockId(instance.address), () => ({
+        module: formatModule(withoutKeys(module)),
+        moduleInstances: new Set<string>(),
+      })).moduleInstances.add(formatModule(module));
+    }
+    // Stored dependencies are transitive, so a second round finds more only if they were recorded at different times.
+    found = instances.filter((instance) => !doomed.has(instance) && usesDoomed(instance));
   }
   return [...doomed];
 }
