@@ -1,5 +1,5 @@
 /** Addresses as paths of named, keyed steps, so that every kind of move is one thing: rewriting a prefix. */
-import { instanceAddress } from "../../base/address.ts";
+import { formatPattern, instanceAddress } from "../../base/address.ts";
 import type { AddressPattern, InstanceAddress, InstanceKey, ModuleStep, ResourceMode } from "../../base/address.ts";
 import { ensure } from "../../base/collections.ts";
 
@@ -12,7 +12,7 @@ export interface TreeStep {
   readonly key: InstanceKey | typeof ANY;
 }
 
-export function isModuleStep({ name }: TreeStep): boolean {
+export function isModuleStep({ name }: Pick<TreeStep, "name">): boolean {
   return name.startsWith("module ");
 }
 
@@ -34,6 +34,15 @@ export function patternOf(steps: readonly TreeStep[]): AddressPattern {
   return { module };
 }
 
+export function formatSteps(steps: readonly TreeStep[]): string {
+  return formatPattern(patternOf(steps));
+}
+
+interface Found<T> {
+  readonly path: TreeStep[];
+  readonly node: AddressTree<T>;
+}
+
 export class AddressTree<T> {
   readonly branches = new Map<string, Map<InstanceKey, AddressTree<T>>>();
   leaf: T | undefined;
@@ -50,8 +59,8 @@ export class AddressTree<T> {
     );
   }
 
-  find(steps: readonly TreeStep[]): { readonly path: TreeStep[]; readonly node: AddressTree<T> }[] {
-    let found = [{ path: [] as TreeStep[], node: this as AddressTree<T> }];
+  find(steps: readonly TreeStep[]): Found<T>[] {
+    let found: Found<T>[] = [{ path: [], node: this }];
     for (const { name, key } of steps) {
       found = found.flatMap(({ path, node }) => {
         const children = node.branches.get(name);
@@ -62,11 +71,32 @@ export class AddressTree<T> {
     return found;
   }
 
-  isEmpty(): boolean {
-    if (this.leaf !== undefined) return false;
-    for (const children of this.branches.values())
-      for (const child of children.values()) if (!child.isEmpty()) return false;
-    return true;
+  /** This module instance, which is at `path`, and all below it. Each comes before those that are deeper. */
+  modules(path: TreeStep[]): Found<T>[] {
+    const found: Found<T>[] = [{ path, node: this }];
+    for (const parent of found) {
+      for (const [name, children] of parent.node.branches) {
+        if (!isModuleStep({ name })) continue;
+        for (const [key, node] of children) found.push({ path: [...parent.path, { name, key }], node });
+      }
+    }
+    return found;
+  }
+
+  /** Those of nested modules do not count. */
+  hasResources(): boolean {
+    return this.#resources().length > 0;
+  }
+
+  giveResourcesTo(other: AddressTree<T>): void {
+    for (const [name, instances] of this.#resources()) {
+      other.branches.set(name, instances);
+      this.branches.delete(name);
+    }
+  }
+
+  #resources(): [string, Map<InstanceKey, AddressTree<T>>][] {
+    return [...this.branches].filter(([name, instances]) => !isModuleStep({ name }) && instances.size > 0);
   }
 
   forEachLeaf(visit: (address: InstanceAddress, leaf: T) => void, path: readonly TreeStep[] = []): void {

@@ -8,7 +8,7 @@ import { formatRange } from "../../base/source.ts";
 import type { SourceRange } from "../../base/source.ts";
 import { findCycles } from "../graph.ts";
 import type { Move, Outline } from "../program.ts";
-import { AddressTree, ANY, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
+import { AddressTree, ANY, formatSteps, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
 import type { TreeStep } from "./address-tree.ts";
 
 export interface Rewrite {
@@ -18,8 +18,6 @@ export interface Rewrite {
   readonly depth: number;
   readonly range: SourceRange;
 }
-
-const show = (steps: readonly TreeStep[]): string => formatPattern(patternOf(steps));
 
 export function toRewrite({ module, from, to, range }: Move): Rewrite {
   const within = stepsOf({ module }).map(({ name }): TreeStep => ({ name, key: ANY }));
@@ -42,15 +40,18 @@ export function overlaps(outer: readonly TreeStep[], inner: readonly TreeStep[])
   );
 }
 
+/** Whether `inner` is a part of `outer`: something inside a module, or one instance of a whole module call or resource. */
+function isPartOf(inner: readonly TreeStep[], outer: readonly TreeStep[]): boolean {
+  const oneOfAll = outer.at(-1)!.key === ANY && inner.at(-1)!.key !== ANY;
+  return (outer.length < inner.length || oneOfAll) && overlaps(outer, inner);
+}
+
 function mustFollow(later: Rewrite, earlier: Rewrite): boolean {
-  const below = (outer: readonly TreeStep[], inner: readonly TreeStep[]): boolean =>
-    outer.length < inner.length && overlaps(outer, inner);
   if (earlier.to.length === later.from.length && overlaps(earlier.to, later.from)) return true;
-  // What happens inside a module is written for its new name, so it waits for the module to arrive...
-  if (below(earlier.to, later.from) || below(earlier.to, later.to)) return true;
-  // ...and is over before the module leaves, unless the module only changes its key.
-  const insideSource = below(later.from, earlier.from) || below(later.from, earlier.to);
-  return insideSource && !below(later.to, earlier.from) && !below(later.to, earlier.to);
+  // A move that names a part by the new name of the whole waits for the whole to arrive...
+  if (isPartOf(later.from, earlier.to) || isPartOf(later.to, earlier.to)) return true;
+  // ...and one that knows it only by the old name is over before the whole leaves.
+  return [earlier.from, earlier.to].some((end) => isPartOf(end, later.from) && !isPartOf(end, later.to));
 }
 
 /** The rewrites in an order in which a chain of them carries an object all the way. */
@@ -67,7 +68,9 @@ export function orderRewrites(rewrites: readonly Rewrite[]): Rewrite[] {
   );
   const [cycle] = findCycles(rewrites, (rewrite) => before.get(rewrite)!);
   if (cycle) {
-    const lines = cycle.map(({ from, to, range }) => `  - ${formatRange(range)}: ${show(from)} to ${show(to)}`);
+    const lines = cycle.map(
+      ({ from, to, range }) => `  - ${formatRange(range)}: ${formatSteps(from)} to ${formatSteps(to)}`,
+    );
     const detail = `These moves form a ring, so no address is the final one:\n${lines.join("\n")}`;
     throw new DiagnosticError([error("Cyclic dependency in move statements", detail, cycle[0]!.range)]);
   }
@@ -83,22 +86,22 @@ export function orderRewrites(rewrites: readonly Rewrite[]): Rewrite[] {
 
 function redundant(rewrites: readonly Rewrite[]): Diagnostic[] {
   return rewrites
-    .filter(({ from, to }) => show(from) === show(to))
+    .filter(({ from, to }) => formatSteps(from) === formatSteps(to))
     .map(({ from, range }) =>
-      error("Redundant move statement", `This moves ${show(from)} to where it already is.`, range),
+      error("Redundant move statement", `This moves ${formatSteps(from)} to where it already is.`, range),
     );
 }
 
 function ambiguous(rewrites: readonly Rewrite[], same: "from" | "to", other: "from" | "to"): Diagnostic[] {
-  const groups = groupBy(rewrites, (rewrite) => `${rewrite[same].at(-1)!.key === ANY} ${show(rewrite[same])}`);
+  const groups = groupBy(rewrites, (rewrite) => `${rewrite[same].at(-1)!.key === ANY} ${formatSteps(rewrite[same])}`);
   return [...groups.values()].flatMap(([first, ...rest]) =>
     rest
-      .filter((rewrite) => show(rewrite[other]) !== show(first![other]))
+      .filter((rewrite) => formatSteps(rewrite[other]) !== formatSteps(first![other]))
       .map((rewrite) =>
         error(
           "Ambiguous move statements",
-          `The move at ${formatRange(first!.range)} also goes ${same} ${show(rewrite[same])}, but ${other} ` +
-            `${show(first![other])}. An object can have only one ${other === "to" ? "destination" : "origin"}.`,
+          `The move at ${formatRange(first!.range)} also goes ${same} ${formatSteps(rewrite[same])}, but ${other} ` +
+            `${formatSteps(first![other])}. An object can have only one ${other === "to" ? "destination" : "origin"}.`,
           rewrite.range,
         ),
       ),
@@ -130,7 +133,7 @@ export function stillDeclared(
     .map(({ from, to, range }) =>
       error(
         "Moved object still exists",
-        `This moves ${show(from)}, which the configuration still declares. Declare it as ${show(to)} instead.`,
+        `This moves ${formatSteps(from)}, which the configuration still declares. Declare it as ${formatSteps(to)} instead.`,
         range,
       ),
     );

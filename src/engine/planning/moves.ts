@@ -1,6 +1,5 @@
 /** Applies `moved` blocks, and the moves that adding or removing `count` implies, to the state before planning. */
-import { blockId, formatPattern, formatResource } from "../../base/address.ts";
-import type { InstanceKey } from "../../base/address.ts";
+import { blockId, formatResource } from "../../base/address.ts";
 import { ensure } from "../../base/collections.ts";
 import { warning } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
@@ -8,7 +7,7 @@ import type { InstanceState, StoredObject } from "../../state/state.ts";
 import type { Origin } from "../objects/load.ts";
 import type { Outline } from "../program.ts";
 import type { Structure } from "../run/structure.ts";
-import { AddressTree, ANY, isModuleStep, patternOf, stepsOf } from "./address-tree.ts";
+import { AddressTree, ANY, formatSteps, isModuleStep, stepsOf } from "./address-tree.ts";
 import type { TreeStep } from "./address-tree.ts";
 import { overlaps } from "./move-rules.ts";
 import type { Rewrite } from "./move-rules.ts";
@@ -41,9 +40,11 @@ export function applyMoves(
     instances.set(address.text, moved ? { ...instance, address } : instance);
     if (moved) origins.set(address.text, instance);
   });
+  // The plan takes whatever is missing here out of the state.
+  if (instances.size !== stored.size) throw new Error("Applying the moved blocks changed the number of instances.");
   followInDependencies(instances, origins, structure);
   const detail =
-    `The state already has an object at each of these new addresses:\n${blocked.join("\n")}\n\n` +
+    `The state already has an object, or an interrupted change, at each of these new addresses:\n${blocked.join("\n")}\n\n` +
     'What could not move is planned for destruction. To keep it, sort the state out with "tandem state" first.';
   return {
     instances,
@@ -92,41 +93,59 @@ function followInDependencies(
   }
 }
 
-/** Gives a line for each move that found its destination taken. */
-function rewriteTree(tree: AddressTree<InstanceState>, { from, to, depth }: Rewrite): string[] {
-  const source = from.at(-1)!;
-  const target = to.at(-1)!;
-  const blocked: string[] = [];
-  for (const { path, node } of tree.find(from.slice(0, -1))) {
-    const leaving = node.branches.get(source.name);
-    const keys = source.key === ANY ? [...(leaving?.keys() ?? [])] : [source.key];
-    const moving = keys.flatMap((key) => {
-      const child = leaving?.get(key);
-      return child && !child.isEmpty() ? [{ key, child }] : [];
-    });
-    if (moving.length === 0) continue;
+type Tree = AddressTree<InstanceState>;
 
-    // The destination may lie inside what moves, as when a module is wrapped in another of the same name.
-    for (const { key } of moving) leaving!.delete(key);
-    const targetPath = [...path.slice(0, depth), ...to.slice(depth, -1)];
-    const arriving = tree.grow(targetPath).keysOf(target.name);
-    const resourceTaken = target.key === ANY && !isModuleStep(target) && arriving.size > 0;
-    for (const { key, child } of moving) {
-      const newKey = target.key === ANY ? key : target.key;
-      if (!resourceTaken && (arriving.get(newKey)?.isEmpty() ?? true)) {
-        arriving.set(newKey, child);
-        continue;
-      }
-      if (leaving!.get(key)?.isEmpty() === false) throw new Error(`Two objects met at ${describe(path, source, key)}`);
-      leaving!.set(key, child);
-      blocked.push(`  - ${describe(path, source, key)} could not move to ${describe(targetPath, target, newKey)}`);
-    }
-  }
-  return blocked;
+/** Gives a line for each move that found its destination taken. Nothing leaves its place unless it gets a new one. */
+function rewriteTree(tree: Tree, rewrite: Rewrite): string[] {
+  return isModuleStep(rewrite.from.at(-1)!) ? moveModules(tree, rewrite) : moveResources(tree, rewrite);
 }
 
-function describe(parent: readonly TreeStep[], { name }: TreeStep, key: InstanceKey): string {
-  return formatPattern(patternOf([...parent, { name, key }]));
+/** Where `path`, which is at or below a match of the rewrite's source, is to go. */
+function destinationOf(path: readonly TreeStep[], { from, to, depth }: Rewrite): TreeStep[] {
+  const { name, key } = to.at(-1)!;
+  const last: TreeStep = { name, key: key === ANY ? path[from.length - 1]!.key : key };
+  return [...path.slice(0, depth), ...to.slice(depth, -1), last, ...path.slice(from.length)];
+}
+
+/** Each module instance moves by itself, to a place that has no resources of its own. */
+function moveModules(tree: Tree, rewrite: Rewrite): string[] {
+  const moving = tree
+    .find(rewrite.from)
+    .flatMap(({ path, node }) => node.modules(path))
+    .filter(({ node }) => node.hasResources());
+  // When a module is wrapped in another or unwrapped, one instance may take the place of another, which must go first.
+  if (rewrite.to.length > rewrite.from.length) moving.reverse();
+  return moving.flatMap(({ path, node }) => {
+    const destination = destinationOf(path, rewrite);
+    const arriving = tree.grow(destination);
+    if (arriving.hasResources()) return couldNotMove(path, destination);
+    node.giveResourcesTo(arriving);
+    return [];
+  });
+}
+
+/** A whole resource moves only to where there is none, and an instance to where there is no such instance. */
+function moveResources(tree: Tree, rewrite: Rewrite): string[] {
+  const { name, key } = rewrite.from.at(-1)!;
+  return tree.find(rewrite.from.slice(0, -1)).flatMap((module) => {
+    const leaving = module.node.branches.get(name);
+    const keys = key === ANY ? [...(leaving?.keys() ?? [])] : leaving?.has(key) ? [key] : [];
+    if (keys.length === 0) return [];
+    const source: TreeStep[] = [...module.path, { name, key }];
+    const destination = destinationOf(source, rewrite);
+    const target = destination.at(-1)!;
+    const arriving = tree.grow(destination.slice(0, -1)).keysOf(target.name);
+    if (target.key === ANY ? arriving.size > 0 : arriving.has(target.key)) return couldNotMove(source, destination);
+    for (const one of keys) {
+      arriving.set(target.key === ANY ? one : target.key, leaving!.get(one)!);
+      leaving!.delete(one);
+    }
+    return [];
+  });
+}
+
+function couldNotMove(from: readonly TreeStep[], to: readonly TreeStep[]): string {
+  return `  - ${formatSteps(from)} could not move to ${formatSteps(to)}`;
 }
 
 /** A block that gains `count` keeps its object as instance 0, and the reverse, unless a `moved` block names it. */
