@@ -45,10 +45,14 @@ function summarizePlan({ resource_changes = [], output_changes = {} }) {
   return [...changes, ...outputs].sort((a, b) => a.localeCompare(b));
 }
 
+export function readState(dir) {
+  const file = path.join(dir, "terraform.tfstate");
+  return JSON.parse((fs.existsSync(file) && fs.readFileSync(file, "utf8")) || "{}");
+}
+
 /** Ids are random, so each is replaced by the address of the object that has it. */
 export function summarizeState(dir, renamed) {
-  const file = path.join(dir, "terraform.tfstate");
-  const { resources = [], outputs = {} } = JSON.parse((fs.existsSync(file) && fs.readFileSync(file, "utf8")) || "{}");
+  const { resources = [], outputs = {} } = readState(dir);
   const owners = new Map();
   // Terraform also lists a module's departing resources as dependencies. Those that are gone order nothing.
   const stored = new Set(
@@ -66,7 +70,8 @@ export function summarizeState(dir, renamed) {
       owners.set(attributes.id, address);
       const members = Object.entries(attributes).sort(([a], [b]) => a.localeCompare(b));
       const values = members.map(([member, value]) => [member, value?.value ?? value]);
-      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${dependencies.filter((id) => stored.has(id) && !renamed.includes(id.split(".").at(-1))).join()}] ${JSON.stringify(values)}`;
+      const used = dependencies.filter((id) => stored.has(id) && !renamed.includes(id.split(".").at(-1)));
+      return `${address} ${status ?? "ready"} cbd=${!!create_before_destroy} [${used.join()}] ${JSON.stringify(values)}`;
     }),
   );
   lines.push(...Object.entries(outputs).map(([name, { value }]) => `output ${name} ${JSON.stringify(value)}`));
@@ -75,12 +80,20 @@ export function summarizeState(dir, renamed) {
     .sort((a, b) => a.localeCompare(b));
 }
 
+function calledModules(dir) {
+  const text = fs.readFileSync(path.join(dir, "main.tf"), "utf8");
+  return Array.from(text.matchAll(/^module "(\w+)"/gm), ([, name]) => name);
+}
+
+function installedModules(dir) {
+  const manifest = path.join(dir, ".terraform/modules/modules.json");
+  return fs.existsSync(manifest) ? JSON.parse(fs.readFileSync(manifest, "utf8")).Modules.map(({ Key }) => Key) : [];
+}
+
 export function observeTerraform(dir, flags) {
   const run = (...args) =>
     spawnSync(tool("terraform"), args, { cwd: dir, env: cleanEnvironment(dir), encoding: "utf8" });
-  const manifest = path.join(dir, ".terraform/modules/modules.json");
-  const call = /^module "(\w+)"/m.exec(fs.readFileSync(path.join(dir, "main.tf"), "utf8"))?.[1];
-  if (call && !fs.existsSync(manifest)) run("get");
+  if (calledModules(dir).some((call) => !installedModules(dir).includes(call))) run("get");
   const planned = run("plan", "-no-color", "-out=saved", ...flags);
   if (planned.status !== 0) return { planned: false, errors: planned.stderr };
 

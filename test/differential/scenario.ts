@@ -91,6 +91,7 @@ export function drawScenario(seed) {
       ["-refresh-only"],
       ["-destroy"],
       ["-destroy", `-target=${address}`],
+      ["-destroy", `-target=${address}${key}`],
     ]);
   }
 
