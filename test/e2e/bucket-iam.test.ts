@@ -1,10 +1,13 @@
 // Grants on one bucket, by whole processes with the real plugin.
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import { suite, test } from "node:test";
 import { APPLY, collidingGrants, googleWorld, grants, lastGrantRemoved, manyMembers } from "../support/contention.ts";
 import { OLD_PLUGIN, POLICY_WRITE, VIEWER } from "../support/contention.ts";
-import { policyWrites } from "../support/google.ts";
-import { needsTools } from "../support/tools.ts";
+import { policyWrites, startEmulator } from "../support/google.ts";
+import { createProject, tempDir } from "../support/project.ts";
+import { needsTools, pluginBinary } from "../support/tools.ts";
 
 /** The old plugin starts in a fraction of the time and memory, and the writer is the same around either. */
 const LIGHT = { version: OLD_PLUGIN };
@@ -101,6 +104,24 @@ suite("bucket IAM", { ...needsTools, concurrency: 3 }, () => {
       assert.deepEqual([bucket.members(VIEWER).length, state().resources[0].instances.length], [3, 3]);
     });
   }
+
+  test("a plugin installed as google-beta has its grants written by Tandem too", async (t) => {
+    const { cloud, env } = await startEmulator(t);
+    const bucket = cloud.storage.addBucket("shared");
+    // conda-forge has no build of google-beta, so the ordinary plugin stands in under its address.
+    const plugins = tempDir(t);
+    fs.symlinkSync(pluginBinary("google", OLD_PLUGIN), path.join(plugins, "terraform-provider-google-beta"));
+    const files = {
+      "main.tf": grants(3).replace("count ", "provider = google-beta\n count "),
+      "cli.tfrc": `provider_installation {\n dev_overrides { "hashicorp/google-beta" = "${plugins}" }\n}`,
+    };
+    const project = createProject(t, files, env);
+    project.env.TF_CLI_CONFIG_FILE = path.join(project.dir, "cli.tfrc");
+    await project.tandem.ok(...APPLY);
+    assert.equal(bucket.members(VIEWER).length, 3);
+    assert.match(policyWrites(cloud)[0].headers["user-agent"], /^tandem\//);
+    assert.match(JSON.parse(project.read("terraform.tfstate")).resources[0].provider, /hashicorp\/google-beta/);
+  });
 
   test("one setting leaves the work to the plugin", async (t) => {
     const { cloud, deployment } = await googleWorld(t, { ...LIGHT, latencyMs: 0 });
