@@ -3,26 +3,21 @@
  *
  * A call that changes nothing is sent again to the next process. An apply never is: nothing on the wire says
  * whether it took effect, so the engine is told that it does not know.
- *
- * Nor does anything say which call caused a panic. The number of calls in flight is narrowed until the panics stop,
- * or until one comes from a call that had the plugin to itself.
  */
 import { DiagnosticError, diagnosticsOf, error } from "../../../base/diagnostics.ts";
-import type { Diagnostic } from "../../../base/diagnostics.ts";
 import type { WaitReason } from "../../../base/events.ts";
 import type { Value } from "../../../values/value.ts";
 import { RoutingProvider } from "../../forwarding.ts";
 import { Gate } from "../../gate.ts";
 import type { ApplyCall, ApplyRequest, Call, Outcome, Provider, RecoverRequest } from "../../provider.ts";
-import type { Death, PluginProcess } from "../process/plugin-process.ts";
+import type { PluginProcess } from "../process/plugin-process.ts";
 import { ConnectionLost } from "../wire/channel.ts";
 import { callsAtATime } from "./crash-report.ts";
 import type { CrashReport } from "./crash-report.ts";
+import { Flights, Inquest, Interrupted } from "./inquest.ts";
+import type { Verdict } from "./inquest.ts";
 import type { SafeConcurrency } from "./safe-concurrency.ts";
 
-/** Deaths in a row, with no call answered between them, that neither narrowed the limit nor showed a culprit. */
-const MAX_FRUITLESS_DEATHS = 5;
-const MAX_CULPRITS_IN_A_ROW = 20;
 /** Answers to other calls count as progress, so a call that always ends the process needs a bound of its own. */
 const MAX_INTERRUPTIONS = 12;
 
@@ -43,33 +38,9 @@ export interface Supervision {
   readonly report: CrashReport;
 }
 
-interface Flight {
-  readonly address: string | undefined;
-  /** No other call has overlapped it. */
-  alone: boolean;
-}
-
-interface Verdict {
-  readonly death: Death;
-  readonly culprit?: Flight;
-}
-
 interface Life extends RunningPlugin {
-  readonly flights: Set<Flight>;
-  lastSent?: Flight;
+  readonly flights: Flights;
   readonly verdict: Promise<Verdict>;
-}
-
-/** The plugin died with this call in flight. */
-class Interrupted extends Error {
-  readonly death: Death;
-  readonly guilty: boolean;
-
-  constructor(death: Death, guilty: boolean) {
-    super(death.cause);
-    this.death = death;
-    this.guilty = guilty;
-  }
 }
 
 /** Runs around an attempt's wait at the gate. */
@@ -81,19 +52,19 @@ interface QueueHooks {
 export class Supervisor extends RoutingProvider {
   private readonly shared: Supervision;
   private readonly gate: Gate;
+  private readonly inquest: Inquest;
   /** Rejects for good once the plugin cannot be brought back. */
   private starting: Promise<Life> | undefined;
   private life: Life | undefined;
   private configuration: { readonly config: Value; readonly call: Call } | undefined;
   private readonly applyInterruptions = new Map<string | undefined, number>();
-  private fruitlessDeaths = 0;
-  private culpritsInARow = 0;
   private closing = false;
 
   constructor(shared: Supervision) {
     super();
     this.shared = shared;
     this.gate = new Gate(() => shared.concurrency.limit);
+    this.inquest = new Inquest(shared.concurrency, shared.report);
   }
 
   override configure(config: Value, call: Call): Promise<void> {
@@ -113,7 +84,8 @@ export class Supervisor extends RoutingProvider {
         return await this.attempt(call, send);
       } catch (thrown) {
         if (!(thrown instanceof Interrupted)) throw thrown;
-        if (thrown.guilty || attempt >= MAX_INTERRUPTIONS) throw new DiagnosticError([this.describe(thrown, call)]);
+        if (thrown.guilty || attempt >= MAX_INTERRUPTIONS)
+          throw new DiagnosticError([this.inquest.describe(thrown, call)]);
         call.signal.throwIfAborted();
         const cause = thrown.death.panic?.headline ?? `it ${thrown.death.cause}`;
         await this.awaitRestart(call, { kind: "retry", why: "crash", attempt, delayMs: 0, cause });
@@ -188,27 +160,24 @@ export class Supervisor extends RoutingProvider {
 
   /** Lets `ConnectionLost` through only for a call that was not sent. */
   private async fly<T>(life: Life, call: Call, send: (provider: Provider) => Promise<T>): Promise<T> {
-    const flight: Flight = { address: call.address?.text, alone: life.flights.size === 0 };
-    if (life.lastSent && !flight.alone) life.lastSent.alone = false;
-    life.lastSent = flight;
-    life.flights.add(flight);
+    const flight = life.flights.add(call.address?.text);
     try {
       const result = await send(life.provider);
-      if (call.address) this.fruitlessDeaths = this.culpritsInARow = 0;
+      if (call.address) this.inquest.answered();
       return result;
     } catch (thrown) {
       if (!(thrown instanceof ConnectionLost && thrown.sent)) throw thrown;
       const { death, culprit } = await life.verdict;
       throw new Interrupted(death, culprit === flight);
     } finally {
-      life.flights.delete(flight);
+      life.flights.remove(flight);
     }
   }
 
   private async interruptedApply(interrupted: Interrupted, call: Call): Promise<Outcome> {
     const attempt = (this.applyInterruptions.get(call.address?.text) ?? 0) + 1;
     this.applyInterruptions.set(call.address?.text, attempt);
-    const diagnostics = [this.describe(interrupted, call)];
+    const diagnostics = [this.inquest.describe(interrupted, call)];
     if (interrupted.guilty || attempt >= MAX_INTERRUPTIONS || call.signal.aborted) {
       return { kind: "unknown", retry: false, doubtful: true, diagnostics };
     }
@@ -238,24 +207,18 @@ export class Supervisor extends RoutingProvider {
 
   private async succeed(previous: Life): Promise<Life> {
     const { death } = await previous.verdict;
-    const { report } = this.shared;
-    if (this.fruitlessDeaths > MAX_FRUITLESS_DEATHS || this.culpritsInARow >= MAX_CULPRITS_IN_A_ROW) {
-      const detail = `The plugin ${report.provider} ${death.cause} again and again without answering a call, so Tandem stopped restarting it.`;
-      throw new DiagnosticError([
-        { ...error("Plugin keeps stopping", detail + report.traceNote), code: "provider-down" },
-      ]);
-    }
-    report.restarted();
+    this.inquest.throwIfHopeless(death);
+    this.shared.report.restarted();
     return this.begin();
   }
 
   private async begin(): Promise<Life> {
     const plugin = await this.shared.start();
-    const flights = new Set<Flight>();
+    const flights = new Flights();
     const life: Life = {
       ...plugin,
       flights,
-      verdict: plugin.process.ended.then((death) => this.judge(death, flights)),
+      verdict: plugin.process.ended.then((death) => (this.closing ? { death } : this.inquest.judge(death, flights))),
     };
     try {
       if (this.configuration) await plugin.provider.configure(this.configuration.config, this.configuration.call);
@@ -267,45 +230,6 @@ export class Supervisor extends RoutingProvider {
       throw thrown;
     }
     return life;
-  }
-
-  private judge(death: Death, inFlight: ReadonlySet<Flight>): Verdict {
-    if (this.closing) return { death };
-    const { concurrency, report } = this.shared;
-    const flights = [...inFlight];
-    const addresses = flights.map((flight) => flight.address);
-    const { panic } = death;
-    const [first] = flights;
-    report.died(death, addresses);
-
-    if (!panic || !first) {
-      this.fruitlessDeaths++;
-      return { death };
-    }
-    if (flights.length > 1 || !first.alone || (panic.dataRace && concurrency.limit > 1)) {
-      const limit = panic.dataRace ? 1 : Math.max(1, flights.length >> 1);
-      concurrency.narrow({ limit, headline: panic.headline, suspects: new Set(addresses) });
-      return { death };
-    }
-    this.culpritsInARow++;
-    concurrency.explain(panic.headline, first.address);
-    if (first.address) report.blamed(first.address);
-    return { death, culprit: first };
-  }
-
-  private describe({ death, guilty }: Interrupted, call: Call): Diagnostic {
-    const { report } = this.shared;
-    const subject = call.address?.text ?? "a call";
-    const circumstance = guilty ? `on ${subject}, with no other call in flight` : `while handling ${subject}`;
-    return {
-      severity: "error",
-      code: guilty ? "provider-crash-culprit" : "provider-interrupted",
-      summary: guilty ? "Plugin crashed" : "Plugin did not respond",
-      detail:
-        `The plugin ${report.provider} ${death.cause} ${circumstance}.` +
-        (guilty ? ` This is a bug in the provider.${report.traceNote}` : ""),
-      address: call.address?.text,
-    };
   }
 }
 
