@@ -1,4 +1,4 @@
-// Turns messages into the catalog's lists of fields. src/providers/gcp/catalog.ts declares their shape.
+// Turns messages into the catalog's lists of fields. src/providers/gcp/catalog/specs.ts declares their shape.
 import { fullName, jsonName, optionsOf, snakeCase } from "./protos.js";
 
 const SCALARS = new Map(

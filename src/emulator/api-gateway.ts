@@ -29,7 +29,9 @@ export class ApiGateway {
   readonly #operations: LongRunning;
 
   constructor(work: Work, projects: Projects) {
-    [this.#work, this.#projects, this.#operations] = [work, projects, new LongRunning(work, "apigateway", "v1")];
+    this.#work = work;
+    this.#projects = projects;
+    this.#operations = new LongRunning(work, "apigateway", "v1");
     const route = work.api("apigateway");
     const location = "/v1/projects/{project}/locations/{location}";
     for (const collection of [`${location}/apis`, `${location}/apis/{api}/configs`, `${location}/gateways`]) {

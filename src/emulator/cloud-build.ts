@@ -28,7 +28,9 @@ export class CloudBuild {
   readonly #storage: Storage;
 
   constructor(work: Work, projects: Projects, storage: Storage) {
-    [this.#work, this.#projects, this.#storage] = [work, projects, storage];
+    this.#work = work;
+    this.#projects = projects;
+    this.#storage = storage;
     const route = work.api("cloudbuild");
     for (const parent of ["/v1/projects/{project}", "/v1/projects/{project}/locations/{location}"] as const) {
       route(`POST ${parent}/builds`, (request, place) => this.#create(request, place));

@@ -6,13 +6,14 @@ import { ConversionError } from "../values/convert.ts";
 import { valueFromJson } from "../values/json-codec.ts";
 import type { BlockSchema, ProviderSchema, ResourceSchema } from "../values/schema.ts";
 import type { Value } from "../values/value.ts";
-import type { ImportKey, OpenedEphemeral } from "./forwarding.ts";
 import type {
   ApplyCall,
   ApplyRequest,
   Call,
   EphemeralLease,
+  ImportKey,
   MoveRequest,
+  OpenedEphemeral,
   Outcome,
   PlanReply,
   PlanRequest,

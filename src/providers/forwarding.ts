@@ -6,7 +6,9 @@ import type {
   ApplyRequest,
   Call,
   EphemeralLease,
+  ImportKey,
   MoveRequest,
+  OpenedEphemeral,
   Outcome,
   PlanReply,
   PlanRequest,
@@ -15,9 +17,6 @@ import type {
   RemoteObject,
   StoredForm,
 } from "./provider.ts";
-
-export type ImportKey = Parameters<Provider["import"]>[1];
-export type OpenedEphemeral = Awaited<ReturnType<Provider["openEphemeral"]>>;
 
 /** Passes every call that changes no managed object through `route`. */
 export abstract class RoutingProvider implements Provider {

@@ -106,10 +106,25 @@ export interface RecoverRequest {
   readonly config?: Value;
 }
 
+export type ImportKey = { readonly id: string } | { readonly identity: Value };
+
+export interface MoveRequest {
+  readonly fromProvider: ProviderSource;
+  readonly fromType: string;
+  readonly stored: StoredForm;
+  readonly private?: Uint8Array;
+  readonly identity?: StoredForm;
+  readonly toType: string;
+}
+
 export interface EphemeralLease {
   readonly private?: Uint8Array;
   /** Milliseconds since 1970. */
   readonly renewAt?: number;
+}
+
+export interface OpenedEphemeral extends EphemeralLease {
+  readonly value: Value;
 }
 
 export interface Provider {
@@ -133,26 +148,17 @@ export interface Provider {
    * hands over all that are ready, whatever its limits, and uses their conflict keys only against other runs.
    */
   batches?(type: string): boolean;
-  import(type: string, by: { readonly id: string } | { readonly identity: Value }, call: Call): Promise<RemoteObject>;
+  import(type: string, by: ImportKey, call: Call): Promise<RemoteObject>;
   move(request: MoveRequest, call: Call): Promise<RemoteObject>;
   readData(type: string, config: Value, call: Call): Promise<Value>;
   callFunction(name: string, args: readonly Value[], call: Call): Promise<Value>;
-  openEphemeral(type: string, config: Value, call: Call): Promise<EphemeralLease & { readonly value: Value }>;
+  openEphemeral(type: string, config: Value, call: Call): Promise<OpenedEphemeral>;
   renewEphemeral(type: string, lease: EphemeralLease, call: Call): Promise<EphemeralLease>;
   closeEphemeral(type: string, lease: EphemeralLease, call: Call): Promise<void>;
   /** Asks the calls in flight to end early. */
   stop(): Promise<void>;
   /** Frees the process or connections. Called when no call is in flight. */
   close(): Promise<void>;
-}
-
-export interface MoveRequest {
-  readonly fromProvider: ProviderSource;
-  readonly fromType: string;
-  readonly stored: StoredForm;
-  readonly private?: Uint8Array;
-  readonly identity?: StoredForm;
-  readonly toType: string;
 }
 
 export interface ProviderFactory {

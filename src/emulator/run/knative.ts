@@ -22,7 +22,8 @@ export class KnativeServices {
   readonly #projects: Projects;
 
   constructor(work: Work, projects: Projects) {
-    [this.#work, this.#projects] = [work, projects];
+    this.#work = work;
+    this.#projects = projects;
     const route = work.api("run");
     route(`POST ${SERVICES}`, (request, { project }) => {
       const body = parseBody(request);

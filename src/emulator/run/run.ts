@@ -21,7 +21,9 @@ export class CloudRun {
   readonly #operations: LongRunning;
 
   constructor(work: Work, projects: Projects) {
-    [this.#work, this.#projects, this.#operations] = [work, projects, new LongRunning(work, "run", "v2")];
+    this.#work = work;
+    this.#projects = projects;
+    this.#operations = new LongRunning(work, "run", "v2");
     const route = work.api("run");
     const nameIn = ({ path }: ApiRequest): string => path.slice("/v2/".length);
     for (const kind of ["service", "job"]) {

@@ -1,19 +1,21 @@
 /** How one resource type is addressed, read and written. This class follows the catalog; the overlay extends it. */
 import { fail } from "../../base/diagnostics.ts";
-import type { Json, JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import type { Value } from "../../values/value.ts";
 import { failAt } from "../builtin.ts";
-import { corrected, link } from "./catalog/fields.ts";
+import { corrected, fieldsOfType } from "./catalog/fields.ts";
 import type { Corrections, Field } from "./catalog/fields.ts";
 import { misfit, Names, pathFor, segmentAfter } from "./catalog/names.ts";
 import type { Place } from "./catalog/names.ts";
 import type { ApiSpec, MethodSpec, ResourceSpec, SetterSpec } from "./catalog/specs.ts";
+import { defaultParent } from "./default-parent.ts";
 import { at, scalarText, textAt, withAt } from "./json.ts";
 import { encodeMessage } from "./objects/codec.ts";
 import { maskPath } from "./objects/differences.ts";
 import type { Difference } from "./objects/differences.ts";
 import { usualStatus } from "./readiness.ts";
 import type { Status } from "./readiness.ts";
+import { groupBySetter, setterBody, setterFor } from "./setters.ts";
 import type { Request, Wire } from "./wire.ts";
 
 /** What the protos do not say about a type. */
@@ -62,17 +64,6 @@ export interface Updating {
   readonly directory: string;
 }
 
-const META_ARGUMENTS = [
-  "count",
-  "for_each",
-  "provider",
-  "depends_on",
-  "lifecycle",
-  "connection",
-  "provisioner",
-  "timeouts",
-];
-
 export class Driver {
   readonly type: string;
   readonly spec: ResourceSpec;
@@ -87,7 +78,10 @@ export class Driver {
   constructor(type: string, api: ApiSpec, overlay: Overlay) {
     const spec = api.resources[type]!;
     const names = new Names(spec);
-    [this.type, this.spec, this.overlay, this.names] = [type, spec, overlay, names];
+    this.type = type;
+    this.spec = spec;
+    this.overlay = overlay;
+    this.names = names;
     this.idAttribute = `${spec.noun}_id`;
     const place = [
       names.parents.some(Boolean) && "parent",
@@ -97,19 +91,7 @@ export class Driver {
     ];
     this.placeAttributes = place.filter((name) => typeof name === "string");
 
-    const own = link(api.messages[spec.message]!, api);
-    const parameters = link(spec.parameters, api)
-      .filter(({ name }) => !own.some((field) => field.name === name))
-      .map((field) => ({ ...field, parameter: true, input: true, immutable: true }));
-    const taken = ["name", ...this.placeAttributes];
-    const repeatsName = ({ name, json, type, many }: Field): boolean =>
-      (taken.includes(name) && type === "string" && !many) || (spec.id.in === "body" && json === spec.id.json);
-    const fields = [...own, ...parameters]
-      .filter((field) => !repeatsName(field))
-      .map((field) =>
-        [...taken, ...META_ARGUMENTS].includes(field.name) ? { ...field, name: `${field.name}_config` } : field,
-      );
-    this.fields = corrected(fields, overlay);
+    this.fields = corrected(fieldsOfType(spec, api, this.placeAttributes), overlay);
     this.#byName = new Map(this.fields.map((field) => [field.name, field]));
   }
 
@@ -119,7 +101,7 @@ export class Driver {
 
   /** `given` holds the resource's own arguments, and `defaults` the provider's. */
   target(given: Place, defaults: Place): Target {
-    const parent = given.parent ?? this.#defaultParent(given, defaults);
+    const parent = given.parent ?? defaultParent(this, given, defaults);
     if (!this.names.isParent(parent)) misfit(parent, this.names.parents);
     const id = given[this.idAttribute];
     if (id === undefined) return { parent };
@@ -132,21 +114,6 @@ export class Driver {
       );
     }
     return { parent, id, name };
-  }
-
-  #defaultParent(given: Place, defaults: Place): string {
-    const { names, overlay } = this;
-    if (!names.inProject)
-      return names.isParent("") ? "" : failAt(["parent"], "Missing parent", `A ${this.type} needs one.`);
-    const project = given.project ?? defaults.project ?? unplaced("project", "project", "GOOGLE_PROJECT");
-    const { scope } = names;
-    const asked = scope && given[scope];
-    const global = asked === undefined || (asked === "global" && overlay.globalIsProject);
-    if (!scope || (global && names.isParent(`projects/${project}`))) return `projects/${project}`;
-    const fixed = names.parents.every((pattern) => pattern.endsWith("/global")) ? "global" : overlay.defaultLocation;
-    const setting = scope === "zone" ? "zone" : "region";
-    const location = asked ?? fixed ?? defaults[setting] ?? unplaced(scope, setting, `GOOGLE_${setting.toUpperCase()}`);
-    return `projects/${project}/${scope}s/${location}`;
   }
 
   placeOf(name: string): Place {
@@ -234,10 +201,8 @@ export class Driver {
   }
 
   createRequest({ parent, id, name }: Target, config: Value, _directory: string): Request {
-    const {
-      create,
-      id: { in: carrier, json = "name" },
-    } = this.spec;
+    const { create } = this.spec;
+    const { in: carrier, json = "name" } = this.spec.id;
     let resource = this.encode(config);
     let beside = encodeMessage(
       this.fields.filter(({ parameter }) => parameter),
@@ -260,7 +225,7 @@ export class Driver {
   }
 
   canUpdate(difference: Difference): boolean {
-    return this.spec.update !== undefined || this.#setterFor(difference) !== undefined;
+    return this.spec.update !== undefined || setterFor(this, difference) !== undefined;
   }
 
   needsReplacement(difference: Difference): boolean {
@@ -269,43 +234,23 @@ export class Driver {
     );
   }
 
-  #setterFor(difference: Difference): { setter: SetterSpec; from: string; to: string } | undefined {
-    const path = `${maskPath(difference)}.`;
-    for (const setter of this.spec.setters) {
-      const accepted = Object.entries({ ...setter.accepts, ...this.overlay.accepts?.[setter.name] });
-      const [from, to] = accepted.find(([start]) => path.startsWith(`${start}.`)) ?? [];
-      if (from !== undefined && to !== undefined) return { setter, from, to };
-    }
-    return undefined;
-  }
-
   /** Setters take one field at a time, as GKE insists. Whatever has no setter goes in one general update. */
   updateSteps(updating: Updating): UpdateStep[] {
     const wanted = this.encode(updating.config);
-    const steps = new Map<string, UpdateStep & { differences: Difference[] }>();
-    const rest: Difference[] = [];
-    for (const difference of updating.differences) {
-      const found = this.#setterFor(difference);
-      if (found && !steps.has(found.from)) {
-        const { setter, from, to } = found;
-        const request = (fresh: JsonObject): Request => {
-          const value = at(wanted, from) ?? emptyLike(at(fresh, from));
-          const body = to ? withAt({}, to, value) : (value as JsonObject);
-          const guards = setter.guards.map((guard) => [guard, at(fresh, to ? guard : `${from}.${guard}`)]);
-          return {
-            ...this.request(setter, updating.name),
-            body: { ...body, ...(Object.fromEntries(guards) as JsonObject) },
-          };
-        };
-        steps.set(from, { method: setter, differences: [], request });
-      }
-      (found ? steps.get(found.from)!.differences : rest).push(difference);
-    }
+    const { groups, rest } = groupBySetter(this, updating.differences);
+    const steps = groups.map(({ use, differences }) => ({
+      method: use.setter,
+      differences,
+      request: (fresh: JsonObject) => ({
+        ...this.request(use.setter, updating.name),
+        body: setterBody(use, wanted, fresh),
+      }),
+    }));
     const { update } = this.spec;
-    if (!update || rest.length === 0) return [...steps.values()];
+    if (!update || rest.length === 0) return steps;
     const request = (fresh: JsonObject): Request =>
       this.updateRequest(update, { ...updating, differences: rest }, fresh);
-    return [{ method: update, differences: rest, request }, ...steps.values()];
+    return [{ method: update, differences: rest, request }, ...steps];
   }
 
   protected updateRequest(update: NonNullable<ResourceSpec["update"]>, updating: Updating, fresh: JsonObject): Request {
@@ -346,18 +291,4 @@ export class Driver {
       ]);
     return Object.fromEntries(members) as JsonObject;
   }
-}
-
-function unplaced(attribute: string, setting: string, variable: string): never {
-  failAt(
-    [attribute],
-    `Missing ${attribute}`,
-    `Set ${attribute} here, or ${setting} in the provider block, or ${variable}.`,
-  );
-}
-
-/** What a setter is given to clear a field. */
-function emptyLike(had: Json | undefined): Json {
-  if (typeof had === "string") return "";
-  return typeof had === "boolean" ? false : typeof had === "number" ? 0 : Array.isArray(had) ? [] : {};
 }

@@ -15,8 +15,7 @@ import type { ProviderSchema } from "../../values/schema.ts";
 import { attributeOf, isWhollyKnown, stringAttribute, stringValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { BuiltinProvider, failAt } from "../builtin.ts";
-import type { ImportKey } from "../forwarding.ts";
-import type { ApplyCall, ApplyRequest, Call, Outcome, PlanReply, PlanRequest } from "../provider.ts";
+import type { ApplyCall, ApplyRequest, Call, ImportKey, Outcome, PlanReply, PlanRequest } from "../provider.ts";
 import type { ProviderFactory, RecoverRequest, RemoteObject } from "../provider.ts";
 import { Types } from "./catalog/catalog.ts";
 import { misfit } from "./catalog/names.ts";
@@ -74,7 +73,8 @@ class GcpProvider extends BuiltinProvider {
 
   constructor(schema: ProviderSchema, types: Types, options: Required<GcpOptions>) {
     super("gcp", schema);
-    [this.#types, this.#options] = [types, options];
+    this.#types = types;
+    this.#options = options;
   }
 
   override async configure(config: Value): Promise<void> {

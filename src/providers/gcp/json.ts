@@ -1,6 +1,16 @@
 /** Reading replies, which may lack anything. */
-import { isJsonArray, isJsonObject, JsonNumber } from "../../base/json.ts";
+import { isJsonArray, isJsonObject, JsonNumber, JsonSyntaxError, parseJson } from "../../base/json.ts";
 import type { Json, JsonObject } from "../../base/json.ts";
+
+/** Undefined if the text is not JSON. */
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch (thrown) {
+    if (thrown instanceof JsonSyntaxError) return undefined;
+    throw thrown;
+  }
+}
 
 export function memberOf(json: Json | undefined, key: string): Json | undefined {
   return isJsonObject(json) && Object.hasOwn(json, key) ? json[key] : undefined;
@@ -17,11 +27,8 @@ export function textAt(json: Json | undefined, path: string): string {
 }
 
 export function scalarText(json: Json | undefined): string | undefined {
-  return json instanceof JsonNumber
-    ? json.text
-    : typeof json === "string" || typeof json === "number"
-      ? String(json)
-      : undefined;
+  if (json instanceof JsonNumber) return json.text;
+  return typeof json === "string" || typeof json === "number" ? String(json) : undefined;
 }
 
 export function listAt(json: Json | undefined, path: string): readonly Json[] {

@@ -11,8 +11,7 @@ import { displayUrl, isSuccess, TransportError } from "../../cloud/http.ts";
 import type { Http, HttpRequest, HttpResponse } from "../../cloud/http.ts";
 import { isTransientStatus, retryAfterMs } from "../../cloud/retry.ts";
 import type { Call } from "../provider.ts";
-import { memberOf } from "./json.ts";
-import { jsonIn } from "./objects/codec.ts";
+import { jsonIn, memberOf } from "./json.ts";
 
 export interface Connection {
   /** It adds the token, and renews it. */

@@ -12,11 +12,11 @@ import type { ProviderSchema } from "../../values/schema.ts";
 import { attributeOf, isWhollyKnown, objectValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { BuiltinProvider } from "../builtin.ts";
-import type { ImportKey } from "../forwarding.ts";
 import type {
   ApplyCall,
   ApplyRequest,
   Call,
+  ImportKey,
   Outcome,
   PlanReply,
   PlanRequest,

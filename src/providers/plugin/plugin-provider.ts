@@ -13,12 +13,13 @@ import type { ResourceSchema } from "../../values/schema.ts";
 import type { Type } from "../../values/type.ts";
 import { nullValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import type { ImportKey, OpenedEphemeral } from "../forwarding.ts";
 import type {
   ApplyRequest,
   Call,
   EphemeralLease,
+  ImportKey,
   MoveRequest,
+  OpenedEphemeral,
   Outcome,
   PlanReply,
   PlanRequest,

@@ -6,10 +6,10 @@ import type { Random } from "../../base/clock.ts";
 import { stringAttribute } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { BuiltinProvider } from "../builtin.ts";
-import type { ImportKey } from "../forwarding.ts";
 import type {
   ApplyRequest,
   Call,
+  ImportKey,
   MoveRequest,
   Outcome,
   PlanReply,

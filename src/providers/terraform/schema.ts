@@ -6,7 +6,7 @@ export function attributesOnly(attributes: Readonly<Record<string, AttributeSche
   return blockSchema({ attributes });
 }
 
-export const DATA_BLOCK = attributesOnly({
+const DATA_BLOCK = attributesOnly({
   id: { type: STRING, computed: true },
   input: { type: DYNAMIC, optional: true },
   output: { type: DYNAMIC, computed: true },

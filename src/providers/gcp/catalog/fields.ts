@@ -1,5 +1,5 @@
 /** A message's fields, linked to those of the messages inside it and corrected by the overlay. */
-import type { ApiSpec, FieldSpec } from "./specs.ts";
+import type { ApiSpec, FieldSpec, ResourceSpec } from "./specs.ts";
 
 export interface Field extends FieldSpec {
   /** Empty unless it is a message. */
@@ -25,10 +25,21 @@ const SECRET =
 /** The server's own in every API, whether or not the protos say so. */
 const BOOKKEEPING = /^(etag|(label_)?fingerprint|self_link|(create|update)_time)$/;
 
+const META_ARGUMENTS = [
+  "count",
+  "for_each",
+  "provider",
+  "depends_on",
+  "lifecycle",
+  "connection",
+  "provisioner",
+  "timeouts",
+];
+
 const linked = new WeakMap<readonly FieldSpec[], readonly Field[]>();
 
 /** A message that is used in several places is linked once. */
-export function link(specs: readonly FieldSpec[], api: ApiSpec): readonly Field[] {
+function link(specs: readonly FieldSpec[], api: ApiSpec): readonly Field[] {
   let fields = linked.get(specs);
   if (!fields) {
     fields = specs.map((spec) => ({
@@ -40,6 +51,21 @@ export function link(specs: readonly FieldSpec[], api: ApiSpec): readonly Field[
     linked.set(specs, fields);
   }
   return fields;
+}
+
+/** A type's own fields and its create's parameters, less those that only repeat its name, and with no reserved names. */
+export function fieldsOfType(spec: ResourceSpec, api: ApiSpec, placeAttributes: readonly string[]): readonly Field[] {
+  const own = link(api.messages[spec.message]!, api);
+  const parameters = link(spec.parameters, api)
+    .filter(({ name }) => !own.some((field) => field.name === name))
+    .map((field) => ({ ...field, parameter: true, input: true, immutable: true }));
+  const taken = ["name", ...placeAttributes];
+  const repeatsName = ({ name, json, type, many }: Field): boolean =>
+    (taken.includes(name) && type === "string" && !many) || (spec.id.in === "body" && json === spec.id.json);
+  const reserved = new Set([...taken, ...META_ARGUMENTS]);
+  return [...own, ...parameters]
+    .filter((field) => !repeatsName(field))
+    .map((field) => (reserved.has(field.name) ? { ...field, name: `${field.name}_config` } : field));
 }
 
 export function corrected(fields: readonly Field[], corrections: Corrections): readonly Field[] {

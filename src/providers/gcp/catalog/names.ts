@@ -10,7 +10,7 @@ export type Place = Readonly<Record<string, string | undefined>>;
 const TOP_LEVEL = /^projects\/\*(?:\/(location|region|zone)s\/[^/]+)?$/;
 const matchers = new Map<string, RegExp>();
 
-export function fits(name: string, pattern: string): boolean {
+function fits(name: string, pattern: string): boolean {
   let matcher = matchers.get(pattern);
   if (!matcher) {
     const source = pattern.replace(/\*\*?|\./g, (mark) => (mark === "." ? "\\." : mark === "*" ? "[^/]+" : ".+"));

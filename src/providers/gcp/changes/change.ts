@@ -107,7 +107,11 @@ export class Change {
   readonly #call: ApplyCall;
 
   constructor(driver: Driver, wire: Wire, call: ApplyCall, directory: string, progress: Progress) {
-    [this.driver, this.wire, this.#call, this.directory, this.progress] = [driver, wire, call, directory, progress];
+    this.driver = driver;
+    this.wire = wire;
+    this.#call = call;
+    this.directory = directory;
+    this.progress = progress;
   }
 
   /** False only if the cloud is certainly as it was. */
@@ -193,7 +197,8 @@ export class Change {
   }
 
   #begun<S>(sent: S): S {
-    [this.#started, this.unanswered] = [true, false];
+    this.#started = true;
+    this.unanswered = false;
     return sent;
   }
 

@@ -35,7 +35,9 @@ export class Create {
   readonly #outstanding: Set<string>;
 
   constructor(change: Change, planned: Value, outstanding: Set<string>) {
-    [this.#change, this.#planned, this.#outstanding] = [change, planned, outstanding];
+    this.#change = change;
+    this.#planned = planned;
+    this.#outstanding = outstanding;
     this.#config = configuredPart(unknownAsNull(planned), change.progress.set);
   }
 

@@ -1,12 +1,5 @@
 /** Between values and the JSON form of protocol buffers. */
-import {
-  isJsonArray,
-  isJsonObject,
-  jsonNumber,
-  JsonSyntaxError,
-  parseJson,
-  stringifyJson,
-} from "../../../base/json.ts";
+import { isJsonArray, isJsonObject, jsonNumber, stringifyJson } from "../../../base/json.ts";
 import type { Json, JsonObject } from "../../../base/json.ts";
 import { formatNumber, parseNumber } from "../../../values/number.ts";
 import type { Path } from "../../../values/path.ts";
@@ -17,7 +10,7 @@ import { failAt } from "../../builtin.ts";
 import { elementOf } from "../catalog/fields.ts";
 import type { Field } from "../catalog/fields.ts";
 import { typeOf } from "../catalog/schema.ts";
-import { memberOf, scalarText } from "../json.ts";
+import { jsonIn, memberOf, scalarText } from "../json.ts";
 
 /** What is null, unknown, an output or Tandem's own is left out. */
 export function encodeMessage(fields: readonly Field[], object: Value, path: Path = []): JsonObject {
@@ -49,16 +42,6 @@ function encode(field: Field, value: Value, path: Path): Json | undefined {
       return jsonIn(value.value) ?? failAt(path, "Invalid JSON", "This argument takes JSON text: use jsonencode().");
     default:
       return undefined;
-  }
-}
-
-/** Undefined if the text is not JSON. */
-export function jsonIn(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch (thrown) {
-    if (thrown instanceof JsonSyntaxError) return undefined;
-    throw thrown;
   }
 }
 

@@ -4,7 +4,7 @@ import { identical } from "../../../values/equality.ts";
 import { isMapping, isSequence } from "../../../values/value.ts";
 import type { Value } from "../../../values/value.ts";
 import type { Field } from "../catalog/fields.ts";
-import { jsonIn } from "./codec.ts";
+import { jsonIn } from "../json.ts";
 
 const LINK_PREFIX = /^(https:)?\/\/[\w.-]+\.googleapis\.com\/((\w+\/)?(v\d\w*|beta)\/)?(?=projects\/)/;
 const PROJECT = /(?<=^|\/)projects\/([^/]+)/;

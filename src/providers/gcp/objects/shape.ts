@@ -9,8 +9,7 @@ import type { Json, JsonObject } from "../../../base/json.ts";
 import { mapMembers } from "../../../values/transform.ts";
 import { isMapping, isSequence, nullValue } from "../../../values/value.ts";
 import type { Value } from "../../../values/value.ts";
-import { memberOf } from "../json.ts";
-import { jsonIn } from "./codec.ts";
+import { jsonIn, memberOf } from "../json.ts";
 
 /** By attribute, key or index. Undefined where nothing was set. */
 export type Shape = JsonObject;

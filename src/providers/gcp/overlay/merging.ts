@@ -16,10 +16,7 @@ export class MergingDriver extends Driver {
   protected override unmaskedBody(updating: Updating, wanted: JsonObject, fresh: JsonObject): JsonObject {
     if (this.spec.update?.verb === "PUT") return super.unmaskedBody(updating, wanted, fresh);
     let body: JsonObject = {};
-    for (const {
-      fields: [field],
-    } of updating.differences)
-      body = { ...body, [field!.json]: wanted[field!.json] };
+    for (const { fields } of updating.differences) body = withAt(body, fields[0]!.json, wanted[fields[0]!.json]);
     for (const difference of updating.differences) {
       const path = maskPath(difference);
       const fields = difference.fields.slice(0, path.split(".").length);
