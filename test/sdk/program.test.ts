@@ -32,6 +32,14 @@ test("references carry values, order and unknowns through templates, callbacks a
   assert.equal((await stack.plan()).hasChanges, false);
 });
 
+test("each takes a list that has a declared type", async (t) => {
+  const { stack } = createStack(
+    t,
+    'terraform.data("a", {}, { repeat: each(variable("zones", { type: "list(string)", default: ["a", "b"] })) });',
+  );
+  assert.equal((await stack.plan()).counts.add, 2);
+});
+
 test("a secret stays hidden through a callback, and so does the callback's error", async (t) => {
   const { stack, write } = createStack(t, `terraform.data("a", { input: derive(secret("hunter2"), (s) => s + "!") });`);
   const { text } = await stack.plan();
@@ -63,6 +71,7 @@ const MISTAKES = [
   ['variable("v", { default: 0, validate: { condition: (v) => v > 0, message: "Too few." } });', /Too few/],
   ['terraform.data("b", {}, { preconditions: [{ condition: derive(1, () => false), message: "No." }] });', /No\./],
   ['setTimeout(() => { throw new Error("Later."); });', /Later\./],
+  ["text`C:\\users`;", /malformed escape/],
   ["const = 1;", /Expected identifier/],
   ['import "./missing.ts";', /Could not resolve/],
   ['import { nothing } from "tandem-iac"; nothing();', /No matching export/],
@@ -83,6 +92,8 @@ test("a program that stops half-way plans nothing, and one that finishes late lo
   assert.match((await failure(stack.plan())).detail!, /ended early/);
   write(program("await new Promise(() => {});"));
   assert.match((await failure(stack.plan())).detail!, /never settle/);
+  write(program("Promise.reject(new Error()).catch(() => (process.exitCode = 1));"));
+  assert.match((await failure(stack.plan())).detail!, /exitCode to 1/);
   write(program('setTimeout(() => terraform.data("late", {}), 20);'));
   assert.equal((await stack.plan()).counts.add, 1);
 });

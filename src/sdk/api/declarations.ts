@@ -39,7 +39,8 @@ type VariableType<Text, Default> = unknown extends TypeOf<Text> ? Default : Type
 
 function impliedType(fallback: unknown): string {
   if (typeof fallback === "object" && fallback !== null) return "any";
-  return typeof fallback === "number" ? "number" : typeof fallback === "boolean" ? "bool" : "string";
+  if (typeof fallback === "number" || typeof fallback === "bigint") return "number";
+  return typeof fallback === "boolean" ? "bool" : "string";
 }
 
 /**

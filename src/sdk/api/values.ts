@@ -11,6 +11,9 @@ export function text(
   ...parts: readonly Input<string | number | boolean>[]
 ): Ref<string> {
   if (!Array.isArray(strings)) throw new TypeError("text is a template tag: write text`...`, with no parentheses.");
+  // In a tagged template, a malformed escape gives `undefined` and not a syntax error.
+  if (strings.includes(undefined as never))
+    throw new TypeError("This text has a malformed escape. Write \\\\ for a backslash.");
   return computed("text", (encoder) => ({
     kind: "template",
     items: strings.flatMap((value: string, i): Term[] => [

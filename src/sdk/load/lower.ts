@@ -14,7 +14,7 @@ import { convert } from "../../values/convert.ts";
 import { impliedJsonValue } from "../../values/json-codec.ts";
 import { fromBigInt } from "../../values/number.ts";
 import { DYNAMIC, setType, STRING } from "../../values/type.ts";
-import { isSequence, numberValue } from "../../values/value.ts";
+import { numberValue } from "../../values/value.ts";
 import type { Declaration, Members, Step, Term } from "../recording.ts";
 import { ArgumentsBody } from "./arguments.ts";
 
@@ -27,7 +27,8 @@ const INSTANCES: HclFunction = {
   parameters: ANY_VALUE,
   returns: DYNAMIC,
   mayReturnNull: true,
-  run: ([value]) => (isSequence(value!) ? convert(value, setType(STRING)) : value!),
+  // By its type, because a list may be unknown, as every variable is while validating.
+  run: ([value]) => (["list", "set", "tuple"].includes(value!.type.kind) ? convert(value!, setType(STRING)) : value!),
 };
 
 /** Keeps arguments apart from settings, so that a provider's own `count` or `version` needs no escaping. */

@@ -71,6 +71,8 @@ async function run({ code, files, replay }: Exchanges["run"]["request"]): Promis
     running = false;
   }
   if (!finished) throw new Error("It awaits a promise that can never settle.");
+  // A program that catches its own failure has declared only a part, and the rest would be destroyed.
+  if (Number(process.exitCode ?? 0) !== 0) throw new Error(`It set process.exitCode to ${process.exitCode}.`);
   return { declarations, readings: endReadings() };
 }
 
