@@ -94,6 +94,8 @@ export interface ProviderBlock {
   readonly address: ProviderAddress;
   /** It sets no argument, so `validate` leaves it alone. */
   readonly empty?: boolean;
+  /** No block uses it, so `validate` leaves it alone. An object in the state still may. */
+  readonly unused?: boolean;
   readonly range: SourceRange;
   readonly dependencies: readonly Dependency[];
 }

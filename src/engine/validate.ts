@@ -24,9 +24,9 @@ export async function validate(runtime: Runtime, problems: Problems): Promise<vo
   if (!runtime.signal.aborted) problems.add((await phase.evaluation.conclude()).diagnostics);
 }
 
-async function validateProvider(phase: Phase, { address, empty }: ProviderBlock): Promise<void> {
+async function validateProvider(phase: Phase, { address, empty, unused }: ProviderBlock): Promise<void> {
   // An empty block may only stand for a configuration that the environment or a calling module completes.
-  if (empty) return;
+  if (empty || unused) return;
   await phase.withProviderConfig(address, (config, call) =>
     phase.runtime.providers.any(address.source).validateConfig(unmarkDeep(config), call),
   );

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { instanceAddress } from "../../src/base/address.ts";
 import { parseExpression } from "../../src/hcl/parse.ts";
+import { objectValue } from "../../src/values/value.ts";
 import { diagnosticsFrom, open, plain, summaries } from "./support.ts";
 
 const thing = (name, body = "") => `resource "test_thing" "${name}" {; ${body}; };`;
@@ -155,4 +157,50 @@ test("the limit on instances counts all instances of a module together", async (
     "m/main.tf": thing("a", "count = 400000"),
   });
   assert.deepEqual(summaries(await diagnosticsFrom(inputs("module.m.test_thing.a"))), ["Too many instances"]);
+});
+
+test("a mistake in a provider block that no resource uses is an error only once the state needs it", async () => {
+  const { program, evaluation } = await open('provider "test" { input = var.gone }');
+  const [{ address, unused }] = program.outline.providers;
+  assert.equal(unused, true);
+  assert.deepEqual(summaries(await diagnosticsFrom(evaluation.providerConfig(address))), [
+    "Reference to undeclared input variable",
+  ]);
+});
+
+test("a function of a provider that is not required fails only where it is called", async () => {
+  const call = 'provider::test::shout("a")';
+  const { outputs } = await open(`output "o" { value = [try(${call}, 1), true ? 2 : ${call}] }`);
+  assert.deepEqual(await outputs(), { o: [1, 2] });
+  const { inputs } = await open(thing("a", `input = ${call}`));
+  assert.deepEqual(summaries(await diagnosticsFrom(inputs("test_thing.a"))), ["Unknown provider function"]);
+});
+
+test("a variable's error message may be null while its condition holds", async () => {
+  const found = async (value) => {
+    const { evaluation } = await open(`variable "v" {; default = ${value}; ${rule("validation", "var.v", "null")}; }`);
+    return summaries((await evaluation.conclude()).diagnostics);
+  };
+  assert.deepEqual([await found(true), await found(false)], [[], ["Invalid error message"]]);
+});
+
+test("a trigger's key is refused if the block has no instances to choose from", async () => {
+  const { program, evaluation } = await open(
+    thing("a") + thing("b", "count = 1; lifecycle { replace_triggered_by = [test_thing.a[count.index]] }"),
+  );
+  const address = instanceAddress(program.outline.blocks.get("test_thing.b")!, 0);
+  assert.deepEqual(summaries(await diagnosticsFrom(evaluation.triggers(address))), [
+    "Unexpected resource instance key",
+  ]);
+});
+
+test("a provisioner's connection is evaluated with it", async () => {
+  const { program, evaluation } = await open(thing("a", 'connection { host = [][0] }; provisioner "local-exec" {}'));
+  const block = program.outline.blocks.get("test_thing.a")!;
+  const config = evaluation.provisionerConfig(
+    instanceAddress(block, undefined),
+    block.provisioners[0],
+    objectValue({}),
+  );
+  assert.deepEqual(summaries(await diagnosticsFrom(config)), ["Invalid index"]);
 });

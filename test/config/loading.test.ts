@@ -14,6 +14,15 @@ const REFUSED = [
   ['variable "count" {}', "Invalid variable name"],
   ['variable "v" {; type = number; default = "x"; }', "Invalid default value for variable"],
   ['terraform { required_version = "< 1.0" }; novelty {}', "Unsupported Terraform Core version"],
+  ['terraform { required_version = ">= 1.2.0-beta1" }', "Invalid required_version constraint"],
+  [
+    thing("lifecycle { replace_triggered_by = [test_thing.b[count.index + 1]] }"),
+    "Invalid replace_triggered_by expression",
+  ],
+  [
+    'check "c" {; data "test_thing" "d" {; lifecycle {}; }; assert {; condition = var.a; error_message = ""; }; }',
+    "Invalid lifecycle block",
+  ],
   [thing("count = 1; for_each = {}"), 'Invalid combination of "count" and "for_each"'],
   [thing("lifecycle { replace_triggered_by = [var.a] }"), "Invalid replace_triggered_by expression"],
   [
@@ -137,4 +146,50 @@ test("as in Terraform, an override cannot make a resource heed more changes", as
   const { ignoreChanges, hasTriggers } = (await programOf(files)).outline.blocks.get("test_thing.a")!;
   assert.deepEqual([ignoreChanges, hasTriggers], ["all", false]);
   assert.deepEqual(summaries((await load(files)).diagnostics), ["Override has no effect"]);
+});
+
+test("as in Terraform, an override empties neither depends_on nor providers, and count beats for_each", async () => {
+  const files = {
+    "main.tf": `provider "test" { alias = "east" }; resource "test_thing" "b" {}
+      module "m" {; source = "./m"; count = 1; providers = { test = test.east }; depends_on = [test_thing.b]; }`,
+    "override.tf": 'module "m" {; for_each = {}; providers = {}; depends_on = []; }',
+    "m/main.tf": `terraform {; required_providers { test = {} }; }; ${thing("")}`,
+  };
+  const { blocks, modules } = (await programOf(files)).outline;
+  const { provider, dependencies } = blocks.get("module.m.test_thing.a")!;
+  assert.deepEqual([provider.alias, dependencies], ["east", [{ block: "test_thing.b" }]]);
+  assert.equal(modules.get("module.m")?.repetition, "count");
+  assert.deepEqual(summaries((await load(files)).diagnostics), Array(3).fill("Override has no effect"));
+});
+
+test("an override that changes a type starts from the default as it was converted", async () => {
+  const { outputs } = await open({
+    "main.tf": 'variable "v" {; type = set(string); default = [2, 1, 2]; }; output "o" { value = var.v }',
+    "override.tf": 'variable "v" { type = list(any) }',
+  });
+  assert.deepEqual(await outputs(), { o: ["1", "2"] });
+});
+
+test("every required_version of the last override file counts, and a null one says nothing", async () => {
+  const requiring = (...texts) => texts.map((text) => `terraform { required_version = ${text} };`).join("");
+  const found = async (override) =>
+    summaries((await load({ "main.tf": requiring('"< 1"'), "override.tf": override })).diagnostics);
+  assert.deepEqual(await found(requiring('"> 1"', "null")), []);
+  assert.deepEqual(await found(requiring('"< 1"', '"> 1"')), ["Unsupported Terraform Core version"]);
+});
+
+test("an import block in a called module is not ignored in silence", async () => {
+  const { diagnostics } = await load({
+    "main.tf": 'module "m" { source = "./m" }',
+    "m/main.tf": `${thing("")}; import {; to = test_thing.a; id = "x"; }`,
+  });
+  assert.deepEqual(summaries(diagnostics), ["Import block ignored"]);
+});
+
+test("a provider block that has only a version keeps its module from being repeated", async () => {
+  const { diagnostics } = await load({
+    "main.tf": 'module "m" {; source = "./m"; count = 1; }',
+    "m/main.tf": 'provider "test" { version = "1.0" }',
+  });
+  assert.match(summaries(diagnostics).join(), /incompatible with count/);
 });

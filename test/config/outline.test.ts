@@ -60,6 +60,16 @@ test("a chain of locals that gains a resource at each link is looked through", a
   assert.equal((await needs(text, "test_thing.end")).length, 2000);
 });
 
+test("a connection block adds dependencies without a provisioner", async () => {
+  const text = thing("a") + thing("b", "connection { host = test_thing.a.id }");
+  assert.deepEqual(await needs(text, "test_thing.b"), ["test_thing.a"]);
+});
+
+test("depends_on takes any key of a repeated block", async () => {
+  const text = thing("a", "count = 1") + thing("b", 'depends_on = [test_thing.a["x"]]');
+  assert.deepEqual(await needs(text, "test_thing.b"), ["test_thing.a"]);
+});
+
 const MISTAKES: [string, RegExp, RegExp?][] = [
   [
     'variable "size" {}; locals { a = try(var.sise, 1) }',
@@ -73,6 +83,8 @@ const MISTAKES: [string, RegExp, RegExp?][] = [
   [`${thing("a", "count = 1")} locals { a = test_thing.a.id }`, /^Missing resource instance key$/],
   [thing("a") + thing("b", "depends_on = [test_thing.a.id]"), /^Invalid depends_on reference$/],
   [thing("a", "provider = test.west"), /^Provider configuration not present$/],
+  [`${thing("a")} import {; to = test_thing.a; id = "x"; provider = test; }`, /^Invalid import provider argument$/],
+  [`${thing("a")} provider "test" { input = var.gone }`, /^Reference to undeclared input variable$/],
   [`${thing("a")} removed { from = test_thing.a }`, /^Removed resource still exists$/],
 ];
 

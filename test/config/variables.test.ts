@@ -86,7 +86,11 @@ test("a saved plan keeps its values over those that are picked up automatically"
   const { configuration, values } = await resolve(files, { env, args: [flag("a=1"), flag("b=1")] });
   const { inputs } = await resolve(files, { env });
   const restored = restoreVariables(configuration, inputs, storableVariables(configuration, values));
-  assert.deepEqual([asObject(restored.values), restored.diagnostics], [{ a: "1", b: "1" }, []]);
+  assert.deepEqual(asObject(restored.values), { a: "1", b: "1" });
+  assert.deepEqual(
+    restored.diagnostics.map(({ severity }) => severity),
+    ["warning", "warning"],
+  );
 });
 
 test("an ephemeral variable that the plan left unset may not be set to apply it", async () => {

@@ -22,6 +22,7 @@ import {
 import type { Value } from "../../values/value.ts";
 import { keyOf } from "../conform.ts";
 import type { ImportNode, ModuleGraph } from "../graph/nodes.ts";
+import { isHclFile } from "../load/files.ts";
 import type { Import, KeyedReference } from "../load/model.ts";
 import { importAddress } from "../load/refactoring.ts";
 import type { Evaluator } from "./evaluator.ts";
@@ -48,8 +49,11 @@ export function evaluateTrigger(
   if (path.length === 2) return { resource, range };
   const key = count ? Number(path[2]) : forEach ? String(path[2]) : undefined;
   const start = key === undefined ? 2 : 3;
-  const isHcl = /\.tf(\.json)?$/.test(range.source.name);
-  const indexed = isHcl ? steps.slice(start).map((step) => typeof step !== "string") : undefined;
+  if (key === undefined && typeof steps[2] !== "string") {
+    const detail = `${type}.${name} has neither "count" nor "for_each", so it takes no key. Remove the brackets.`;
+    fail("Unexpected resource instance key", detail, range);
+  }
+  const indexed = isHclFile(range.source.name) ? steps.slice(start).map((step) => typeof step !== "string") : undefined;
   return { resource, instance: { key, path: path.slice(start), indexed }, range };
 }
 

@@ -8,6 +8,7 @@ import type { Scope } from "../../hcl/scope.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { BOOL, STRING } from "../../values/type.ts";
 import { EPHEMERAL } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
 import type { GraphNode } from "../graph/nodes.ts";
 import type { Rule } from "../load/model.ts";
 
@@ -26,8 +27,8 @@ export interface Verdict {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-function messageOf({ message }: Rule, scope: Scope, diagnostics: Diagnostic[]): string | undefined {
-  const value = tryConvert(evaluate(message, scope), STRING);
+function messageOf({ message }: Rule, written: Value, diagnostics: Diagnostic[]): string | undefined {
+  const value = tryConvert(written, STRING);
   if (!value || value.kind === "null")
     fail("Invalid error message", "The error message must be a string.", message.range);
   if (value.marks === 0) return value.kind === "string" ? value.value.trim() : undefined;
@@ -42,14 +43,16 @@ function messageOf({ message }: Rule, scope: Scope, diagnostics: Diagnostic[]): 
   return `The error message included ${secrecy === "ephemeral" ? "an" : "a"} ${secrecy} value, so it will not be displayed.`;
 }
 
-export function judge(rule: Rule, scope: Scope): Verdict {
+export function judge(rule: Rule, node: GraphNode, scope: Scope): Verdict {
   const diagnostics: Diagnostic[] = [];
   try {
     const result = tryConvert(evaluate(rule.condition, scope), BOOL);
     if (!result || result.kind === "null")
       fail("Invalid condition result", "A condition must be true or false.", rule.condition.range);
-    // A faulty message is an error even while the condition holds.
-    const message = messageOf(rule, scope, diagnostics);
+    // A faulty message is an error even while the condition holds, though a variable's need not be a string then.
+    const written = evaluate(rule.message, scope);
+    const fails = result.kind === "bool" && !result.value;
+    const message = fails || node.kind !== "variable" ? messageOf(rule, written, diagnostics) : undefined;
     if (result.kind !== "bool") return { rule, status: "unknown", diagnostics: [] };
     if (result.value) return { rule, status: "pass", diagnostics: [] };
     return {

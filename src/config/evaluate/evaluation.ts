@@ -160,7 +160,11 @@ export class HclEvaluation implements Evaluation {
         declared.range,
       );
     const decode = ({ instance, binding }: Place, selfNode?: ResourceNode): Promise<Value> =>
-      evaluator.within(instance, { ...binding, self, selfNode }, (scope) => decodeBody(declared.body, schema, scope));
+      evaluator.within(instance, { ...binding, self, selfNode }, (scope) => {
+        for (const connection of declared.connections)
+          for (const { expression } of connection.justAttributes().attributes.values()) evaluate(expression, scope);
+        return decodeBody(declared.body, schema, scope);
+      });
     if (declared.when === "create") return this.#at(address, (node, place) => decode(place, node));
     // It refers to nothing in its module, whose instance may be gone.
     return decode({ instance: new ModuleInstance(owner, address.module), binding: { key: address.key } });

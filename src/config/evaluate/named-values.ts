@@ -29,7 +29,7 @@ export interface Trial {
 export async function enforce(evaluator: Evaluator, trial: Trial): Promise<readonly Verdict[]> {
   const { instance, node, rules, binding = {}, failure } = trial;
   if (rules.length === 0) return [];
-  const verdicts = await evaluator.within(instance, binding, (scope) => rules.map((rule) => judge(rule, scope)));
+  const verdicts = await evaluator.within(instance, binding, (scope) => rules.map((rule) => judge(rule, node, scope)));
   evaluator.checks.record(node, trial.address ?? instance.addressOf(node), verdicts);
   // While validating resources and checks are not held to their rules, only checked for mistakes.
   const binds = !evaluator.validating || node.kind === "variable" || node.kind === "output";

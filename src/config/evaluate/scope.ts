@@ -1,8 +1,9 @@
 /** Gives references their values. Whatever an expression refers to has been evaluated before it is. */
 import { formatKey, instanceAddress } from "../../base/address.ts";
 import { fail, throwIfErrors } from "../../base/diagnostics.ts";
+import { didYouMean } from "../../base/text.ts";
 import type { Host } from "../../engine/program.ts";
-import type { Traversal } from "../../hcl/ast.ts";
+import type { Call, Traversal } from "../../hcl/ast.ts";
 import type { Resolved, Scope } from "../../hcl/scope.ts";
 import { countValue } from "../../values/arithmetic.ts";
 import { impliedType } from "../../values/block.ts";
@@ -33,7 +34,6 @@ import type { Value } from "../../values/value.ts";
 import type { ModuleGraph, Reference, WholeNode } from "../graph/nodes.ts";
 import type { Outlined } from "../graph/outline.ts";
 import { resolveReference } from "../graph/references.ts";
-import { sourceOf } from "../load/providers.ts";
 import type { Callable } from "./functions.ts";
 import type { Binding, ModuleInstance } from "./instance.ts";
 import { schemaOf } from "./schema-checks.ts";
@@ -112,8 +112,12 @@ export class InstanceScope implements Scope {
     this.#callable = callable;
   }
 
-  callProvider(provider: string, name: string, args: readonly Value[]): Value {
-    return this.#callable.callProvider(sourceOf(this.#instance.graph.tree.module, provider), name, args);
+  callProvider(provider: string, name: string, args: readonly Value[], { nameRange }: Call): Value {
+    const { requiredProviders } = this.#instance.graph.tree.module;
+    const required = requiredProviders.get(provider);
+    if (required) return this.#callable.callProvider(required.source, name, args);
+    const detail = `To call its functions, list "${provider}" in this module's required_providers.`;
+    return fail("Unknown provider function", detail + didYouMean(provider, requiredProviders.keys()), nameRange);
   }
 
   resolve(traversal: Traversal): Resolved {

@@ -1,9 +1,9 @@
 /** Builds the static graph, and refuses references that name nothing or go round in a ring. */
-import { blockId, formatModule } from "../../base/address.ts";
+import { blockId, formatModule, formatProvider } from "../../base/address.ts";
 import { findCycles } from "../../engine/graph.ts";
 import { providerKey, resourceKey } from "../load/model.ts";
 import type { Configuration, ModuleTree } from "../load/model.ts";
-import { ownProviders } from "../load/providers.ts";
+import { findProvider, ownProviders, sourceOf } from "../load/providers.ts";
 import type { Problems } from "../problems.ts";
 import { link } from "./link.ts";
 import { isBlock } from "./nodes.ts";
@@ -20,7 +20,22 @@ export interface ConfigGraph {
   readonly valueOrder: readonly GraphNode[];
 }
 
-function declareModule(tree: ModuleTree, all: GraphNode[]): ModuleGraph {
+/** The formatted addresses of the provider configurations that resource blocks have. */
+function usedProviders({ modules }: Configuration): Set<string> {
+  const used = new Set<string>();
+  for (const tree of modules) {
+    const named = new Map(
+      Array.from(tree.module.resources.values(), ({ provider }) => [providerKey(provider), provider]),
+    );
+    for (const reference of named.values()) {
+      const address = findProvider(tree, reference);
+      if (address) used.add(formatProvider(address));
+    }
+  }
+  return used;
+}
+
+function declareModule(tree: ModuleTree, all: GraphNode[], inUse: ReadonlySet<string>): ModuleGraph {
   const { module } = tree;
   const owner: ModuleGraph = {
     tree,
@@ -55,13 +70,16 @@ function declareModule(tree: ModuleTree, all: GraphNode[]): ModuleGraph {
   for (const [key, declared] of module.resources)
     owner.resources.set(key, add({ kind: "resource", declared, ...common(key) }));
   for (const [name, declared] of module.checks) add({ kind: "check", declared, ...common(`check.${name}`) });
-  for (const declared of ownProviders(tree))
-    add({ kind: "provider", declared, ...common(`provider.${providerKey(declared)}`) });
+  for (const declared of ownProviders(tree)) {
+    const address = { module: tree.path, source: sourceOf(module, declared.name), alias: declared.alias };
+    const used = inUse.has(formatProvider(address));
+    add({ kind: "provider", declared, address, used, ...common(`provider.${providerKey(declared)}`) });
+  }
   for (const declared of tree.caller ? [] : module.imports)
     add({ kind: "import", declared, ...common(`import to ${resourceKey(declared.target.resource)}`) });
   for (const [name, subtree] of tree.children) {
     const declared = subtree.caller!.call;
-    const child = declareModule(subtree, all);
+    const child = declareModule(subtree, all, inUse);
     const call: CallNode = add({ kind: "call", declared, child, ...common(`module.${name} (expand)`) });
     child.call = call;
     owner.modules.set(name, add({ kind: "whole", declared, call, ...common(`module.${name}`) }));
@@ -101,7 +119,7 @@ function inDependencyOrder(values: readonly GraphNode[]): GraphNode[] {
 /** Throws if `problems` has errors by the end. */
 export function buildGraph(problems: Problems, configuration: Configuration): ConfigGraph {
   const nodes: GraphNode[] = [];
-  const root = declareModule(configuration.root, nodes);
+  const root = declareModule(configuration.root, nodes, usedProviders(configuration));
   const resources = new Map(nodes.filter(isBlock).map((node) => [node.id, node]));
   for (const node of nodes) {
     link(problems, node);

@@ -1,10 +1,9 @@
 /** Joins each node to what it refers to, and checks that it may refer to that. */
 import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
-import { didYouMean } from "../../base/text.ts";
 import type { Expression, Traversal } from "../../hcl/ast.ts";
 import type { Body } from "../../hcl/body.ts";
-import { dormantReferences, providerCalls, references } from "../../hcl/references.ts";
+import { dormantReferences, references } from "../../hcl/references.ts";
 import type { KeyedReference, Repeatable, Rule } from "../load/model.ts";
 import type { Problems } from "../problems.ts";
 import type { GraphNode, ModuleGraph, Reference, ResourceNode, VariableNode } from "./nodes.ts";
@@ -17,6 +16,8 @@ export interface Setting extends Repeatable {
   readonly self?: boolean;
   /** The `check` block that it is in. */
   readonly check?: string;
+  /** It may never be evaluated, so a mistaken reference is an error only once it is. */
+  readonly dormant?: boolean;
 }
 
 const ruleParts = (rules: readonly Rule[]): Part[] => rules.flatMap(({ condition, message }) => [condition, message]);
@@ -55,22 +56,17 @@ export function referencesIn(
   parts: readonly Part[],
   setting: Setting = {},
 ): Reference[] {
-  const { requiredProviders } = graph.tree.module;
   return parts.flatMap((part) => {
     if (!part) return [];
-    for (const { provider, range } of providerCalls(part)) {
-      if (requiredProviders.has(provider)) continue;
-      const detail = `To call its functions, list "${provider}" in this module's required_providers.`;
-      problems.error("Unknown provider function", detail + didYouMean(provider, requiredProviders.keys()), range);
-    }
-    const dormant = "kind" in part ? undefined : dormantReferences(part);
+    const inDynamic = "kind" in part ? undefined : dormantReferences(part);
     const linked = problems.each(references(part), (traversal): Reference[] => {
+      const dormant = setting.dormant || inDynamic?.has(traversal);
       try {
         const reference = resolveReference(graph, traversal);
         checkSetting(reference, setting);
-        return [dormant?.has(traversal) ? { ...reference, dormant: true } : reference];
+        return [dormant ? { ...reference, dormant } : reference];
       } catch (thrown) {
-        if (!dormant?.has(traversal)) throw thrown;
+        if (!dormant) throw thrown;
         graph.faulty.set(traversal, diagnosticsOf(thrown));
         return [];
       }
@@ -82,7 +78,14 @@ export function referencesIn(
 function dependsOn(problems: Problems, graph: ModuleGraph, entries: readonly Traversal[]): Reference[] {
   const found = referencesIn(problems, graph, entries);
   for (const { kind, traversal, consumed } of found) {
-    if (consumed === traversal.steps.length || kind === "module") continue;
+    const rest = traversal.steps.slice(consumed);
+    // As in Terraform, the key need not be one that the block could have.
+    const isKey =
+      kind === "resource" &&
+      rest.length === 1 &&
+      rest[0]!.kind === "index" &&
+      traversal.steps[consumed - 1]?.kind !== "index";
+    if (rest.length === 0 || isKey || kind === "module") continue;
     problems.error(
       "Invalid depends_on reference",
       "depends_on names whole objects, not their attributes.",
@@ -124,15 +127,12 @@ function resourceReferences(problems: Problems, node: ResourceNode): Reference[]
     ...within([declared.body, ...ruleParts(declared.preconditions)]),
     ...refuseSelfReference(problems, node, after, "Invalid reference in postcondition"),
   ];
+  const provisioning = new Set([
+    declared.connection,
+    ...declared.provisioners.flatMap(({ body, connections }) => [body, ...connections]),
+  ]);
   // These may name the block itself without depending on it.
-  const lenient = [
-    ...dependsOn(problems, owner, declared.dependsOn),
-
-    ...within(
-      declared.provisioners.flatMap(({ body, connections }) => [body, ...connections]),
-      true,
-    ),
-  ];
+  const lenient = [...dependsOn(problems, owner, declared.dependsOn), ...within([...provisioning], true)];
   return [...refuseSelfReference(problems, node, own, "Self-referential block"), ...lenient.filter(notTo(node))];
 }
 
@@ -161,7 +161,7 @@ function ownReferences(problems: Problems, node: GraphNode): Reference[] {
     case "resource":
       return resourceReferences(problems, node);
     case "provider":
-      return within([node.declared.body]);
+      return within([node.declared.body], { dormant: !node.used });
     case "import": {
       const { forEach, value, to } = node.declared;
       return [...within([forEach]), ...within([value, ...keyParts(to)], { forEach })];

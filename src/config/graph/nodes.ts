@@ -1,6 +1,6 @@
 /** The static graph of a configuration: one node for each thing that is declared, in each place its module is called. */
 import type { Diagnostic } from "../../base/diagnostics.ts";
-import type { InstanceKey } from "../../base/address.ts";
+import type { InstanceKey, ProviderAddress } from "../../base/address.ts";
 import type { Traversal } from "../../hcl/ast.ts";
 import type {
   Call,
@@ -32,7 +32,11 @@ export type LocalNode = NodeOf<"local", Local>;
 export type OutputNode = NodeOf<"output", Output>;
 export type CheckNode = NodeOf<"check", Check>;
 export type ResourceNode = NodeOf<"resource", Resource>;
-export type ProviderNode = NodeOf<"provider", ProviderConfig>;
+/** `used` is whether any resource block has this configuration. As in Terraform, it is validated only then. */
+export type ProviderNode = NodeOf<"provider", ProviderConfig> & {
+  readonly address: ProviderAddress;
+  readonly used: boolean;
+};
 export type ImportNode = NodeOf<"import", Import>;
 /** A call's repetition and `depends_on`. Everything in the module comes after it. Its owner is the caller. */
 export type CallNode = NodeOf<"call", Call> & { readonly child: ModuleGraph };
@@ -54,7 +58,7 @@ export interface ModuleGraph {
   readonly resources: Map<string, ResourceNode>;
   readonly modules: Map<string, WholeNode>;
   readonly resolved: Map<Traversal, Reference>;
-  /** Mistaken references in `dynamic` blocks. As in Terraform, they are errors only once such a block is made. */
+  /** Mistaken references that are dormant. As in Terraform, they are errors only once they are evaluated. */
   readonly faulty: Map<Traversal, readonly Diagnostic[]>;
 }
 
@@ -72,7 +76,7 @@ export const CONTEXT_NAMES = [
 export type Reference = {
   readonly traversal: Traversal;
   readonly consumed: number;
-  /** It stands in a `dynamic` block, which may never be made. */
+  /** It stands in a `dynamic` block or an unused provider block, which may never be evaluated. */
   readonly dormant?: boolean;
 } & (
   | { readonly kind: "context"; readonly name: (typeof CONTEXT_NAMES)[number] | "self" }

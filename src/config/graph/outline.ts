@@ -12,7 +12,7 @@ import type {
   Repetition,
 } from "../../engine/program.ts";
 import type { Configuration, ModuleTree, Provisioner, Repeatable } from "../load/model.ts";
-import { importProvider, isEmpty, providerRequirements, resolveProvider, sourceOf } from "../load/providers.ts";
+import { importProvider, isEmpty, providerRequirements, resolveProvider } from "../load/providers.ts";
 import type { Problems } from "../problems.ts";
 import { buildGraph } from "./build.ts";
 import type { ConfigGraph } from "./build.ts";
@@ -30,10 +30,6 @@ export interface Outlined extends ConfigGraph {
 
 function repetitionOf({ count, forEach }: Repeatable): Repetition {
   return count ? "count" : forEach ? "for_each" : "single";
-}
-
-function addressOf({ owner: { tree }, declared }: ProviderNode): ProviderAddress {
-  return { module: tree.path, source: sourceOf(tree.module, declared.name), alias: declared.alias };
 }
 
 function blockOf(node: ResourceNode, provider: ProviderAddress, dependencies: Dependencies): Block {
@@ -69,14 +65,22 @@ function blockOf(node: ResourceNode, provider: ProviderAddress, dependencies: De
   };
 }
 
-function importOf(node: ImportNode, blocks: Outline["blocks"], dependencies: Dependencies): ImportBlock {
+function importOf(
+  node: ImportNode,
+  graph: ConfigGraph,
+  blocks: Outline["blocks"],
+  dependencies: Dependencies,
+): ImportBlock {
   const { target, provider: written, range } = node.declared;
   const { mode, type, name } = target.resource;
   const to = { module: target.module, mode, type, name };
   const own = resolveProvider(node.owner.tree, importProvider(node.declared));
   const provider = blocks.get(blockId(to))?.provider ?? own;
-  if (written && formatProvider(provider) !== formatProvider(own)) {
-    const detail = `${blockId(to)} uses another provider configuration. Set "provider" in its resource block instead.`;
+  const resource = graph.resources.get(blockId(to))?.declared;
+  const agrees =
+    to.module.length === 0 && resource?.providerWritten && formatProvider(provider) === formatProvider(own);
+  if (written && resource && !agrees) {
+    const detail = `${blockId(to)} has a resource block, which decides its provider. Set "provider" there, and not here.`;
     fail("Invalid import provider argument", detail, written.range);
   }
   return { to, provider, dependencies: dependencies.of(node), range };
@@ -118,7 +122,7 @@ function provisionersOf({ root, nodes }: ConfigGraph): Outlined["provisioners"] 
 export function outlineOf(problems: Problems, configuration: Configuration): Outlined {
   const graph = buildGraph(problems, configuration);
   const providerNodes = graph.nodes.filter((node) => node.kind === "provider");
-  const providers = new Map(providerNodes.map((node) => [formatProvider(addressOf(node)), node]));
+  const providers = new Map(providerNodes.map((node) => [formatProvider(node.address), node]));
   const addresses = new Map(
     problems.each(
       graph.resources.values(),
@@ -137,13 +141,16 @@ export function outlineOf(problems: Problems, configuration: Configuration): Out
     if (caller) modules.set(formatModule(path), { repetition: repetitionOf(caller.call), range: caller.call.range });
   }
   const importNodes = graph.root.nodes.filter((node) => node.kind === "import");
-  const imports = new Map(problems.each(importNodes, (node) => [importOf(node, blocks, dependencies), node] as const));
+  const imports = new Map(
+    problems.each(importNodes, (node) => [importOf(node, graph, blocks, dependencies), node] as const),
+  );
   const outline: Outline = {
     blocks,
     providers: providerNodes.map((node) => ({
-      address: addressOf(node),
+      address: node.address,
       range: node.declared.range,
       empty: isEmpty(node.declared),
+      unused: !node.used,
       dependencies: dependencies.of(node),
     })),
     sources: providerRequirements(configuration).map(({ source }) => source),

@@ -68,6 +68,11 @@ function checkPlacement(problems: Problems, { module, caller }: ModuleTree): voi
   const storage = backend?.range ?? cloud;
   if (storage)
     problems.warn("Backend configuration ignored", "Only the root module says where the state is kept.", storage);
+  for (const { range } of module.imports) {
+    const detail =
+      "As in Terraform, only the root module's import blocks count, so this one's target may be created anew.";
+    problems.warn("Import block ignored", detail, range);
+  }
 }
 
 /** Throws only if the root directory cannot be read. Every other mistake is in the result's `diagnostics`. */

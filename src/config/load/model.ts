@@ -85,7 +85,7 @@ export interface Repeatable {
 
 export interface Provisioner extends ProvisionerBlock {
   readonly body: Body;
-  /** Its own `connection` block and its resource's. They only add dependencies: nothing here connects anywhere. */
+  /** Its own `connection` block and its resource's. They are evaluated, but nothing here connects anywhere. */
   readonly connections: readonly Body[];
 }
 
@@ -112,6 +112,8 @@ export interface Resource extends Declaration, Repeatable {
   readonly preconditions: readonly Rule[];
   readonly postconditions: readonly Rule[];
   readonly provisioners: readonly Provisioner[];
+  /** It adds dependencies even if no provisioner uses it. */
+  readonly connection?: Body;
   /** The name of the `check` block that holds it. */
   readonly check?: string;
 }

@@ -9,12 +9,13 @@ import { parseAnyFile } from "../../hcl/parse.ts";
 import { Problems } from "../problems.ts";
 import { OPENTOFU_ONLY, readString, refuse } from "./arguments.ts";
 import { readCall, readProviderConfig } from "./calls.ts";
-import { isScriptFile, joinPath } from "./files.ts";
+import { isHclFile, isScriptFile, joinPath } from "./files.ts";
 import type { ConfigFiles } from "./files.ts";
 import { providerKey, resourceKey } from "./model.ts";
 import type { Declaration, Local, Module, Resource, Script } from "./model.ts";
 import { readOutput, readVariable } from "./named-values.ts";
-import { mergeBodies } from "./override.ts";
+import { checkOverride, mergeOverride } from "./override.ts";
+import type { MergedBlock } from "./override.ts";
 import { checkDistinctImports, readImport, readMoved, readRemoved } from "./refactoring.ts";
 import { readCheck, readResource } from "./resources.ts";
 import { checkRequiredVersion, readSettings } from "./terraform-block.ts";
@@ -56,8 +57,6 @@ const MISSING_BASE: Readonly<Record<string, string>> = {
   resource: "Missing resource to override",
 };
 
-const RULE_BLOCKS = { validation: [], precondition: [], postcondition: [] };
-
 export interface LoadedModule {
   readonly module: Module;
   readonly diagnostics: readonly Diagnostic[];
@@ -85,37 +84,9 @@ function identify({ type, labels, body }: Block): string {
   return `provider "${providerKey({ name: labels[0]!, alias })}"`;
 }
 
-function checkOverridable(problems: Problems, { type, body, range }: Block): void {
-  if (["moved", "removed", "import", "check"].includes(type)) {
-    fail(`Cannot override '${type}' blocks`, `A ${type} block cannot be in an override file.`, range);
-  }
-  if (["terraform", "locals", "provider"].includes(type)) return;
-  const { attributes, blocks } = body.partialContent({ attributes: ["depends_on"], blocks: { lifecycle: [] } });
-  const dependsOn = attributes.get("depends_on");
-  if (dependsOn)
-    problems.error("Unsupported override", "The depends_on argument may not be overridden.", dependsOn.range);
-  for (const lifecycle of blocks) {
-    const [triggers] = lifecycle.body.partialContent({ attributes: ["replace_triggered_by"] }).attributes.values();
-    if (triggers)
-      problems.warn(
-        "Override has no effect",
-        "As in Terraform, replace_triggered_by cannot be overridden.",
-        triggers.range,
-      );
-  }
-  const holders = type === "variable" || type === "output" ? [body] : blocks.map((lifecycle) => lifecycle.body);
-  for (const rule of holders.flatMap((holder) => holder.partialContent({ blocks: RULE_BLOCKS }).blocks)) {
-    problems.error(
-      `Can't override ${rule.type} blocks`,
-      `Override files cannot hold "${rule.type}" blocks.`,
-      rule.range,
-    );
-  }
-}
-
 /** The blocks that have labels, each once, with its overrides merged in. */
-function mergeNamed(problems: Problems, primary: readonly Block[], overrides: readonly Block[]): Block[] {
-  const merged = new Map<string, Block>();
+function mergeNamed(problems: Problems, primary: readonly Block[], overrides: readonly Block[]): MergedBlock[] {
+  const merged = new Map<string, MergedBlock>();
   for (const block of primary.filter(({ labels }) => labels.length > 0)) {
     const id = identify(block);
     const first = merged.get(id);
@@ -124,7 +95,7 @@ function mergeNamed(problems: Problems, primary: readonly Block[], overrides: re
     else merged.set(id, block);
   }
   problems.each(overrides, (block) => {
-    checkOverridable(problems, block);
+    checkOverride(problems, block);
     if (block.labels.length === 0) return;
     const id = identify(block);
     const base = merged.get(id);
@@ -133,7 +104,7 @@ function mergeNamed(problems: Problems, primary: readonly Block[], overrides: re
       const summary = MISSING_BASE[block.type] ?? `Missing ${block.type} resource to override`;
       fail(summary, `There is no ${id} in this module's other files.`, block.range);
     }
-    merged.set(id, base ? { ...base, body: mergeBodies(base.body, block.body) } : block);
+    merged.set(id, base ? mergeOverride(problems, base, block) : block);
   });
   return [...merged.values()];
 }
@@ -206,7 +177,7 @@ function readDeclarations(
 
 /** A `.tofu` file with a `.tf` twin is for OpenTofu alone. Skipping one without a twin would drop its resources. */
 function refuseOpenTofuFiles(problems: Problems, dir: string, names: readonly string[]): string[] {
-  const ours = new Set(names.filter((name) => /\.tf(\.json)?$/.test(name)));
+  const ours = new Set(names.filter(isHclFile));
   for (const name of names) {
     if (ours.has(name.replace(/\.tofu(\.json)?$/, ".tf$1"))) continue;
     const detail = `Tandem does not read ${joinPath(dir, name)}. ${OPENTOFU_ONLY} Rename the file to end in .tf.`;

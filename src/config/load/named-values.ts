@@ -10,9 +10,10 @@ import type { TypeConstraint } from "../../hcl/type-constraint.ts";
 import { DYNAMIC, listType, mapType } from "../../values/type.ts";
 import type { Value } from "../../values/value.ts";
 import { conform } from "../conform.ts";
-import type { Problems } from "../problems.ts";
+import { Problems } from "../problems.ts";
 import { readBool, readDependsOn, readName, readRules, readString } from "./arguments.ts";
 import type { Output, Variable } from "./model.ts";
+import type { MergedBlock } from "./override.ts";
 
 const VARIABLE: BodySchema = {
   attributes: ["type", "default", "description", "nullable", "sensitive", "ephemeral", "const", "deprecated"],
@@ -49,12 +50,13 @@ function readType(expression: Expression): TypeConstraint {
   return parseTypeConstraint(expression);
 }
 
-function readDefault(expression: Expression, variable: Variable): Value {
+/** `inherited` is the default as an overridden block has already converted it. */
+function readDefault(expression: Expression, variable: Variable, inherited: Value | undefined): Value {
   const subject = variable.sensitive ? variable.range : expression.range;
   const invalid = (cause: string): never => fail("Invalid default value for variable", cause, subject);
   let written: Value;
   try {
-    written = evaluateConstant(expression);
+    written = inherited ?? evaluateConstant(expression);
   } catch (thrown) {
     if (!variable.sensitive) throw thrown;
     return invalid(`The default is not a valid constant: ${diagnosticsOf(thrown)[0]?.summary}.`);
@@ -65,7 +67,13 @@ function readDefault(expression: Expression, variable: Variable): Value {
   );
 }
 
-export function readVariable(problems: Problems, block: Block): Variable {
+function inheritedDefault({ base }: MergedBlock, { range }: Expression): Value | undefined {
+  const before = base?.body.partialContent(VARIABLE).attributes.get("default")?.expression.range;
+  const isKept = base && before?.source === range.source && before.start === range.start;
+  return isKept ? readVariable(new Problems(), base).default : undefined;
+}
+
+export function readVariable(problems: Problems, block: MergedBlock): Variable {
   const name = readName(problems, block, "variable");
   if (RESERVED_NAMES.includes(name)) {
     const detail = `The variable name "${name}" is reserved, because it has a meaning of its own in module blocks.`;
@@ -104,8 +112,11 @@ export function readVariable(problems: Problems, block: Block): Variable {
     const detail = `The condition for variable "${name}" must refer to var.${name} in order to test incoming values.`;
     problems.error("Invalid variable validation condition", detail, condition.range);
   }
-  const written = attributes.get("default");
-  return { ...variable, default: written && problems.attempt(() => readDefault(written.expression, variable)) };
+  const written = attributes.get("default")?.expression;
+  return {
+    ...variable,
+    default: written && problems.attempt(() => readDefault(written, variable, inheritedDefault(block, written))),
+  };
 }
 
 export function readOutput(problems: Problems, block: Block): Output | undefined {

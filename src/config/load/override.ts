@@ -1,18 +1,74 @@
 /** How a block in an override file changes the block that it names. */
+import { fail } from "../../base/diagnostics.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import type { Attribute, Block, Body, BodyContent, BodySchema } from "../../hcl/body.ts";
 import { missingArguments } from "../../hcl/body.ts";
-import { asKeyword, asList } from "../../hcl/static.ts";
+import { asKeyword, asList, asMap } from "../../hcl/static.ts";
+import type { Problems } from "../problems.ts";
+
+const RULE_BLOCKS = { validation: [], precondition: [], postcondition: [] };
+
+export interface MergedBlock extends Block {
+  /** What it was before the last override. */
+  readonly base?: MergedBlock;
+}
+
+const attributeIn = (block: Block | undefined, name: string): Attribute | undefined =>
+  block?.body.partialContent({ attributes: [name] }).attributes.get(name);
+
+const isEmpty = (expression: Expression): boolean => (asList(expression) ?? asMap(expression))?.length === 0;
+
+function warnOfNoEffect(problems: Problems, rule: string, { range }: Attribute): void {
+  problems.warn("Override has no effect", `As in Terraform, ${rule}.`, range);
+}
+
+/** Throws if no block of its type may be in an override file. */
+export function checkOverride(problems: Problems, block: Block): void {
+  const { type, body, range } = block;
+  if (["moved", "removed", "import", "check"].includes(type)) {
+    fail(`Cannot override '${type}' blocks`, `A ${type} block cannot be in an override file.`, range);
+  }
+  if (["terraform", "locals", "provider"].includes(type)) return;
+  const dependsOn = attributeIn(block, "depends_on");
+  if (dependsOn && !isEmpty(dependsOn.expression))
+    problems.error("Unsupported override", "The depends_on argument may not be overridden.", dependsOn.range);
+  const lifecycles = body.partialContent({ blocks: { lifecycle: [] } }).blocks;
+  for (const lifecycle of lifecycles) {
+    const triggers = attributeIn(lifecycle, "replace_triggered_by");
+    if (triggers) warnOfNoEffect(problems, "replace_triggered_by cannot be overridden", triggers);
+  }
+  const holders = type === "variable" || type === "output" ? [block] : lifecycles;
+  for (const rule of holders.flatMap((holder) => holder.body.partialContent({ blocks: RULE_BLOCKS }).blocks)) {
+    const detail = `Override files cannot hold "${rule.type}" blocks.`;
+    problems.error(`Can't override ${rule.type} blocks`, detail, rule.range);
+  }
+}
+
+export function mergeOverride(problems: Problems, base: MergedBlock, override: Block): MergedBlock {
+  const without = (body: Body, attributes: string[]): Body => body.partialContent({ attributes }).remainder;
+  const emptied = (base.type === "module" ? ["depends_on", "providers"] : ["depends_on"]).filter((name) => {
+    const written = attributeIn(override, name);
+    if (!written || !isEmpty(written.expression) || !attributeIn(base, name)) return false;
+    warnOfNoEffect(problems, `an override cannot empty ${name}`, written);
+    return true;
+  });
+  let body = mergeBodies(base.body, without(override.body, emptied));
+  const [count, forEach] = ["count", "for_each"].map((name) => attributeIn({ ...base, body }, name));
+  // Within one block, the two together are an error.
+  if (count && forEach && !attributeIn(override, "count") !== !attributeIn(override, "for_each")) {
+    warnOfNoEffect(problems, "count wins when overriding leaves a block with both count and for_each", forEach);
+    body = without(body, ["for_each"]);
+  }
+  return { ...base, body, base };
+}
 
 /** A `dynamic` block stands for blocks of the type in its label. */
 const effectiveType = (block: Block): string => (block.type === "dynamic" ? block.labels[0]! : block.type);
 
 /** Terraform lets no override change `replace_triggered_by`, empty `ignore_changes`, or narrow it from `all`. */
 function mergeLifecycle(base: Block | undefined, override: Block): Block {
-  const ignored = (block: Block | undefined): Expression | undefined =>
-    block?.body.partialContent({ attributes: ["ignore_changes"] }).attributes.get("ignore_changes")?.expression;
-  const [before, after] = [ignored(base), ignored(override)];
-  const keepsIgnored = (before && asKeyword(before) === "all") || (after && asList(after)?.length === 0);
+  const [before, after] = [base, override].map((block) => attributeIn(block, "ignore_changes")?.expression);
+  const keepsIgnored = (before && asKeyword(before) === "all") || (after && isEmpty(after));
   const { remainder } = override.body.partialContent({
     attributes: ["replace_triggered_by", ...(keepsIgnored ? ["ignore_changes"] : [])],
   });

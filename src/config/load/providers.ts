@@ -111,9 +111,8 @@ function checkPassed(problems: Problems, tree: ModuleTree, parent: ModuleTree, c
   }
   for (const { source, aliases } of module.requiredProviders.values()) {
     for (const reference of aliases) {
-      if (passedAs(tree, source, reference.alias) || module.providers.some(matcher(module, source, reference.alias)))
-        continue;
-      if (reference.alias === undefined) continue;
+      const { alias } = reference;
+      if (!alias || passedAs(tree, source, alias) || module.providers.some(matcher(module, source, alias))) continue;
       const detail = `${name} needs a configuration for ${providerKey(reference)}. Pass one in the "providers" argument.`;
       problems.error("Missing required provider configuration", detail, call.range);
     }
@@ -124,7 +123,7 @@ function checkPassed(problems: Problems, tree: ModuleTree, parent: ModuleTree, c
 export function checkProviders(problems: Problems, tree: ModuleTree): void {
   if (!tree.caller) return;
   checkPassed(problems, tree, tree.caller.parent, tree.caller.call);
-  if (tree.module.providers.every(isEmpty)) return;
+  if (tree.module.providers.every((config) => isEmpty(config) && config.constraints.length === 0)) return;
   for (let caller: ModuleTree["caller"] = tree.caller; caller; caller = caller.parent.caller) {
     const range = (caller.call.count ?? caller.call.forEach ?? caller.call.dependsOn[0])?.range;
     if (!range) continue;

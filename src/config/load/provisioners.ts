@@ -1,7 +1,7 @@
 /** `provisioner` and `connection` blocks, in a resource or a `removed` block. */
 import { fail } from "../../base/diagnostics.ts";
 import type { Attribute, Block, Body, BodyContent, BodySchema } from "../../hcl/body.ts";
-import { bodyReferences } from "../../hcl/references.ts";
+import { references } from "../../hcl/references.ts";
 import { asKeyword, formatTraversal } from "../../hcl/static.ts";
 import type { Problems } from "../problems.ts";
 import { blocksOf, refuse, singleBlock, unquoted, withEscaped } from "./arguments.ts";
@@ -31,7 +31,7 @@ function readChoice<T extends string>(problems: Problems, attribute: Attribute |
 
 /** What a destroy provisioner refers to may be gone by the time it runs. */
 function checkSelfContained(problems: Problems, body: Body): void {
-  for (const traversal of bodyReferences(body)) {
+  for (const traversal of references(body)) {
     if (["self", "path", "terraform"].includes(traversal.root)) continue;
     if (["count.index", "each.key"].includes(formatTraversal(traversal, 1))) continue;
     problems.error(

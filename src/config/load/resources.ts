@@ -25,6 +25,7 @@ import {
   unquoted,
   withEscaped,
 } from "./arguments.ts";
+import { isHclFile } from "./files.ts";
 import type { Check, KeyedReference, Resource } from "./model.ts";
 import { PROVISIONING_BLOCKS, readProvisioners } from "./provisioners.ts";
 
@@ -67,8 +68,11 @@ function readTrigger(item: Expression): KeyedReference {
   if (!reference || typeof type !== "string" || typeof name !== "string" || NOT_RESOURCES.includes(type)) {
     return invalid("Each entry must name a managed resource, one of its instances, or an attribute of an instance.");
   }
-  const inKeys = reference.steps.flatMap((step) => (typeof step === "string" ? [] : references(step)));
-  if (inKeys.some((traversal) => !["count.index", "each.key"].includes(formatTraversal(traversal)))) {
+  const keys = reference.steps.filter((step) => typeof step !== "string");
+  if (isHclFile(item.range.source.name) && keys.some(({ kind }) => kind !== "literal" && kind !== "traversal")) {
+    invalid("A key here must be a literal, count.index or each.key, with no calculation or template around it.");
+  }
+  if (keys.flatMap(references).some((traversal) => !["count.index", "each.key"].includes(formatTraversal(traversal)))) {
     invalid("Only count.index and each.key may be used in a key here.");
   }
   return type === "resource" ? { ...reference, steps: reference.steps.slice(1) } : reference;
@@ -121,6 +125,7 @@ export function readResource(problems: Problems, block: Block): Resource {
     preconditions: readRules(problems, lifecycle, "precondition"),
     postconditions: readRules(problems, lifecycle, "postcondition"),
     provisioners: readProvisioners(problems, content),
+    connection: blocksOf(content, "connection")[0]?.body,
   };
 }
 
@@ -141,6 +146,13 @@ export function readCheck(problems: Problems, block: Block): Check & { readonly 
   if (repetition) {
     const summary = `Invalid "${data?.count ? "count" : "for_each"}" attribute`;
     problems.error(summary, "A data block inside a check block cannot be repeated.", repetition.range);
+  }
+  for (const { range } of nested?.body.partialContent({ blocks: { lifecycle: [] } }).blocks ?? []) {
+    problems.error(
+      "Invalid lifecycle block",
+      "A data block inside a check block cannot have one. Use an assert block.",
+      range,
+    );
   }
   return { name, range: block.range, assertions: readRules(problems, content, "assert"), data };
 }

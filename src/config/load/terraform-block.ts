@@ -17,6 +17,7 @@ import {
   readProviderReference,
   refuse,
 } from "./arguments.ts";
+import { isHclFile } from "./files.ts";
 import type { BackendBlock, ModuleSettings, ProviderReference, RequiredProvider } from "./model.ts";
 
 const TERRAFORM: BodySchema = {
@@ -28,10 +29,16 @@ const TERRAFORM: BodySchema = {
 export function checkRequiredVersion(problems: Problems, primary: readonly Block[], overrides: readonly Block[]): void {
   const written = (blocks: readonly Block[]): Attribute[] =>
     blocks.flatMap(({ body }) => body.partialContent(TERRAFORM).attributes.get("required_version") ?? []);
-  const overriding = written(overrides).slice(-1);
-  problems.each(overriding.length > 0 ? overriding : written(primary), ({ expression }) => {
+  const overriding = written(overrides);
+  const inLastFile = overriding.filter(({ range }) => range.source === overriding.at(-1)!.range.source);
+  problems.each(inLastFile.length > 0 ? inLastFile : written(primary), ({ expression }) => {
+    if (evaluateConstant(expression).kind === "null") return;
     const text = constantString(expression);
-    if (satisfies(parseVersion(TERRAFORM_VERSION)!, parseConstraints(text, "module", expression.range))) return;
+    const constraints = parseConstraints(text, "module", expression.range);
+    if (constraints.some(({ version }) => version.prerelease)) {
+      fail("Invalid required_version constraint", "It cannot name a prerelease. Remove the suffix.", expression.range);
+    }
+    if (satisfies(parseVersion(TERRAFORM_VERSION)!, constraints)) return;
     fail(
       "Unsupported Terraform Core version",
       `This configuration asks for Terraform ${text}, and Tandem implements Terraform ${TERRAFORM_VERSION}. ` +
@@ -125,7 +132,7 @@ export function readSettings(
       readRequiredProvider(problems, entry),
     );
   const requiring = named(base, "required_providers");
-  const inHcl = requiring.filter(({ range }) => /\.tf(\.json)?$/.test(range.source.name));
+  const inHcl = requiring.filter(({ range }) => isHclFile(range.source.name));
   for (const entry of inOrder("required_providers", "required providers configuration", inHcl).flatMap(entriesOf))
     requiredProviders.set(entry.name, entry);
   // TypeScript requires its providers one at a time.

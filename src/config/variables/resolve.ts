@@ -128,14 +128,15 @@ export function restoreVariables(
         fail("Ephemeral variable was not set during planning", detail, range);
       }
       values.set(name, value);
-    } else if (
-      given &&
-      isExplicit(given) &&
-      planned &&
-      !identical(admitVariable(variable, readGiven(variable, given)), admitVariable(variable, planned))
-    ) {
+    } else if (given && planned) {
+      const isSame = (): boolean =>
+        identical(admitVariable(variable, readGiven(variable, given)), admitVariable(variable, planned));
       const detail = `The plan was made with a different value for "${name}", and a saved plan keeps its own values.`;
-      problems.error("Can't change variable when applying a saved plan", detail, range);
+      if (isExplicit(given)) {
+        if (!isSame()) problems.error("Can't change variable when applying a saved plan", detail, range);
+      } else if (!new Problems().attempt(isSame)) {
+        problems.warn("Ignoring variable when applying a saved plan", detail, range);
+      }
     }
   });
   return { values, diagnostics: problems.diagnostics };
