@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { listWorkspaces } from "../../../src/state/workspaces.ts";
 import { basicContract, networkContract } from "../../support/backends/contract.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userAt } from "../../support/backends/runs.ts";
@@ -133,6 +134,17 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     while (beats.size < 3 && !holder.child.killed)
       beats.add((await sleep(100, observer.open("default").lock.inspect())).beat);
     assert.equal(beats.size, 3);
+  });
+
+  test("whoever may not list the default prefix has the default workspace, as with Terraform", async (t) => {
+    const list = async (workspace_key_prefix) => {
+      const place = await placeWith(t, { workspace_key_prefix });
+      place.network.decide = () => ({ status: 403, body: "<Error><Code>AccessDenied</Code></Error>" });
+      const { backend, around } = await userAt(t, place);
+      return listWorkspaces(backend, around);
+    };
+    assert.deepEqual(await list("env:"), ["default"]);
+    await assert.rejects(list("own"), /AccessDenied/);
   });
 
   test("a missing bucket is an error, not an empty state", async (t) => {

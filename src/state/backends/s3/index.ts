@@ -1,4 +1,5 @@
 import path from "node:path";
+import { messageOf } from "../../../base/diagnostics.ts";
 import { DEFAULT_WORKSPACE, failedAs, NOTHING_STORED } from "../../backend.ts";
 import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
 import { objectJournals } from "../../journal/object-store.ts";
@@ -8,6 +9,8 @@ import { connectToAws } from "./aws.ts";
 import { Bucket } from "./bucket.ts";
 import { Table } from "./dynamo.ts";
 import { lockObject, RecordLock } from "./record-lock.ts";
+
+const DEFAULT_PREFIX = "env:";
 
 function checkSettings(settings: SettingsReader, key: string, prefix: string): void {
   settings.refuse("ec2_metadata_service_endpoint", "Set AWS_EC2_METADATA_SERVICE_ENDPOINT instead.");
@@ -21,7 +24,7 @@ function checkSettings(settings: SettingsReader, key: string, prefix: string): v
 export function createBackend(spec: BackendSpec): Backend {
   const settings = new SettingsReader(spec);
   const [bucketName, key] = [settings.required("bucket"), settings.required("key")];
-  const prefix = settings.exactText("workspace_key_prefix") ?? "env:";
+  const prefix = settings.exactText("workspace_key_prefix") ?? DEFAULT_PREFIX;
   checkSettings(settings, key, prefix);
   const aws = connectToAws(settings);
   const bucket = new Bucket(aws, settings, "state_tags");
@@ -69,7 +72,12 @@ export function createBackend(spec: BackendSpec): Backend {
     workspaces: {
       async list() {
         const folder = prefix && `${prefix}/`;
-        const names = await bucket.list(folder);
+        const names = await bucket.list(folder).catch((thrown: unknown) => {
+          // As in Terraform: whoever has set no prefix and may not list it has only the default workspace.
+          if (prefix === DEFAULT_PREFIX && failedAs(thrown, "denied") && /AccessDenied/.test(messageOf(thrown)))
+            return [];
+          throw thrown;
+        });
         return names.flatMap((name) => {
           const workspace = name.slice(folder.length).split("/")[0]!;
           return name === `${folder}${workspace}/${key}` ? workspace : [];
