@@ -63,6 +63,15 @@ export function idleMs(reply: HttpResponse, changed: string | undefined): number
   return idle > 0 ? idle : undefined;
 }
 
+/** Empty unless the text is a JSON object. The parser's own error would quote the text, which may hold a secret. */
+export function jsonFields(text: Buffer | string): Readonly<Record<string, unknown>> {
+  try {
+    return { ...(JSON.parse(text.toString()) as object) };
+  } catch {
+    return {};
+  }
+}
+
 const XML_ENTITIES: Readonly<Record<string, string>> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
 
 /** The text of each such element. The replies of S3 and Blob Storage are flat enough to need no parser. */

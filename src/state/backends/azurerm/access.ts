@@ -1,12 +1,11 @@
 /** Where a storage account is, and how a request to it is authorised. */
-import { execFile } from "node:child_process";
 import { createHmac } from "node:crypto";
-import { promisify } from "node:util";
 import { isSuccess } from "../../../cloud/http.ts";
 import type { Http, HttpRequest } from "../../../cloud/http.ts";
 import { StoreError } from "../../backend.ts";
-import { escapeStrictly, exchange, refusedBy } from "../remote.ts";
+import { escapeStrictly, exchange, jsonFields, refusedBy } from "../remote.ts";
 import type { SettingsReader } from "../settings-reader.ts";
+import { cliSubscription } from "./programs.ts";
 
 export interface Access {
   /** Without a final slash. */
@@ -44,7 +43,6 @@ const CLOUDS = new Map<string, Cloud>([
 
 const SIGNED_HEADERS =
   "content-encoding content-language content-length content-md5 content-type date if-modified-since if-match if-none-match if-unmodified-since range";
-const CLI_TIMEOUT_MS = 30_000;
 
 /** The service orders header names by its own rules: hyphens are ignored, and an underscore comes before a digit. */
 function headerOrder(a: string, b: string): number {
@@ -78,17 +76,15 @@ export function cloudOf(settings: SettingsReader): Cloud {
 
 async function tokens(settings: SettingsReader, http: Http, resource: string): Promise<() => Promise<string>> {
   const { tokenSource } = await import("./identity.ts");
-  return tokenSource(settings, http, `https://${cloudOf(settings).login}`, `https://${resource}/.default`);
+  return tokenSource(settings, http, `https://${cloudOf(settings).login}`, `https://${resource}`);
 }
 
 async function subscriptionOf(settings: SettingsReader): Promise<string> {
-  const given = settings.text("subscription_id", "ARM_SUBSCRIPTION_ID");
-  if (given) return given;
-  const options = { env: settings.spec.env, timeout: CLI_TIMEOUT_MS, shell: process.platform === "win32" };
-  const shown = await promisify(execFile)("az", ["account", "show", "--query", "id", "--output", "tsv"], options).catch(
-    () => undefined,
+  return (
+    settings.text("subscription_id", "ARM_SUBSCRIPTION_ID") ??
+    (await cliSubscription(settings)) ??
+    settings.required("subscription_id", "ARM_SUBSCRIPTION_ID")
   );
-  return shown?.stdout.trim() || settings.required("subscription_id", "ARM_SUBSCRIPTION_ID");
 }
 
 async function askManagement(
@@ -114,13 +110,8 @@ async function askManagement(
     headers: { authorization: `Bearer ${token}` },
     ...(action && { method: "POST", body: "" }),
   });
-  let answer: ManagementAnswer | null = null;
-  try {
-    answer = JSON.parse(reply.body.toString()) as ManagementAnswer | null;
-  } catch {
-    // The status says enough.
-  }
-  if (!isSuccess(reply) || !answer) throw refusedBy(reply, answer?.error?.message);
+  const answer: ManagementAnswer = jsonFields(reply.body);
+  if (!isSuccess(reply)) throw refusedBy(reply, answer.error?.message);
   return answer;
 }
 

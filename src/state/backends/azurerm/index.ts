@@ -14,7 +14,6 @@ const [MIN_LEASE_SECONDS, MAX_LEASE_SECONDS] = [15, 60];
 function checkSettings(settings: SettingsReader, account: string): void {
   settings.refuse("metadata_host", "It knows the public, usgovernment and china environments.");
   settings.refuse("endpoint", "Terraform no longer uses it either: remove it.");
-  settings.refuse("msi_endpoint", "Azure's library finds the managed identity endpoint itself: remove it.");
   if (settings.variable("ARM_METADATA_HOSTNAME", "ARM_METADATA_HOST"))
     settings.invalid("Tandem does not support a custom metadata host (ARM_METADATA_HOSTNAME).");
   if (!/^[a-z\d]+$/i.test(account)) settings.invalid('"storage_account_name" may hold only letters and digits.');
