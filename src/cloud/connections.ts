@@ -146,7 +146,7 @@ function security(options: ConnectionOptions): tls.ConnectionOptions {
 }
 
 /** Go trusts the system's authorities, where companies put their own. Node alone would not. */
-function authorities(environment: Environment): string[] {
+export function authorities(environment: Environment): string[] {
   const system = SYSTEM_BUNDLES.find((file) => fs.existsSync(file));
   const files = [system, environment.SSL_CERT_FILE, environment.NODE_EXTRA_CA_CERTS];
   const bundles = files.flatMap((file) => (file && fs.existsSync(file) ? [fs.readFileSync(file, "utf8")] : []));

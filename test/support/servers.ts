@@ -8,6 +8,7 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsClient } from "aws4fetch";
 import pg from "pg";
+import { selfSigned } from "./certificate.ts";
 import { freePort } from "./ports.ts";
 import { ROOT, tool } from "./tools.ts";
 
@@ -56,7 +57,10 @@ async function expectOk(request: Promise<Response>, ...alsoFine: number[]) {
   if (!response.ok && !alsoFine.includes(response.status)) throw new Error(`status ${response.status}: ${text}`);
 }
 
-/** Trusts the user `postgres`, without TLS. `query` runs on a connection of its own. */
+/**
+ * Takes TLS or none. The user `test` signs in with `certificate`, the user `guarded` with a password, and any other
+ * is trusted. `query` runs on a connection of its own.
+ */
 export async function startPostgres(t) {
   const { dir, run } = serverHome(t);
   const [port, data] = [await freePort(), path.join(dir, "data")];
@@ -75,7 +79,17 @@ export async function startPostgres(t) {
     return (await client.query(text, values).finally(() => client.end())).rows;
   }
   await run(program("initdb"), ["-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync", "-D", data], user);
+  const certificate = selfSigned(t);
+  const rules = ["hostssl all test all cert", "host all guarded all scram-sha-256", "host all all all trust"];
+  const files = { "server.crt": certificate.cert, "server.key": certificate.key, "pg_hba.conf": rules.join("\n") };
+  const { uid, gid } = fs.statSync(data);
+  for (const [name, text] of Object.entries(files)) {
+    fs.writeFileSync(path.join(data, name), text, { mode: 0o600 });
+    fs.chownSync(path.join(data, name), uid, gid);
+  }
   const settings = [
+    "ssl=on",
+    "ssl_ca_file=server.crt",
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
     "fsync=off",
@@ -86,7 +100,7 @@ export async function startPostgres(t) {
     stopSignal: "SIGQUIT",
     ready: () => query("SELECT 1"),
   });
-  return { port, url, query };
+  return { port, url, query, certificate };
 }
 
 export const AWS_KEYS = { AWS_ACCESS_KEY_ID: "tandem", AWS_SECRET_ACCESS_KEY: "tandemtandem" };

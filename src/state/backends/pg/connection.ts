@@ -1,5 +1,5 @@
 import pg from "pg";
-import { messageOf, systemCode } from "../../../base/diagnostics.ts";
+import { DiagnosticError, messageOf, systemCode } from "../../../base/diagnostics.ts";
 import { StoreError } from "../../backend.ts";
 
 export type Row = Readonly<Record<string, unknown>>;
@@ -9,7 +9,7 @@ const QUERY_TIMEOUT_MS = 15_000;
 const TIMEOUT_MS_PER_BYTE = 0.001;
 /** Connection trouble, rollbacks, lack of connections, shutdowns, and two runs creating one table at once. */
 const TRANSIENT_STATE = /^(08|40|53300|57P|23505|42P0[67]|42710)/;
-const PERMANENT_CAUSE = /CERT|SELF_SIGNED|does not support SSL|password must be|SASL/;
+const PERMANENT_CAUSE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_SSL|does not support SSL|SASL/;
 
 export class SqlError extends StoreError {
   /** The SQLSTATE. Empty if the server did not answer. */
@@ -58,7 +58,7 @@ export class Connection {
       await this.onConnect?.(this.#queryOn(client));
     } catch (thrown) {
       this.#drop(client);
-      throw thrown instanceof StoreError ? thrown : new SqlError(thrown);
+      throw thrown instanceof StoreError || thrown instanceof DiagnosticError ? thrown : new SqlError(thrown);
     }
     return (this.#client = client);
   }
