@@ -80,6 +80,17 @@ export function replaceFile(file: string, bytes: Uint8Array | string): void {
   }
 }
 
+/** For a path that the user gave. A link stays a link, and a device such as /dev/null stays a device. */
+export function writeNamedFile(file: string, bytes: Uint8Array): void {
+  try {
+    const found = fs.statSync(file, { throwIfNoEntry: false });
+    if (!found || found.isFile()) replaceFile(found ? fs.realpathSync(file) : file, bytes);
+    else fs.writeFileSync(file, bytes);
+  } catch (thrown) {
+    throw fileError(thrown, "write", file);
+  }
+}
+
 /** Never over an earlier copy, which may be the only record of something. */
 export async function keepCopyIn(folder: string, name: string, bytes: Uint8Array): Promise<string> {
   const { name: stem, ext } = path.parse(name);

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { localBackend } from "../../../src/state/backends/local/index.ts";
 import { parseState, serializeState } from "../../../src/state/format.ts";
+import { newLockInfo } from "../../../src/state/lock/info.ts";
 import { basicContract } from "../../support/backends/contract.ts";
 import { processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userOf } from "../../support/backends/runs.ts";
@@ -44,6 +46,31 @@ test("-state is only read when there is a -state-out, and -backup=- keeps no bac
     create(session, "b"),
   );
   assert.deepEqual([namesOf(), namesOf("out"), fs.readdirSync(cwd)], [["a"], ["a", "b"], ["out", "terraform.tfstate"]]);
+});
+
+test("a backup is written through a link or into a pipe, and neither is replaced", async (t) => {
+  const { cwd, file, user, namesOf } = setUp(t);
+  await user.run((session) => create(session, "a"));
+  fs.writeFileSync(file("kept"), "");
+  fs.symlinkSync("kept", file("link"));
+  execFileSync("mkfifo", [file("pipe")]);
+  const reader = fs.openSync(file("pipe"), fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  t.after(() => fs.closeSync(reader));
+  for (const backup of ["link", "pipe"]) {
+    await userOf(localBackend({ cwd, backup })).run((session) => create(session, backup));
+  }
+  assert.deepEqual([namesOf("kept"), namesOf()], [["a"], ["a", "link", "pipe"]]);
+  assert.deepEqual(namesIn(parseState(fs.readFileSync(reader), "pipe")), ["a", "link"]);
+});
+
+test("unlocking does not delete a state that is empty because it is no regular file", async (t) => {
+  const { file, user } = setUp(t);
+  execFileSync("mkfifo", [file()]);
+  const { lock } = user.backend.open("default");
+  const info = newLockInfo("id", "plan", "", 1000);
+  await lock.acquire(info);
+  await lock.release(info);
+  assert.ok(fs.statSync(file()).isFIFO());
 });
 
 test("a write that stops after any number of bytes is finished by the next run", async (t) => {

@@ -91,7 +91,8 @@ export class FileLock implements StateLock {
     try {
       if (!this.#isStateFile(descriptor)) return;
       fs.rmSync(this.#infoFile, { force: true });
-      if (fs.fstatSync(descriptor).size === 0 && !fs.lstatSync(this.#file).isSymbolicLink()) fs.rmSync(this.#file);
+      // Not a link, nor a device: `-state=/dev/null` is a way to plan from nothing.
+      if (fs.fstatSync(descriptor).size === 0 && fs.lstatSync(this.#file).isFile()) fs.rmSync(this.#file);
     } catch {
       // Closing frees the lock, and both leftovers are harmless.
     } finally {

@@ -3,7 +3,7 @@ import path from "node:path";
 import { fileError } from "../../../base/files.ts";
 import { DEFAULT_WORKSPACE, StoreError } from "../../backend.ts";
 import type { Backend, BackendSpec, StateStore, StoredState } from "../../backend.ts";
-import { keepCopyIn, listFolder, replaceFile } from "../../disk.ts";
+import { keepCopyIn, listFolder, writeNamedFile } from "../../disk.ts";
 import { fileJournals } from "../../journal/file-store.ts";
 import { FileLock } from "./file-lock.ts";
 import { readStateFile, sideFolder, writeStateFile } from "./state-file.ts";
@@ -56,7 +56,7 @@ function localStore(cwd: string, input: string, output: string, backup: string |
   async function write(bytes: Uint8Array, replaces: string | undefined): Promise<string> {
     // Under the lock a new time means only that the file was touched, or that our own last write failed.
     if (lock.descriptor === undefined && versionOf(output) !== replaces) throw new StoreError("conflict", location);
-    if (backup !== undefined && toBackUp?.length) replaceFile(backup, toBackUp);
+    if (backup !== undefined && toBackUp?.length) writeNamedFile(backup, toBackUp);
     [toBackUp, written] = [undefined, true];
     writeStateFile(output, lock.descriptor, bytes);
     source = output;

@@ -89,6 +89,7 @@ export function writeStateFile(file: string, locked: number | undefined, bytes: 
   let descriptor = locked;
   try {
     descriptor ??= openStateFile(file);
+    if (!fs.fstatSync(descriptor).isFile()) return fs.writeFileSync(descriptor, bytes);
     // The last write's copy must not be replaced while the file still depends on it.
     if (fs.existsSync(copyOf(file))) readStateFile(file, descriptor);
     makePrivateFolder(sideFolder(file));
