@@ -89,6 +89,7 @@ export async function openSession(backend: Backend, workspace: string, options: 
     unfenced = false;
     const shelf = new JournalShelf(store, retrier, options);
     const journals = await shelf.readAll();
+    if (shelf.forbidden) emit({ type: "diagnostic", diagnostic: shelf.forbidden });
     // After a pause, a successor may have moved results from a journal not yet read into the state already read.
     if (lease) await retrier.run("check the state lock", lease.confirm.bind(lease), signal);
     const replayed = replay(

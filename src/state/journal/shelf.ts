@@ -1,5 +1,6 @@
 import { randomHex } from "../../base/clock.ts";
-import { warning } from "../../base/diagnostics.ts";
+import { messageOf, warning } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
 import { failedAs } from "../backend.ts";
 import type { JournalStore, StateStore } from "../backend.ts";
 import type { Retrier, Surroundings } from "../retry.ts";
@@ -19,6 +20,14 @@ function timeOf(id: string): number {
   return Date.parse(id.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d)(\d{3}Z).*/, "$1-$2-$3:$4:$5.$6")) || 0;
 }
 
+function forbiddenJournal(name: string, cause: unknown): Diagnostic {
+  return warning(
+    "A state journal cannot be read",
+    `These credentials may not read ${name}: ${messageOf(cause)}\n\nIt may hold resources that a run made and the ` +
+      "state does not have yet. Before applying, run tandem plan with credentials that may read it.",
+  );
+}
+
 /** All the journals of one state: those beside it and those on this machine. */
 export class JournalShelf {
   readonly #store: StateStore;
@@ -26,12 +35,18 @@ export class JournalShelf {
   readonly #around: Surroundings;
   #beside: JournalStore | undefined;
   #latestMs = 0;
+  #forbidden?: Diagnostic;
 
   constructor(store: StateStore, retrier: Retrier, around: Surroundings) {
     this.#store = store;
     this.#retrier = retrier;
     this.#around = around;
     this.#beside = store.journals;
+  }
+
+  /** Set if `readAll` saw a journal that it was not allowed to read, and went on without those beside the state. */
+  get forbidden(): Diagnostic | undefined {
+    return this.#forbidden;
   }
 
   /** Sorts after every journal seen so far, even one from a machine whose clock is ahead: replay goes by this order. */
@@ -62,8 +77,14 @@ export class JournalShelf {
     const { signal } = this.#around;
     const found: FoundJournal[] = [];
     for (const id of await this.#retrier.run("look for journals", () => store.list(), signal)) {
-      const bytes = await this.#retrier.run("read a journal", () => store.read(id), signal);
-      found.push({ id, store, records: decodeJournal(bytes, `journal ${id} of ${this.#store.location}`) });
+      const name = `journal ${id} of ${this.#store.location}`;
+      try {
+        const bytes = await this.#retrier.run("read a journal", () => store.read(id), signal);
+        found.push({ id, store, records: decodeJournal(bytes, name) });
+      } catch (thrown) {
+        if (failedAs(thrown, "denied")) this.#forbidden = forbiddenJournal(name, thrown);
+        throw thrown;
+      }
     }
     return found;
   }
