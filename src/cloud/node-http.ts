@@ -6,9 +6,11 @@ import { TANDEM_VERSION } from "../base/package.ts";
 import { type ConnectionOptions, Connections, ProxyRefusal } from "./connections.ts";
 import { type Http, type HttpRequest, type HttpResponse, TransportError } from "./http.ts";
 
+const MIB = 1024 ** 2;
+const GIB = 1024 ** 3;
 const DEFAULT_TIMEOUT_MS = 60_000;
-const DEFAULT_MAX_REPLY_BYTES = 64 * 1024 * 1024;
-const DEFAULT_MAX_STREAMED_BYTES = 4 * 1024 * 1024 * 1024;
+const DEFAULT_MAX_REPLY_BYTES = 64 * MIB;
+const DEFAULT_MAX_STREAMED_BYTES = 4 * GIB;
 const MAX_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 /** Any other header may be a credential under a name we do not know. */
@@ -106,18 +108,27 @@ async function receive(request: HttpRequest, incoming: IncomingMessage): Promise
   const status = incoming.statusCode ?? 0;
   const sink = status >= 200 && status < 300 ? request.sink : undefined;
   const limit = request.maxReplyBytes ?? (sink ? DEFAULT_MAX_STREAMED_BYTES : DEFAULT_MAX_REPLY_BYTES);
+  const requireWithinLimit = (bytes: number): void => {
+    if (bytes <= limit) return;
+    const cause = `the reply is over the limit of ${formatBytes(limit)}`;
+    throw new TransportError(request, cause, { maybeSent: true, permanent: true });
+  };
+  if (request.method !== "HEAD") requireWithinLimit(Number(incoming.headers["content-length"] ?? 0));
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of incoming as AsyncIterable<Buffer>) {
     bytes += chunk.length;
-    if (bytes > limit) {
-      throw new TransportError(request, `the reply is over ${limit} bytes`, { maybeSent: true, permanent: true });
-    }
+    requireWithinLimit(bytes);
     if (sink) await sink(chunk);
     else chunks.push(chunk);
   }
   const headers = Object.entries(incoming.headersDistinct).map(([name, values]) => [name, values?.join(", ")] as const);
   return { status, headers: Object.fromEntries(headers), body: Buffer.concat(chunks) };
+}
+
+function formatBytes(bytes: number): string {
+  if (bytes % GIB === 0) return `${bytes / GIB} GiB`;
+  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${bytes} bytes`;
 }
 
 function describe(thrown: unknown): string {

@@ -44,6 +44,11 @@ export async function unpack(
   }
 }
 
+function requireWithinLimits(entries: number, bytes: number): void {
+  if (entries > MAX_ARCHIVE_ENTRIES) throw new Error(`it has more than ${MAX_ARCHIVE_ENTRIES} entries`);
+  if (bytes > MAX_UNPACKED_BYTES) throw new Error(`it unpacks to more than ${MAX_UNPACKED_BYTES / 1024 ** 3} GiB`);
+}
+
 async function writeEntries(entries: AsyncIterable<Entry>, root: string, signal: AbortSignal): Promise<void> {
   const inside = (name: string): string => {
     const file = path.resolve(root, name.replaceAll("\\", "/"));
@@ -54,10 +59,9 @@ async function writeEntries(entries: AsyncIterable<Entry>, root: string, signal:
   let [count, bytes] = [0, 0];
   for await (const entry of entries) {
     signal.throwIfAborted();
-    if (++count > MAX_ARCHIVE_ENTRIES) throw new Error(`it has more than ${MAX_ARCHIVE_ENTRIES} entries`);
     const original = entry.kind === "hardlink" ? inside(entry.target ?? "") : undefined;
     bytes += original ? fs.statSync(original).size : entry.size;
-    if (bytes > MAX_UNPACKED_BYTES) throw new Error(`it unpacks to more than ${MAX_UNPACKED_BYTES / 1024 ** 3} GiB`);
+    requireWithinLimits(++count, bytes);
     const file = inside(entry.name);
     fs.mkdirSync(entry.kind === "folder" ? file : path.dirname(file), { recursive: true });
     if (original) {
@@ -83,10 +87,17 @@ async function* zipEntries(file: string): AsyncGenerator<Entry> {
   const zip = await promisify<string, Options, ZipFile>(yauzl.open)(file, { lazyEntries: true, autoClose: false });
   const open = promisify<ZipEntry, Readable>(zip.openReadStream.bind(zip));
   try {
-    for (let i = 0; i < zip.entryCount; i++) {
+    // A zip lists its contents, so one that is too large is refused before anything is written.
+    const entries: ZipEntry[] = [];
+    for (let bytes = 0; entries.length < zip.entryCount;) {
       const next = once(zip, "entry");
       zip.readEntry();
       const [entry] = (await next) as [ZipEntry];
+      entries.push(entry);
+      bytes += entry.uncompressedSize;
+      requireWithinLimits(zip.entryCount, bytes);
+    }
+    for (const entry of entries) {
       const mode = entry.externalFileAttributes >>> 16;
       const isLink = (mode & fs.constants.S_IFMT) === fs.constants.S_IFLNK;
       yield {

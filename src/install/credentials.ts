@@ -30,6 +30,9 @@ export async function registryToken(site: Site, config: CliConfig, host: string)
     return isRecord(answer) && typeof answer.token === "string" ? answer.token : undefined;
   } catch (thrown) {
     site.signal.throwIfAborted();
+    if (isRecord(thrown) && thrown.killed) {
+      fail("Credentials helper failed", `${name} did not answer within ${HELPER_TIMEOUT_MS / 1000} s.`);
+    }
     // A JSON error quotes its input, which here is the token.
     const cause = thrown instanceof SyntaxError ? "its answer is not JSON" : messageOf(thrown);
     return fail("Credentials helper failed", `${name} gave no credentials for ${host}: ${cause}`);

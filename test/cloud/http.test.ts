@@ -60,9 +60,13 @@ test("an abort ends a request with its own reason", async (t) => {
 
 test("a reply is limited in size, and only a successful one is streamed", async (t) => {
   const { url } = await listen(t, (request, response) =>
-    response.writeHead(request.url === "/" ? 200 : 404).end("0123456789"),
+    request.url === "/announced"
+      ? response.writeHead(200, { "content-length": 2 ** 26 + 1 }).flushHeaders()
+      : response.writeHead(request.url === "/" ? 200 : 404).end("0123456789"),
   );
-  await assert.rejects(client()({ url, maxReplyBytes: 9 }), { permanent: true, message: /over 9 bytes/ });
+  await assert.rejects(client()({ url, maxReplyBytes: 9 }), { permanent: true, message: /over the limit of 9 bytes/ });
+  await assert.rejects(client()({ url: `${url}/announced` }), /over the limit of 64 MiB/);
+  assert.equal((await client()({ method: "HEAD", url: `${url}/announced` })).status, 200);
   const chunks = [];
   const sink = (chunk) => void chunks.push(chunk);
   assert.equal((await client()({ url: `${url}/missing`, sink })).body.length, 10);

@@ -20,11 +20,7 @@ export async function cloneRepository(
   query: URLSearchParams,
   folder: string,
 ): Promise<void> {
-  const [ref, depth, sshKey] = ["ref", "depth", "sshkey"].map((name) => query.get(name) ?? "") as [
-    string,
-    string,
-    string,
-  ];
+  const [ref = "", depth = "", sshKey = ""] = ["ref", "depth", "sshkey"].map((name) => query.get(name) ?? "");
   if (/^[-+]|[\s\0:]/.test(ref)) fail("Invalid git source", `${JSON.stringify(ref)} is not a branch, tag or commit.`);
   if (!/^\d*$/.test(depth))
     fail("Invalid git source", `the depth must be a whole number, not ${JSON.stringify(depth)}.`);
@@ -39,6 +35,9 @@ export async function cloneRepository(
     } catch (thrown) {
       site.signal.throwIfAborted();
       if (systemCode(thrown) === "ENOENT") fail("Git is not installed", "git must be available and on the PATH.");
+      if (isRecord(thrown) && thrown.killed) {
+        fail("Git failed", `git ${args[0]} did not finish within ${GIT_TIMEOUT_MS / 60_000} minutes.`);
+      }
       const said = (isRecord(thrown) && typeof thrown.stderr === "string" && thrown.stderr.trim()) || messageOf(thrown);
       fail("Git failed", `git ${args[0]} failed: ${redactSource(said)}`);
     }
