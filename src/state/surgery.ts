@@ -1,6 +1,12 @@
 /** The changes that the `state` commands make by hand. Each gives the instances to store, and touches nothing itself. */
-import { blockId, formatModule, formatPattern, instanceAddress, patternContains } from "../base/address.ts";
-import { compareAddresses } from "../base/address.ts";
+import {
+  blockId,
+  compareAddresses,
+  formatModule,
+  formatPattern,
+  instanceAddress,
+  patternContains,
+} from "../base/address.ts";
 import type { AddressPattern, InstanceAddress, ModulePath } from "../base/address.ts";
 import { fail } from "../base/diagnostics.ts";
 import type { InstanceState, StateContents, StoredObject } from "./state.ts";

@@ -1,12 +1,13 @@
 /** What a configuration and its state ask of providers, and which of those are built in. */
 import { BUILTIN_TERRAFORM, canonicalSource, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY } from "../../base/address.ts";
 import type { ProviderSource } from "../../base/address.ts";
+import { groupBy } from "../../base/collections.ts";
 import { fail } from "../../base/diagnostics.ts";
+import type { SourceRange } from "../../base/source.ts";
 import type { CliConfig } from "../cli-config.ts";
 import { BUILTIN_GCP, NOMAD_SOURCE, sourceHost, withHost } from "../provider-source.ts";
 import { type Constraint, satisfies } from "../versions.ts";
 import type { Locks, ProviderLock } from "./lock-file.ts";
-import type { SourceRange } from "../../base/source.ts";
 
 export interface ProviderNeed {
   readonly source: ProviderSource;
@@ -25,11 +26,7 @@ export type MergedNeed = Required<Omit<ProviderNeed, "range">> & Pick<ProviderNe
 
 /** One for each provider, by canonical source, in order. */
 export function mergeNeeds(needs: Iterable<ProviderNeed>): MergedNeed[] {
-  const groups = new Map<ProviderSource, ProviderNeed[]>();
-  for (const need of needs) {
-    const source = canonicalSource(need.source);
-    (groups.get(source) ?? groups.set(source, []).get(source)!).push(need);
-  }
+  const groups = groupBy(needs, (need) => canonicalSource(need.source));
   return [...groups.keys()].sort().map((source) => {
     const group = groups.get(source)!;
     const written = group.find((need) => need.hostWritten);

@@ -8,7 +8,10 @@ function objectsOf({ address, current, deposed }: InstanceState): StoredObject[]
   return address.mode === "managed" ? [...(current ? [current] : []), ...(deposed?.values() ?? [])] : [];
 }
 
-/** An `id`, or a `gcp` resource's `name`, means one object only within a type and a provider configuration. Without one, every attribute must match. */
+/**
+ * An `id`, or a `gcp` resource's `name`, means one object only within a type and a provider configuration.
+ * Without one, every attribute must match.
+ */
 function keyOf({ address, provider }: InstanceState, { attributes, flatAttributes }: StoredObject): string {
   const all = flatAttributes ?? attributes;
   const configuration = formatProvider({ ...provider, source: canonicalSource(provider.source) });

@@ -119,8 +119,8 @@ export class JournalWriter {
    * A successor has read whatever was confirmed, and may have changed those instances since.
    * It may also have closed the intents of creates that were still on their way, so those are begun again.
    */
-  rescue(succeeded: boolean, open: Iterable<OpenIntent>): string | undefined {
-    const entries = this.#unsaved.filter((entry) => !succeeded || entry.number >= this.#confirmed);
+  rescue(lockWasLost: boolean, open: Iterable<OpenIntent>): string | undefined {
+    const entries = this.#unsaved.filter((entry) => !lockWasLost || entry.number >= this.#confirmed);
     const echoes = [...open]
       .filter(({ id, action, progress }) => id.startsWith(this.id) && action === "create" && progress !== undefined)
       .map((intent) =>
