@@ -74,6 +74,8 @@ async function writeEntries(entries: AsyncIterable<Entry>, root: string, signal:
       await pipeline(await entry.open(), fs.createWriteStream(file, { mode }), { signal });
     }
   }
+  // An empty module would plan to destroy all that the real one made.
+  if (count === 0) throw new Error("it is empty");
   // Links are made last, when every folder is already a real one, so nothing is ever written through a link.
   for (const [file, target] of links) fs.symlinkSync(target, file);
   for (const file of links.keys()) {
@@ -133,11 +135,14 @@ async function* tarEntries(file: string, format: Exclude<ArchiveFormat, "zip">):
     // Node cannot decompress these two.
     const child = spawn(format, ["-dc"], { stdio: ["pipe", "pipe", "ignore"] });
     child.on("error", () => abandon(new Error(`the "${format}" program is needed, and could not be run`)));
-    child.on("exit", (code) => (code === 0 ? undefined : abandon(new Error(`"${format}" could not decompress it`))));
+    // Its output ends as well when it fails, so only its exit code says that the archive is whole.
+    child.on("close", (code) =>
+      code === 0 ? reader.end() : abandon(new Error(`"${format}" could not decompress it`)),
+    );
     bytes.pipe(child.stdin.on("error", () => {}));
     bytes = child.stdout;
   }
-  bytes.pipe(reader);
+  bytes.pipe(reader, { end: format === "tar" || format === "gzip" });
   try {
     for await (const entry of reader) {
       const { name, size = 0, mode = 0, type, linkname } = entry.header;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
@@ -47,4 +48,12 @@ test("a zip with too many entries is refused by its count", async (t) => {
   const bytes = await buffer(archive.outputStream);
   bytes.writeUInt32LE(MAX_ARCHIVE_ENTRIES + 1, bytes.indexOf("PK\x06\x06", 0, "latin1") + 32);
   await assert.rejects(unpacked(t, bytes, "zip"), /more than 100000 entries/);
+});
+
+test("an archive that is empty, or that its decompressor gives up on, is not taken for an empty folder", async (t) => {
+  await assert.rejects(unpacked(t, ""), /it is empty/);
+  await assert.rejects(unpacked(t, "<html>Please sign in</html>", "bzip2"), /could not decompress it/);
+  const whole = execFileSync("bzip2", { input: await headerOf({ name: "a", size: 0 }) });
+  await unpacked(t, whole, "bzip2");
+  await assert.rejects(unpacked(t, whole.subarray(0, -4), "bzip2"), /could not decompress it/);
 });
