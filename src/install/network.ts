@@ -10,7 +10,7 @@ import { notice, type Site } from "./site.ts";
 
 const MIB = 1024 * 1024;
 export const MAX_REPLY_BYTES = 32 * MIB;
-export const MAX_DOWNLOAD_BYTES = 2048 * MIB;
+const MAX_DOWNLOAD_BYTES = 2048 * MIB;
 const DEFAULT_ATTEMPTS = 4;
 const RETRY_WITHIN_MS = 15 * 60_000;
 const PROGRESS_EVERY_MS = 3000;

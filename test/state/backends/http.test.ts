@@ -65,14 +65,11 @@ describe("http", { concurrency: 4 }, () => {
     assert.match((await first.tandem.ok("lock", "status")).stdout, /The holder is dead/);
   });
 
-  test("with the default settings and real time, an apply outlasts a 10 s outage that begins at its unlock", async (t) => {
+  test("with the default settings, an apply goes on unlocking past the three tries after which Terraform gives up", async (t) => {
     const place = await (await site())(t);
     const project = await initialized(t, place, gatedResources(1));
-    let endsAt = Infinity;
-    place.network.decide = ({ method }) => {
-      if (method === "UNLOCK") endsAt = Math.min(endsAt, performance.now() + 10_000);
-      return method === "UNLOCK" && performance.now() < endsAt ? "reset" : undefined;
-    };
+    let unlocks = 0;
+    place.network.decide = ({ method }) => (method === "UNLOCK" && ++unlocks <= 3 ? "reset" : undefined);
     assert.match((await project.tandem.ok("apply", "-auto-approve")).output, /Still trying to unlock the state/);
     assert.match((await project.tandem.ok("lock", "status")).stdout, /is not locked/);
   });

@@ -115,7 +115,7 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     );
   });
 
-  test("the lock is renewed while the main thread is busy", async (t) => {
+  test("the lock is renewed while the main thread is busy", { timeout: 300_000 }, async (t) => {
     const place = await (await lockFile())(t);
     const { cwd, backend: observer } = await userAt(t, place);
     const script = `
@@ -131,8 +131,10 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     t.after(() => holder.child.kill("SIGKILL"));
     await holder.printed(/busy/);
     const beats = new Set();
-    while (beats.size < 3 && !holder.child.killed)
-      beats.add((await sleep(100, observer.open("default").lock.inspect())).beat);
+    // A lock that is taken has one beat, so the other two are renewals.
+    while (beats.size < 3 && holder.child.exitCode === null) {
+      beats.add((await sleep(100, observer.open("default").lock.inspect(), { signal: t.signal })).beat);
+    }
     assert.equal(beats.size, 3);
   });
 

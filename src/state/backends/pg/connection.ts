@@ -11,7 +11,7 @@ const TIMEOUT_MS_PER_BYTE = 0.001;
 const TRANSIENT_STATE = /^(08|40|53300|57P|23505|42P0[67]|42710)/;
 const PERMANENT_CAUSE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_SSL|does not support SSL|SASL/;
 
-export class SqlError extends StoreError {
+class SqlError extends StoreError {
   /** The SQLSTATE. Empty if the server did not answer. */
   readonly state: string;
 
