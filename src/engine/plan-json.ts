@@ -75,7 +75,7 @@ export function valueReader(typeTexts: readonly string[]): ValueReader {
     markPaths(decodeMsgpack(Buffer.from(bytes, "base64"), types[type]!), sensitive, SENSITIVE);
 }
 
-export function savePlan(plan: Plan, { write }: ValueWriter): SavedPlan {
+export function savePlan(plan: Plan, { write }: Pick<ValueWriter, "write">): SavedPlan {
   const saveChange = (change: Change): SavedChange => ({
     ...change,
     address: change.address.text,

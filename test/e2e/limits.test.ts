@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { createProject } from "../support/project.ts";
 
 const output = (expression) => `output "o" { value = ${expression} }`;
@@ -51,4 +52,19 @@ test("a value at the limit of depth survives a saved plan and the state", async 
   await tandem.ok("plan", "-out=plan");
   await tandem.ok("apply", "plan");
   await tandem.ok("plan", "-detailed-exitcode");
+});
+
+test("a plan past the limit of size is neither saved nor read", async (t) => {
+  const { tandem, exists } = createProject(t, {
+    "main.tf": `
+      locals { text = sensitive(join("", [for i in range(8) : format("%1000000d", i)])) }
+      resource "terraform_data" "a" {
+        count            = 50
+        triggers_replace = local.text
+      }`,
+    packed: Buffer.concat([Buffer.from("tandem-plan 1\n"), ...Array(501).fill(gzipSync(Buffer.alloc(2 ** 20)))]),
+  });
+  assert.match((await tandem.run("plan", "-out=saved")).stderr, /too large to save[^]*500 MiB/);
+  assert.equal(exists("saved"), false);
+  assert.match((await tandem.run("apply", "packed")).stderr, /limit of 500 MiB/);
 });

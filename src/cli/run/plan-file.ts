@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { fail } from "../../base/diagnostics.ts";
+import { fail, messageOf, systemCode } from "../../base/diagnostics.ts";
 import { fileError, readBytes } from "../../base/files.ts";
 import { parseJson, stringifyJson } from "../../base/json.ts";
 import type { JsonObject } from "../../base/json.ts";
@@ -17,13 +17,16 @@ import type { SavedPlan, SavedValue } from "../../engine/plan-json.ts";
 import type { Plan } from "../../engine/plan.ts";
 import type { InstalledProviders } from "../../install/providers/installed.ts";
 import { PRIVATE_FILE } from "../../state/disk.ts";
+import type { Value } from "../../values/value.ts";
 import type { BackendChoice } from "../backend/index.ts";
 import type { Workplace } from "../context.ts";
 import type { Project } from "./project.ts";
 
 const FORMAT_VERSION = 1;
 const HEADER = /^tandem-plan (\d+)\n/;
-const MAX_PLAN_BYTES = 500 * 2 ** 20;
+/** Before compression. A string in Node holds little more. */
+const MAX_PLAN_MIB = 500;
+const MAX_PLAN_BYTES = MAX_PLAN_MIB * 2 ** 20;
 
 interface Document {
   readonly tandemVersion: string;
@@ -48,30 +51,54 @@ export interface PlanFile {
   readonly variables: StoredVariables;
 }
 
-export async function encodePlan(
+function refuseSize(): never {
+  fail(
+    "The plan is too large to save",
+    `Before compression it passes the limit of ${MAX_PLAN_MIB} MiB. Apply without a saved plan, or plan a part with -target.`,
+  );
+}
+
+/** Refuses what could not be read back. */
+export async function encodePlan(...contents: Parameters<typeof documentOf>): Promise<Buffer> {
+  let json: string;
+  try {
+    json = JSON.stringify(await documentOf(...contents));
+  } catch (thrown) {
+    const passesNodesLimit = systemCode(thrown) === "ERR_STRING_TOO_LONG" || /string length/.test(messageOf(thrown));
+    if (passesNodesLimit) refuseSize();
+    throw thrown;
+  }
+  if (Buffer.byteLength(json) > MAX_PLAN_BYTES) refuseSize();
+  return Buffer.concat([Buffer.from(`tandem-plan ${FORMAT_VERSION}\n`), gzipSync(json, { level: 1 })]);
+}
+
+async function documentOf(
   plan: Plan,
   { configuration, variables, workspace }: Project,
   backend: BackendChoice,
   installed: InstalledProviders,
-): Promise<Buffer> {
+): Promise<Document> {
   const values = new ValueWriter();
+  // Instances that share a value in memory each get a copy here, so the count cannot wait for the end.
+  let size = 0;
+  function write(value: Value): SavedValue {
+    const saved = values.write(value);
+    size += saved[1].length;
+    return size > MAX_PLAN_BYTES ? refuseSize() : saved;
+  }
   const stored = storableVariables(configuration, variables);
-  const document: Document = {
+  return {
     tandemVersion: TANDEM_VERSION,
     workspace,
     backend: { type: backend.type, config: stringifyJson(backend.config) },
     pluginHashes: Array.from(installed.plugins, ([source, { hash }]) => [source, hash]),
     configuration: snapshotOf(configuration),
     script: await configuration.script?.save(),
-    variables: Array.from(stored.values, ([variable, value]) => [variable, values.write(value)]),
+    variables: Array.from(stored.values, ([variable, value]) => [variable, write(value)]),
     ephemeralVariables: stored.ephemeral,
-    plan: savePlan(plan, values),
+    plan: savePlan(plan, { write }),
     types: values.types,
   };
-  return Buffer.concat([
-    Buffer.from(`tandem-plan ${FORMAT_VERSION}\n`),
-    gzipSync(JSON.stringify(document), { level: 1 }),
-  ]);
 }
 
 export function writePlanFile({ cwd }: Workplace, name: string, bytes: Buffer): void {
@@ -113,7 +140,8 @@ export async function parsePlanFile(workplace: Workplace, bytes: Buffer, name: s
     document = JSON.parse(
       gunzipSync(bytes.subarray(header.length), { maxOutputLength: MAX_PLAN_BYTES }).toString(),
     ) as Document;
-  } catch {
+  } catch (thrown) {
+    if (systemCode(thrown) === "ERR_BUFFER_TOO_LARGE") refuse(`Unpacked, it passes the limit of ${MAX_PLAN_MIB} MiB.`);
     return refuse("It is damaged or incomplete. Plan again.");
   }
   const read = valueReader(document.types);
