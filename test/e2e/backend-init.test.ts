@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { deployment } from "../../src/cli/library/library.entry.ts";
+import { createBackend } from "../../src/state/backends/catalog.ts";
 import { initialized } from "../support/backends/process-contract.ts";
+import { beginCreate, intentsIn, userOf } from "../support/backends/runs.ts";
 import { backendBlock, gcsSite, httpSite, shared } from "../support/backends/sites.ts";
 import { createProject } from "../support/project.ts";
 
@@ -43,6 +45,20 @@ describe("backends", { concurrency: 3 }, () => {
       ),
       ["blue", "default"],
     );
+  });
+
+  test("a first create that was interrupted moves with the state, and is not left behind as well", async (t) => {
+    const { dir, tandem } = createProject(t, { "backend.tf": local("moved") });
+    const userAt = async (file) =>
+      userOf(
+        await createBackend({ type: "local", config: { path: file }, cwd: dir, dataDir: `${dir}/.terraform`, env: {} }),
+      );
+    const [from, to] = [await userAt("terraform.tfstate"), await userAt("moved")];
+    await from.run((session) => beginCreate(session, "doubtful"));
+    // Init goes on to fail, for want of that resource's provider.
+    await tandem.run("init", "-force-copy", `-plugin-dir=${dir}`);
+    await to.run(async (session) => assert.deepEqual(intentsIn(session), ["doubtful"]));
+    await from.run(async (session) => assert.deepEqual(intentsIn(session), []));
   });
 
   test("-backend-config is remembered, later ones win, and -reconfigure leaves the state behind", async (t) => {

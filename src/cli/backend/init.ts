@@ -6,7 +6,7 @@ import { backendType } from "../../state/backends/catalog.ts";
 import { readState, withSession } from "../../state/session.ts";
 import type { SessionOptions } from "../../state/session.ts";
 import { EMPTY_STATE } from "../../state/state.ts";
-import { listWorkspaces } from "../../state/workspaces.ts";
+import { listWorkspaces, requireWorkspaces } from "../../state/workspaces.ts";
 import { stringValue } from "../../values/value.ts";
 import type { Context } from "../context.ts";
 import { findDeclaredBackend, settingsToJson, withOverrides } from "./declared.ts";
@@ -42,6 +42,8 @@ async function settleWorkspace(context: Context, backend: Backend, session: Sess
   if (current === DEFAULT_WORKSPACE) return;
   const names = await listWorkspaces(backend, session);
   if (names.includes(current)) return;
+  // With nothing to choose from, a first apply is what makes the workspace.
+  if (context.env.TF_WORKSPACE && names.length === 1) return void requireWorkspaces(backend);
   const summary = `Currently selected workspace "${current}" does not exist`;
   if (context.env.TF_WORKSPACE || (!context.mayAsk && names.length > 1))
     fail(summary, `The backend has: ${names.join(", ")}.`);
@@ -75,7 +77,12 @@ async function switchBackend(
     if (wanted?.config[name] !== undefined) context.report([warning("Backend setting has no effect", detail)]);
   }
   // Left in place, these would be offered for copying again, over newer states. Each keeps its backup.
-  for (const name of saved ? [] : copied) await withSession(from, name, session, (local) => local.replace(EMPTY_STATE));
+  for (const name of saved ? [] : copied) {
+    await withSession(from, name, session, async (local) => {
+      await local.commit([], [...local.openIntents.keys()]);
+      await local.replace(EMPTY_STATE);
+    });
+  }
   context.print(
     wanted
       ? `\nSuccessfully configured the backend "${wanted.type}"! Tandem will automatically\nuse this backend unless the backend configuration changes.`
@@ -95,7 +102,7 @@ export async function initBackend(context: Context, options: InitBackendOptions)
   const declared = options.declared === undefined ? findDeclaredBackend(context.cwd) : (options.declared ?? undefined);
   const saved = reconfigure ? undefined : readSavedBackend(context.dataDir);
   const overrides = (options.backendConfig ?? []).filter(Boolean);
-  const keep = async (choice = DEFAULT_BACKEND): Promise<Backend> => {
+  const keep = async (choice: SavedBackend): Promise<Backend> => {
     const backend = await backendFor(context, choice);
     await settleWorkspace(context, backend, session);
     return backend;
@@ -108,7 +115,7 @@ export async function initBackend(context: Context, options: InitBackendOptions)
   }
   if (!declared && !saved) {
     if (reconfigure) saveBackend(context.dataDir, undefined);
-    return keep();
+    return backendFor(context, DEFAULT_BACKEND);
   }
   if (declared && saved && !options.backendConfig?.length && isInitializedFrom(declared, saved)) return keep(saved);
 
@@ -118,7 +125,7 @@ export async function initBackend(context: Context, options: InitBackendOptions)
     config: settingsToJson(complete.settings),
     hash: blockHash(declared),
   };
-  if (complete && saved && hasSameSettings(complete, saved)) {
+  if (wanted && saved && hasSameSettings(complete, saved)) {
     saveBackend(context.dataDir, wanted);
     return keep(wanted);
   }

@@ -3,9 +3,8 @@ import { fail } from "../../base/diagnostics.ts";
 import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
 import type { Backend } from "../../state/backend.ts";
 import { serializeState } from "../../state/format.ts";
-import { readState, withSession } from "../../state/session.ts";
+import { readStateAndIntents, withSession } from "../../state/session.ts";
 import type { SessionOptions, StateSession } from "../../state/session.ts";
-import type { State } from "../../state/state.ts";
 import { listWorkspaces } from "../../state/workspaces.ts";
 import type { Context } from "../context.ts";
 import { currentWorkspace, selectWorkspace } from "./workspace.ts";
@@ -17,8 +16,19 @@ export interface Migration {
   readonly forceCopy: boolean;
 }
 
-function isEmpty({ instances, outputs }: State): boolean {
-  return instances.size === 0 && outputs.size === 0;
+type Stored = Awaited<ReturnType<typeof readStateAndIntents>>;
+
+/** An open intent counts: it may be the only trace of an object. */
+function isEmpty({ state, intents }: Stored): boolean {
+  return state.instances.size === 0 && state.outputs.size === 0 && intents.size === 0;
+}
+
+function holdsAllOf(target: Stored, source: Stored): boolean {
+  const begun = new Set(Array.from(target.intents.values(), ({ address }) => address.text));
+  return (
+    serializeState(source.state).equals(serializeState(target.state)) &&
+    [...source.intents.values()].every(({ address }) => begun.has(address.text))
+  );
 }
 
 async function confirm(
@@ -57,11 +67,11 @@ export async function migrateStates(context: Context, migration: Migration): Pro
   const pending: string[] = [];
   const occupied: string[] = [];
   for (const name of names) {
-    const source = await readState(from, name, session);
+    const source = await readStateAndIntents(from, name, session);
     if (isEmpty(source) && name === DEFAULT_WORKSPACE) continue;
-    const target = await readState(to, targetOf(name), session);
+    const target = await readStateAndIntents(to, targetOf(name), session);
     // Also true when only the credentials changed, and locking both sides would wait for ever.
-    if (target.lineage && serializeState(source).equals(serializeState(target))) continue;
+    if ((target.state.lineage || target.intents.size > 0) && holdsAllOf(target, source)) continue;
     pending.push(name);
     if (!isEmpty(target)) occupied.push(targetOf(name));
   }
