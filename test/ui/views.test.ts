@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { error } from "../../src/base/diagnostics.ts";
+import { error, warning } from "../../src/base/diagnostics.ts";
 import { PLAIN } from "../../src/ui/style.ts";
 import { JsonView } from "../../src/ui/view/json.ts";
 import { LiveView } from "../../src/ui/view/live.ts";
@@ -79,6 +79,15 @@ test("a provider's or a script's text cannot move the cursor, and a diagnostic f
     `Error: ${shown}`,
   ];
   assert.equal(writes.join(""), `${lines.join("\n")}\n\n${shown}\n`);
+});
+
+test("warnings that come one after another are written together, before what follows", () => {
+  const { writes, options } = capture();
+  const view = new TextView({ ...options, compactWarnings: true });
+  for (const summary of ["One", "Two"]) view.event({ type: "diagnostic", diagnostic: warning(summary) });
+  view.event({ type: "notice", message: "Next" });
+  view.close();
+  assert.match(writes.join(""), /^\nWarnings:\n\n- One\n- Two\n\nLeave out .*\nNext\n$/);
 });
 
 test("the lines of 20,000 steps take few writes", () => {

@@ -25,6 +25,8 @@ export class TextView implements View {
   readonly #narrator: Narrator;
   /** The steps of one batch share each retry, and one line says it for them all. */
   readonly #toldRetries = new WeakSet<WaitReason>();
+  /** Warnings come as events one at a time, and only those that are written together can be folded. */
+  readonly #heldWarnings: Diagnostic[] = [];
   #planning = true;
   #lockHolder: string | undefined;
 
@@ -37,6 +39,7 @@ export class TextView implements View {
   readonly event = (event: RunEvent): void => this.follow(event);
 
   protected follow(event: RunEvent): void {
+    if (event.type !== "diagnostic" && this.#heldWarnings.length > 0) this.diagnostics([]);
     this.#narrator.follow(event);
     switch (event.type) {
       case "phase":
@@ -58,7 +61,9 @@ export class TextView implements View {
       case "notice":
         return this.#batch.write(`${printable(event.message)}\n`);
       case "diagnostic":
-        return this.diagnostics([event.diagnostic]);
+        if (this.#heldWarnings.push(event.diagnostic) > 1) break;
+        void this.options.clock.nextTurn().then(() => this.#heldWarnings.length > 0 && this.diagnostics([]));
+        break;
       default:
     }
   }
@@ -90,8 +95,9 @@ export class TextView implements View {
   }
 
   diagnostics(diagnostics: readonly Diagnostic[]): void {
+    const all = [...this.#heldWarnings.splice(0), ...diagnostics];
     this.flush();
-    writeDiagnostics(diagnostics, this.options, this.options.style, this.options.compactWarnings);
+    writeDiagnostics(all, this.options, this.options.style, this.options.compactWarnings);
   }
 
   plan(plan: Plan, schemas: Schemas, relevance?: Relevance): void {
@@ -118,6 +124,7 @@ export class TextView implements View {
   }
 
   flush(): void {
+    if (this.#heldWarnings.length > 0) this.diagnostics([]);
     this.#batch.flush();
   }
 
