@@ -2,15 +2,12 @@ import type { CommandEntry } from "./command.ts";
 
 /** By name, in alphabetical order. A subcommand's name has a space. Each is loaded only when it is run. */
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
-  // a to f
   apply: { summary: "Create or update infrastructure", load: () => import("./commands/apply.ts") },
   console: { summary: "Evaluate expressions", load: () => import("./commands/console.ts") },
   destroy: { summary: "Destroy everything in the state", load: () => import("./commands/destroy.ts") },
   emulator: { summary: "Run a stand-in for Google Cloud on loopback", load: () => import("./commands/emulator.ts") },
   fmt: { summary: "Rewrite configuration files in the canonical layout", load: () => import("./commands/fmt.ts") },
   "force-unlock": { summary: "Free a state lock", load: () => import("./commands/force-unlock.ts") },
-
-  // g to r
   get: { summary: "Install modules", load: () => import("./commands/get.ts") },
   graph: { summary: "Print the order between resources", load: () => import("./commands/graph.ts") },
   import: { summary: "Bring an existing object into the state", load: () => import("./commands/import.ts") },
@@ -29,10 +26,15 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   },
   "providers schema": { summary: "Print the providers' schemas", load: () => import("./commands/providers/schema.ts") },
   refresh: { summary: "Bring the state up to date", load: () => import("./commands/refresh.ts") },
-
-  // s to z
   show: { summary: "Show a saved plan or the state", load: () => import("./commands/show.ts") },
-  "state list": { summary: "List resource instances", load: () => import("./commands/state/list.ts") },
+  "state identities": {
+    summary: "List the identities of resource instances",
+    load: async () => ({ command: (await import("./commands/state/list.ts")).identities }),
+  },
+  "state list": {
+    summary: "List resource instances",
+    load: async () => ({ command: (await import("./commands/state/list.ts")).list }),
+  },
   "state mv": { summary: "Give something another address", load: () => import("./commands/state/mv.ts") },
   "state pull": { summary: "Print the state", load: () => import("./commands/state/pull.ts") },
   "state push": { summary: "Replace the state", load: () => import("./commands/state/push.ts") },
@@ -76,6 +78,7 @@ export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
 
 /** Terraform's commands that Tandem does not have. */
 export const UNSUPPORTED_COMMANDS: readonly string[] = [
+  "env",
   "login",
   "logout",
   "metadata",

@@ -1,4 +1,7 @@
 /** Loads the configuration in the working directory. */
+import path from "node:path";
+import { fail } from "../base/diagnostics.ts";
+import { shellQuote } from "../base/text.ts";
 import { filesOnDisk, isScriptFile } from "../config/load/files.ts";
 import { installedModules, loadConfiguration, type ResolveModule } from "../config/load/configuration.ts";
 import type { Configuration, Script } from "../config/load/model.ts";
@@ -12,6 +15,15 @@ export function variableInputs({ cwd, env }: Workplace, args: Arguments): Variab
     name === "var" || name === "var-file" ? [{ kind: name === "var" ? "var" : "file", text }] : [],
   );
   return readVariableInputs({ files: filesOnDisk(cwd), env, args: given });
+}
+
+/** A few of Terraform's commands can load a configuration from elsewhere. Tandem's cannot. */
+export function requireWorkingDirectory({ cwd }: Workplace, dir: string | undefined, command: string): void {
+  if (path.resolve(cwd, dir ?? ".") === cwd) return;
+  fail(
+    `Another folder is not supported for ${command}`,
+    `Tandem loads the configuration from its working directory. To change that, begin with: tandem -chdir=${shellQuote(dir!)}`,
+  );
 }
 
 async function runTypeScript(workplace: Workplace): Promise<Script | undefined> {

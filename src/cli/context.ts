@@ -49,7 +49,7 @@ export interface Context extends Workplace {
   readonly stdout: Output;
   readonly stderr: Output;
   readonly color: boolean;
-  /** False under `-input=false` or TF_INPUT=0. */
+  /** Whether to ask for a missing value. False under `-input=false` or TF_INPUT=0. */
   readonly mayAsk: boolean;
   /** Writes a line to standard output. */
   readonly print: (line?: string) => void;

@@ -1,13 +1,14 @@
 /** Finds the command that a command line names, and runs it. */
 import path from "node:path";
-import { fail, messageOf } from "../base/diagnostics.ts";
+import { fail } from "../base/diagnostics.ts";
+import { fileError } from "../base/files.ts";
 import type { Environment } from "../base/package.ts";
 import { didYouMean } from "../base/text.ts";
 import { writeDiagnostics } from "../ui/diagnostics.ts";
 import { styleFor } from "../ui/style.ts";
 import { COMMANDS, UNSUPPORTED_COMMANDS } from "./command-table.ts";
 import type { Context } from "./context.ts";
-import { Arguments, splitWords } from "./flags.ts";
+import { Arguments, isFalse, splitWords } from "./flags.ts";
 import { commandHelp, groupHelp, overview, subcommandsOf, usage } from "./help.ts";
 import { readLockSettings } from "./lock-settings.ts";
 
@@ -23,6 +24,7 @@ const DATA_COMMANDS = [
   "output",
   "providers schema",
   "show",
+  "state identities",
   "state list",
   "state pull",
   "state show",
@@ -56,9 +58,9 @@ export function readInvocation(argv: readonly string[], env: Environment, origin
   const nameLength = Object.hasOwn(COMMANDS, words.slice(0, 2).join(" ")) ? 2 : 1;
   const name = words.splice(0, nameLength).join(" ") || undefined;
   if (name) {
-    for (const variable of [`TF_CLI_ARGS_${name.replace(/[ -]/g, "_")}`, "TF_CLI_ARGS"]) {
-      words.unshift(...splitWords(env[variable] ?? "", variable));
-    }
+    // The later word wins, so as in Terraform the general variable overrides the command's own.
+    const variables = [`TF_CLI_ARGS_${name.replace(/[ -]/g, "_")}`, "TF_CLI_ARGS"];
+    words.unshift(...variables.flatMap((variable) => splitWords(env[variable] ?? "", variable)));
   }
   const wantsColor = !words.some((word) => NO_COLOR_WORDS.includes(word));
   return { cwd, name, words: words.filter((word) => !NO_COLOR_WORDS.includes(word)), wantsHelp, wantsColor };
@@ -68,7 +70,7 @@ export function enterDirectory(cwd: string): void {
   try {
     process.chdir(cwd);
   } catch (thrown) {
-    fail("Invalid -chdir option", messageOf(thrown));
+    throw fileError(thrown, "enter", cwd, "Invalid -chdir option");
   }
 }
 
@@ -81,7 +83,7 @@ export async function dispatch(context: Context, { name, words, wantsHelp }: Inv
     context.print(overview());
     return wantsHelp ? 0 : 127;
   }
-  if (!Object.hasOwn(COMMANDS, name)) return explainUnknown(context, name, wantsHelp);
+  if (!Object.hasOwn(COMMANDS, name)) return explainUnknown(context, name, words, wantsHelp);
 
   const { command } = await COMMANDS[name]!.load();
   if (wantsHelp) {
@@ -95,7 +97,7 @@ export async function dispatch(context: Context, { name, words, wantsHelp }: Inv
     const hint = args.operands.some((word) => word.startsWith("-")) ? "Options go before the other arguments.\n" : "";
     fail("Too many command line arguments", hint + usage(name, command));
   }
-  const mayAsk = args.boolean("input", true) && !/^(0|false)$/i.test(context.env.TF_INPUT ?? "");
+  const mayAsk = args.boolean("input", true) && !isFalse(context.env.TF_INPUT);
   const lockSettings = STATELESS_COMMANDS.includes(name) ? undefined : await readLockSettings(context);
   const emit = DATA_COMMANDS.includes(name) ? emitAside(context) : context.emit;
   return command.run({ ...context, emit, mayAsk, lockSettings }, args);
@@ -110,8 +112,11 @@ function emitAside({ emit, stderr, color }: Context): Context["emit"] {
   };
 }
 
-function explainUnknown(context: Context, name: string, wantsHelp: boolean): number {
+function explainUnknown(context: Context, name: string, words: readonly string[], wantsHelp: boolean): number {
+  if (name.startsWith("-")) fail("Invalid option before the command", `Put ${name.split("=")[0]} after the command.`);
   if (subcommandsOf(name).length > 0) {
+    const unknown = words.find((word) => !word.startsWith("-"));
+    if (unknown && !wantsHelp) fail(`Tandem has no command named "${name} ${unknown}"`, groupHelp(name));
     (wantsHelp ? context.stdout : context.stderr).write(`${groupHelp(name)}\n`);
     return wantsHelp ? 0 : 1;
   }

@@ -8,12 +8,18 @@ export interface Flag {
   readonly value?: string;
   /** A flag without help is accepted for compatibility and not listed. */
   readonly help?: string;
+  /** Why Tandem refuses this flag of Terraform's. */
+  readonly refused?: string;
 }
 
 export type Flags = Readonly<Record<string, Flag>>;
 
 const TRUE_WORDS = ["1", "t", "T", "true", "TRUE", "True"];
 const FALSE_WORDS = ["0", "f", "F", "false", "FALSE", "False"];
+
+export function isFalse(word: string | undefined): boolean {
+  return FALSE_WORDS.includes(word ?? "");
+}
 
 function invalid(detail: string): never {
   fail("Failed to parse command-line flags", detail);
@@ -35,9 +41,10 @@ export class Arguments {
       if (name === undefined) break;
       const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
       if (!flag) invalid(`flag provided but not defined: -${name}${didYouMean(name, Object.keys(flags))}`);
+      if (flag.refused) fail(`The -${name} option is not supported`, flag.refused);
       const value = inline ?? (flag.value ? words[++at] : "true");
       if (value === undefined) invalid(`flag needs an argument: -${name}`);
-      if (!flag.value && !TRUE_WORDS.includes(value) && !FALSE_WORDS.includes(value)) {
+      if (!flag.value && !TRUE_WORDS.includes(value) && !isFalse(value)) {
         invalid(`-${name} must be true or false, not "${value}".`);
       }
       this.given.push({ name, value });
@@ -63,10 +70,10 @@ export class Arguments {
     return value === undefined ? fallback : TRUE_WORDS.includes(value);
   }
 
-  positiveInteger(name: string): number | undefined {
+  wholeNumber(name: string): number | undefined {
     const value = this.string(name);
     if (value === undefined) return undefined;
-    if (!/^0*[1-9]\d{0,8}$/.test(value)) invalid(`-${name} must be a whole number above zero, not "${value}".`);
+    if (!/^\d{1,9}$/.test(value)) invalid(`-${name} must be a whole number, not "${value}".`);
     return Number(value);
   }
 

@@ -28,7 +28,7 @@ export function overview(): string {
   const names = Object.keys(COMMANDS);
   return [
     "Usage: tandem [-chdir=DIR] <command> [options]",
-    `Main commands:\n${table(MAIN_COMMANDS.filter((name) => name in COMMANDS).map((name) => [name, COMMANDS[name]!.summary]))}`,
+    `Main commands:\n${table(MAIN_COMMANDS.map((name) => [name, COMMANDS[name]!.summary]))}`,
     `Other commands:\n${summaries(names.filter((name) => !MAIN_COMMANDS.includes(name)))}`,
     'Run "tandem <command> -help" for its options.',
   ].join("\n\n");

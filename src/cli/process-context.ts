@@ -1,13 +1,13 @@
 /** Builds a command's context from the process it runs in. */
-import { appendFileSync } from "node:fs";
 import path from "node:path";
 import { systemClock } from "../base/clock.ts";
-import { messageOf } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 import type { RunEvent } from "../base/events.ts";
 import { writeDiagnostics } from "../ui/diagnostics.ts";
 import { styleFor } from "../ui/style.ts";
+import { describeLockWait } from "../ui/wording.ts";
 import type { Context } from "./context.ts";
+import { openLog } from "./log.ts";
 import type { Prompter } from "./prompt.ts";
 
 export interface ContextOptions {
@@ -27,25 +27,13 @@ export function processContext({ cwd, originalCwd, wantsColor, signal, abandoned
     writeDiagnostics(diagnostics, { stdout, stderr }, styleFor(stdout, color));
   }
 
-  let logFile = env.TF_LOG_PATH;
-  function log(message: string): void {
-    if (!env.TF_LOG || /^off$/i.test(env.TF_LOG)) return;
-    const line = `${new Date().toISOString()} [DEBUG] ${message}\n`;
-    if (!logFile) return void stderr.write(line);
-    try {
-      appendFileSync(path.resolve(originalCwd, logFile), line, { mode: 0o600 });
-    } catch (thrown) {
-      logFile = undefined;
-      stderr.write(`Logging here, since TF_LOG_PATH cannot be written: ${messageOf(thrown)}\n${line}`);
-    }
-  }
-
+  const log = openLog(env, originalCwd, stderr);
   function emit(event: RunEvent): void {
     if (event.type === "log") log(event.message);
     else if (event.type === "program-output") stderr.write(event.text);
     else if (event.type === "notice") print(event.message);
     else if (event.type === "diagnostic") report([event.diagnostic]);
-    else if (event.type === "lock-waiting") stderr.write(`Waiting for the state lock, held by ${event.holder}\n`);
+    else if (event.type === "lock-waiting") stderr.write(`${describeLockWait(event.holder)}\n`);
   }
 
   let prompter: Prompter | undefined;

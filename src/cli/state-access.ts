@@ -6,8 +6,8 @@ import type { Backend } from "../state/backend.ts";
 import type { StatePaths } from "../state/backends/local/index.ts";
 import { readState, type SessionOptions, type StateSession, withSession } from "../state/session.ts";
 import type { State } from "../state/state.ts";
-import { currentWorkspace, lockOptions, openBackend, statePaths } from "./backend/index.ts";
-import { LOCK_FLAGS, STATE_PATH_FLAGS } from "./command.ts";
+import { currentWorkspace, DEFAULT_BACKEND, lockOptions, openBackend, statePaths } from "./backend/index.ts";
+import { LOCK_FLAGS, STATE_PATH_FLAGS, UNUSED_VARIABLE_FLAGS } from "./command.ts";
 import type { Context } from "./context.ts";
 import type { Arguments, Flags } from "./flags.ts";
 
@@ -17,6 +17,7 @@ export const EDIT_FLAGS: Flags = {
   ...LOCK_FLAGS,
   ...STATE_FLAG,
   backup: STATE_PATH_FLAGS.backup!,
+  ...UNUSED_VARIABLE_FLAGS,
   "ignore-remote-version": {},
 };
 
@@ -26,7 +27,7 @@ export function sessionOptions(context: Context, args: Arguments, operation: str
 
 /** As in Terraform, `-state` names a local file here whatever the backend. */
 function backendAt(context: Context, paths: StatePaths): Promise<Backend> {
-  return openBackend(context, { paths, choice: paths.state ? { type: "local", config: {} } : undefined });
+  return openBackend(context, { paths, choice: paths.state ? DEFAULT_BACKEND : undefined });
 }
 
 export async function readCurrentState(context: Context, args: Arguments): Promise<State> {

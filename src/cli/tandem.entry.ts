@@ -5,6 +5,7 @@ import type { Diagnostic } from "../base/diagnostics.ts";
 import { fileError } from "../base/files.ts";
 import type { Context } from "./context.ts";
 import { dispatch, enterDirectory, readInvocation } from "./dispatch.ts";
+import { isLogging } from "./log.ts";
 import { processContext } from "./process-context.ts";
 import { guardStreams } from "./streams.ts";
 
@@ -36,8 +37,7 @@ function interrupt(): void {
 
 function explain(thrown: unknown): readonly Diagnostic[] {
   if (thrown instanceof DiagnosticError) return thrown.diagnostics;
-  const isLogging = !/^(off)?$/i.test(process.env.TF_LOG ?? "");
-  const trace = isLogging && thrown instanceof Error ? thrown.stack : undefined;
+  const trace = isLogging(process.env) && thrown instanceof Error ? thrown.stack : undefined;
   const detail = trace ?? `${messageOf(thrown)}\n\nIf this looks like a bug in Tandem, TF_LOG=debug shows where it is.`;
   return [error("Unexpected failure", detail)];
 }

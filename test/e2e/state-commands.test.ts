@@ -65,6 +65,21 @@ describe("as Terraform does", needsTools, () => {
     }
   });
 
+  test("state identities lists the same", async (t) => {
+    const resource = (name, identity) => ({
+      mode: "managed",
+      type: "terraform_data",
+      name,
+      provider: 'provider["terraform.io/builtin/terraform"]',
+      instances: [{ schema_version: 0, attributes: { id: name }, identity }],
+    });
+    const resources = [resource("b", { n: 1, z: "<a>" }), resource("a", { n: 2 }), resource("none", undefined)];
+    const state = JSON.stringify({ version: 4, serial: 1, lineage: "x", resources });
+    const { tandem, terraform } = createProject(t, { "terraform.tfstate": state });
+    const args = ["state", "identities", "-json"];
+    assert.equal((await tandem.ok(...args)).stdout, (await terraform.ok(...args)).stdout);
+  });
+
   test("the console gives the same answers, from the state and from a plan", async (t) => {
     const { ours, theirs } = await twins(t);
     const added =

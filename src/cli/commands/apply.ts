@@ -12,10 +12,10 @@ export const command: Command = {
   run: (outer, args) =>
     withView(outer, args, async (context, view) => {
       const options = planOptions(args);
-      const [planFile] = args.operands;
+      const planFile = args.operands[0] || undefined;
       const applied = await (planFile === undefined
         ? planAndApply(context, view, args, options)
         : applySaved(context, view, args, planFile));
-      return summarize(view, applied, options.mode === "destroy" ? "destroy" : "apply");
+      return summarize(view, applied, "apply");
     }),
 };

@@ -6,7 +6,7 @@ import { parseExpression } from "../../hcl/parse.ts";
 import { formatType, formatValue } from "../../ui/values.ts";
 import { DYNAMIC } from "../../values/type.ts";
 import { unknownValue } from "../../values/value.ts";
-import { type Command, VARIABLE_FLAGS } from "../command.ts";
+import { type Command, UNUSED_RUN_FLAGS, VARIABLE_FLAGS } from "../command.ts";
 import { variableInputs } from "../configuration.ts";
 import type { Context } from "../context.ts";
 import { backendOf, withLockedRun } from "../run/locked.ts";
@@ -80,7 +80,12 @@ function beforeFirstApply(host: Host): Host {
 
 export const command: Command = {
   description: "Evaluates expressions against the configuration and the state, and changes neither.",
-  flags: { plan: { help: "Plan first, and use the planned values." }, ...STATE_FLAG, ...VARIABLE_FLAGS },
+  flags: {
+    plan: { help: "Plan first, and use the planned values." },
+    ...STATE_FLAG,
+    ...VARIABLE_FLAGS,
+    ...UNUSED_RUN_FLAGS,
+  },
   async run(context, args) {
     const project = await loadProject(context, variableInputs(context, args), { missing: "unknown" });
     if (!args.boolean("plan")) {

@@ -5,7 +5,8 @@ import { decodeSource, encodeSource, fileError, MAX_TEXT_FILE_BYTES, readBytes }
 import { compareStrings } from "../../base/text.ts";
 import { formatFile } from "../../hcl/format/index.ts";
 import type { Command } from "../command.ts";
-import type { Context, Input } from "../context.ts";
+import type { Context } from "../context.ts";
+import { readStandardInput } from "../standard-input.ts";
 
 const EXIT_ERROR = 2;
 const EXIT_UNFORMATTED = 3;
@@ -15,16 +16,6 @@ const IGNORED = /^\.|~$|^#.*#$/;
 
 function isFormattable(name: string): boolean {
   return SUFFIXES.some((suffix) => name.endsWith(suffix)) || path.basename(name) === "tandem.hcl";
-}
-
-async function readAll(input: Input): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of input as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    if ((size += chunk.length) > MAX_TEXT_FILE_BYTES) break;
-  }
-  return Buffer.concat(chunks);
 }
 
 /** In place, to keep the file's owner, mode and links. It grows first, so that a full disk leaves the old text whole. */
@@ -134,11 +125,14 @@ export const command: Command = {
     const print = !list && !write && !diff && !check;
     const run = new FormatRun(context, { list, write, diff: diff && (list || !check), print, recursive });
 
-    if (fromInput)
-      await run.attempt("<stdin>", "read", async () => run.format("<stdin>", await readAll(context.stdin())));
-    else
-      for (const target of args.operands.length > 0 ? args.operands : ["."])
-        await run.target(path.resolve(context.cwd, target));
+    if (fromInput) {
+      await run.attempt("<stdin>", "read", async () =>
+        run.format("<stdin>", await readStandardInput(context, MAX_TEXT_FILE_BYTES)),
+      );
+    } else {
+      const targets = args.operands.length > 0 ? args.operands : ["."];
+      for (const target of targets) await run.target(path.resolve(context.cwd, target));
+    }
     return run.failed ? EXIT_ERROR : check && run.changed ? EXIT_UNFORMATTED : 0;
   },
 };

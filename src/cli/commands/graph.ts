@@ -1,5 +1,4 @@
 import { blockId, formatProvider, withoutKeys } from "../../base/address.ts";
-import { fail } from "../../base/diagnostics.ts";
 import { createProgram } from "../../config/index.ts";
 import { type GraphBlock, renderGraph } from "../../ui/graph.ts";
 import { currentWorkspace } from "../backend/index.ts";
@@ -7,23 +6,21 @@ import { type Command, VARIABLE_FLAGS } from "../command.ts";
 import { readConfiguration, variableInputs } from "../configuration.ts";
 import { readCurrentState } from "../state-access.ts";
 
-const EVALUATION_GRAPH_FLAGS = ["type", "plan", "draw-cycles"];
+const EVALUATION_GRAPH_FLAG = {
+  refused: "It is for Terraform's internal evaluation graph. Tandem draws only the graph of resources.",
+};
 
 export const command: Command = {
   description: "Prints the order between the resources of the configuration and state, in Graphviz's DOT language.",
   flags: {
     ...VARIABLE_FLAGS,
-    type: { value: "TYPE" },
-    plan: { value: "FILE" },
-    "draw-cycles": {},
+    type: EVALUATION_GRAPH_FLAG,
+    plan: EVALUATION_GRAPH_FLAG,
+    "draw-cycles": EVALUATION_GRAPH_FLAG,
+    verbose: {},
     "module-depth": { value: "N" },
   },
   async run(context, args) {
-    const refused = EVALUATION_GRAPH_FLAGS.find((name) => args.has(name));
-    if (refused) {
-      const detail = "It is for Terraform's internal evaluation graph. Tandem draws only the graph of resources.";
-      fail(`The -${refused} option of graph is not supported`, detail);
-    }
     const configuration = await readConfiguration(context, variableInputs(context, args));
     const { outline } = createProgram(configuration, { ...context, workspace: currentWorkspace(context) });
     const blocks = new Map<string, GraphBlock>();

@@ -3,6 +3,7 @@ import { fail, throwIfErrors } from "../../base/diagnostics.ts";
 import { shellQuote } from "../../base/text.ts";
 import { parseInstanceAddress } from "../../hcl/addresses.ts";
 import type { Command } from "../command.ts";
+import { requireWorkingDirectory } from "../configuration.ts";
 import { parseAddress, RUN_FLAGS } from "../run/flags.ts";
 import { askForProject, backendOf, withLockedRun } from "../run/locked.ts";
 import { accept } from "../run/project.ts";
@@ -12,9 +13,15 @@ export const command: Command = {
   operands: "ADDRESS ID",
   arity: [2, 2],
   description: "Brings an existing object into the state, under a resource that the configuration declares.",
-  flags: { ...RUN_FLAGS, "ignore-remote-version": {} },
+  flags: {
+    ...RUN_FLAGS,
+    config: { value: "DIR" },
+    target: { value: "ADDRESS" },
+    "ignore-remote-version": {},
+  },
   run: (outer, args) =>
     withView(outer, args, async (context) => {
+      requireWorkingDirectory(context, args.string("config"), "import -config");
       const to = parseAddress("address", args.operands[0]!, parseInstanceAddress);
       if (to.mode !== "managed") fail("A managed resource address is required", "A data source cannot be imported.");
       const project = await askForProject(context, args);

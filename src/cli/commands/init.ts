@@ -13,7 +13,7 @@ import { currentWorkspace, lockOptions, openBackend } from "../backend/index.ts"
 import { declaredByBlock } from "../backend/declared.ts";
 import { initBackend } from "../backend/init.ts";
 import { readSavedBackend, saveBackend } from "../backend/saved.ts";
-import { type Command, INPUT_FLAG, LOCK_FLAGS, VARIABLE_FLAGS } from "../command.ts";
+import { type Command, INPUT_FLAG, LOCK_FLAGS, UNUSED_RUN_FLAGS, VARIABLE_FLAGS } from "../command.ts";
 import { readConfiguration, variableInputs } from "../configuration.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
@@ -131,6 +131,7 @@ export const command: Command = {
   description:
     "Prepares the working directory: installs modules and providers, and sets up the backend. Safe to repeat.",
   flags: {
+    ...UNUSED_RUN_FLAGS,
     backend: { help: "With =false, leave the backend as it is." },
     "backend-config": { value: "FILE|NAME=VALUE", help: "Add to the backend block's settings. May be repeated." },
     "force-copy": { help: "Migrate the state without asking." },

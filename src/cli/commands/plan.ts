@@ -44,7 +44,7 @@ export const command: Command = {
   run: (outer, args) =>
     withView(outer, args, async (context, view) => {
       const out = args.string("out") || undefined;
-      const generated = args.string("generate-config-out");
+      const generated = args.string("generate-config-out") || undefined;
       const options = { ...planOptions(args), generateConfig: generated !== undefined };
       if (generated !== undefined && fs.existsSync(path.resolve(context.cwd, generated))) {
         fail("Target generated file already exists", `Choose another name than ${generated}, or remove it.`);

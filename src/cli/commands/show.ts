@@ -10,7 +10,7 @@ import { renderPlan } from "../../ui/plan.ts";
 import { relevanceIn } from "../../ui/relevance.ts";
 import { renderState } from "../../ui/state.ts";
 import { styleFor } from "../../ui/style.ts";
-import type { Command } from "../command.ts";
+import { type Command, UNUSED_VARIABLE_FLAGS } from "../command.ts";
 import type { Context } from "../context.ts";
 import { withSchemas } from "../providers.ts";
 import { looksLikePlan, parsePlanFile, readFileOperand } from "../run/plan-file.ts";
@@ -50,9 +50,12 @@ export const command: Command = {
   operands: "[FILE]",
   arity: [0, 1],
   description: "Shows a saved plan or a state file. With no file, shows the current state.",
-  flags: { json: { help: "Print Terraform's JSON format, which includes sensitive values." } },
+  flags: {
+    json: { help: "Print Terraform's JSON format, which includes sensitive values." },
+    ...UNUSED_VARIABLE_FLAGS,
+  },
   async run(context, args) {
-    const [name] = args.operands;
+    const name = args.operands[0] || undefined;
     const json = args.boolean("json");
     const bytes = name === undefined ? undefined : readFileOperand(context, name);
     const text =

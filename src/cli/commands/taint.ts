@@ -2,7 +2,7 @@ import { fail, warning } from "../../base/diagnostics.ts";
 import { parseInstanceAddress } from "../../hcl/addresses.ts";
 import { withSession } from "../../state/session.ts";
 import { currentWorkspace, openBackend, statePaths } from "../backend/index.ts";
-import { type Command, LOCK_FLAGS, STATE_PATH_FLAGS } from "../command.ts";
+import { type Command, LOCK_FLAGS, STATE_PATH_FLAGS, UNUSED_VARIABLE_FLAGS } from "../command.ts";
 import { sessionOptions } from "../state-access.ts";
 
 function marking(tainted: boolean, description: string): Command {
@@ -15,6 +15,7 @@ function marking(tainted: boolean, description: string): Command {
       "allow-missing": { help: "Succeed even if the state has no such instance." },
       ...LOCK_FLAGS,
       ...STATE_PATH_FLAGS,
+      ...UNUSED_VARIABLE_FLAGS,
       "ignore-remote-version": {},
     },
     async run(context, args) {

@@ -5,7 +5,7 @@ import { diagnosticToJson } from "../../ui/diagnostics.ts";
 import { currentWorkspace } from "../backend/workspace.ts";
 import { VARIABLE_FLAGS } from "../command.ts";
 import type { Command } from "../command.ts";
-import { readConfiguration, variableInputs } from "../configuration.ts";
+import { readConfiguration, requireWorkingDirectory, variableInputs } from "../configuration.ts";
 import type { Workplace } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { accept, makeProject, withEngine } from "../run/project.ts";
@@ -17,6 +17,7 @@ async function findProblems(outer: Workplace, args: Arguments): Promise<Diagnost
     emit: (event) => (event.type === "diagnostic" ? void found.push(event.diagnostic) : outer.emit(event)),
   };
   try {
+    requireWorkingDirectory(workplace, args.operands[0], "validate");
     const configuration = await readConfiguration(workplace, variableInputs(workplace, args));
     accept(workplace, configuration.diagnostics);
     const project = makeProject(workplace, configuration, new Map(), currentWorkspace(workplace));
@@ -28,8 +29,15 @@ async function findProblems(outer: Workplace, args: Arguments): Promise<Diagnost
 }
 
 export const command: Command = {
+  arity: [0, 1],
   description: "Checks the configuration for any values of its variables. It reads no state and calls no cloud.",
-  flags: { json: { help: "Print the result as JSON." }, ...VARIABLE_FLAGS, "no-tests": {} },
+  flags: {
+    json: { help: "Print the result as JSON." },
+    ...VARIABLE_FLAGS,
+    "no-tests": {},
+    "test-directory": { value: "DIR" },
+    query: { refused: "Tandem does not read query files." },
+  },
   async run(context, args) {
     const diagnostics = await findProblems(context, args);
     const valid = !hasErrors(diagnostics);

@@ -6,7 +6,7 @@ import { parseState } from "../../state/format.ts";
 import { withSession } from "../../state/session.ts";
 import { createWorkspace, deleteWorkspace, listWorkspaces } from "../../state/workspaces.ts";
 import { backendFor, checkWorkspaceName, chooseBackend, currentWorkspace, selectWorkspace } from "../backend/index.ts";
-import { type Command, LOCK_FLAGS } from "../command.ts";
+import { type Command, LOCK_FLAGS, UNUSED_RUN_FLAGS } from "../command.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { sessionOptions } from "../state-access.ts";
@@ -61,7 +61,7 @@ export const list: Command = {
 
 export const show: Command = {
   description: "Prints the name of the current workspace.",
-  flags: {},
+  flags: UNUSED_RUN_FLAGS,
   async run(context) {
     context.print(currentWorkspace(context));
     return 0;

@@ -10,6 +10,7 @@ import { relevanceIn } from "../../ui/relevance.ts";
 import { countChanges } from "../../ui/summary.ts";
 import type { Counts } from "../../ui/summary.ts";
 import type { View } from "../../ui/view/view.ts";
+import { currentWorkspace } from "../backend/workspace.ts";
 import { variableInputs } from "../configuration.ts";
 import type { Context, Question } from "../context.ts";
 import type { Arguments } from "../flags.ts";
@@ -49,9 +50,8 @@ function approvalQuestion({ mode }: Plan, workspace: string): Question {
   };
 }
 
+/** As in Terraform, `-input=false` does not stop this question. */
 async function isApproved(context: Context, plan: Plan, workspace: string): Promise<boolean> {
-  if (!context.mayAsk)
-    fail("The plan needs approval", "Tandem may not ask for it here. Use -auto-approve, or apply a saved plan.");
   if ((await context.ask(approvalQuestion(plan, workspace))).trim() === "yes") return true;
   context.print(plan.mode === "destroy" ? "Destroy cancelled." : "Apply cancelled.");
   return false;
@@ -75,13 +75,13 @@ export async function planAndApply(
   view: View,
   args: Arguments,
   options: PlanOptions,
-  silent = false,
+  { silent = false } = {},
 ): Promise<Applied | undefined> {
   const approved = silent || args.boolean("auto-approve");
   if (!approved && args.boolean("json"))
     fail("Plan file or auto-approve required", "With -json there is no way to ask for approval.");
   const project = await askForProject(context, args);
-  if (options.mode === "normal") requireFiles(project);
+  if (options.mode !== "destroy" && !silent) requireFiles(project);
   const backend = backendOf(context, project);
   return withLockedRun(context, args, { project, backend, operation: OPERATION }, async (run) => {
     const { plan, diagnostics } = await run.engine.plan(run.session, options);
@@ -133,6 +133,13 @@ export async function withSavedPlan<T>(
 ): Promise<T> {
   const { refuseOtherPlugins } = await import("./plan-file.ts");
   const { configuration, backend } = file;
+  const selected = currentWorkspace(context);
+  if (file.workspace !== selected) {
+    fail(
+      "The saved plan is for another workspace",
+      `It was made in "${file.workspace}", and "${selected}" is selected. Select "${file.workspace}", or plan again.`,
+    );
+  }
   const { values, diagnostics } = restoreVariables(configuration, inputs, file.variables);
   accept(context, diagnostics);
   const project = makeProject(context, configuration, values, file.workspace);

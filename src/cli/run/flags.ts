@@ -34,6 +34,7 @@ export const PLAN_FLAGS: Flags = {
   "refresh-only": { help: "Only bring the state up to date with the real objects." },
   replace: { value: "ADDRESS", help: "Replace this instance even if it has not changed. May be repeated." },
   ...DESTROY_FLAGS,
+  invoke: { refused: "Tandem does not have actions." },
 };
 
 export const APPLYING_FLAGS: Flags = {

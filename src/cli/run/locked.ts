@@ -1,4 +1,5 @@
 /** The frame of every command that plans: the project, the locked state, and an engine for the two. */
+import { warning } from "../../base/diagnostics.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { InstalledProviders } from "../../install/providers/installed.ts";
 import { withSession } from "../../state/session.ts";
@@ -13,10 +14,22 @@ import { sessionOptions } from "../state-access.ts";
 import { loadProject, withEngine } from "./project.ts";
 import type { Project } from "./project.ts";
 
+const UNHEEDED_VARIABLES = {
+  TF_STATE_PERSIST_INTERVAL: "Tandem journals every change, and writes the whole state as lock.snapshot_interval says.",
+  TF_WARN_OUTPUT_ERRORS: "In Tandem, a mistake in an output is always an error.",
+};
+
 export interface LockedRun {
   readonly engine: Engine;
   readonly session: StateSession;
   readonly installed: InstalledProviders;
+}
+
+export interface RunRequest {
+  readonly project: Project;
+  readonly backend: BackendChoice;
+  /** What the lock says it is held for. */
+  readonly operation: string;
 }
 
 /** Loads the working directory, asking for any variable that has no value. */
@@ -36,14 +49,14 @@ export function backendOf(context: Context, { configuration }: Project): Backend
 export async function withLockedRun<T>(
   context: Context,
   args: Arguments,
-  {
-    project,
-    backend,
-    operation,
-  }: { readonly project: Project; readonly backend: BackendChoice; readonly operation: string },
+  { project, backend, operation }: RunRequest,
   work: (run: LockedRun) => Promise<T>,
 ): Promise<T> {
-  const parallelism = args.positiveInteger("parallelism");
+  // As in Terraform, zero means the default.
+  const parallelism = args.wholeNumber("parallelism") || undefined;
+  for (const [name, detail] of Object.entries(UNHEEDED_VARIABLES)) {
+    if (context.env[name]) context.report([warning(`${name} has no effect`, detail)]);
+  }
   const opened = await openBackend(context, { choice: backend, paths: statePaths(args) });
   return withSession(opened, project.workspace, sessionOptions(context, args, operation), (session) =>
     withEngine(

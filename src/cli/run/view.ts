@@ -3,10 +3,11 @@ import { styleFor } from "../../ui/style.ts";
 import type { View } from "../../ui/view/view.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
+import { isLogging } from "../log.ts";
 
 /** Logs would tear the frame, and `-no-color` or automation means that a program reads the terminal. */
 function suitsLiveView({ stdout, env, color }: Context): boolean {
-  const logsHere = env.TF_LOG && !/^off$/i.test(env.TF_LOG) && !env.TF_LOG_PATH;
+  const logsHere = isLogging(env) && !env.TF_LOG_PATH;
   const isWatched = stdout.isTTY === true && env.TERM !== "dumb" && !env.TF_IN_AUTOMATION && !env.CI;
   return isWatched && !logsHere && (color || Boolean(env.NO_COLOR));
 }

@@ -1,11 +1,20 @@
+/** `state list` and `state identities`. */
 import { type AddressPattern, formatPattern } from "../../../base/address.ts";
 import { fail } from "../../../base/diagnostics.ts";
-import { isJsonObject } from "../../../base/json.ts";
+import { isJsonObject, stringifyJson } from "../../../base/json.ts";
+import { compareStrings } from "../../../base/text.ts";
 import { parsePattern } from "../../../hcl/addresses.ts";
 import type { InstanceState, State } from "../../../state/state.ts";
 import { matching } from "../../../state/surgery.ts";
 import type { Command } from "../../command.ts";
+import type { Context } from "../../context.ts";
+import type { Arguments, Flags } from "../../flags.ts";
 import { readCurrentState, requireState, STATE_FLAG } from "../../state-access.ts";
+
+const SELECTION_FLAGS: Flags = {
+  ...STATE_FLAG,
+  id: { value: "ID", help: 'List only the instances whose "id" attribute is this.' },
+};
 
 function lookUp(state: State, pattern: AddressPattern): InstanceState[] {
   const found = matching(state.instances, pattern);
@@ -18,21 +27,41 @@ function idOf({ current }: InstanceState): unknown {
   return isJsonObject(current?.attributes) ? current.attributes.id : current?.flatAttributes?.id;
 }
 
-export const command: Command = {
+async function selectInstances(context: Context, args: Arguments): Promise<InstanceState[]> {
+  const patterns = args.operands.map((text) => parsePattern(text));
+  const state = requireState(await readCurrentState(context, args));
+  const found =
+    patterns.length > 0
+      ? patterns.flatMap((pattern) => lookUp(state, pattern))
+      : matching(state.instances, { module: [] });
+  const id = args.string("id");
+  return found.filter((instance) => !id || idOf(instance) === id);
+}
+
+export const list: Command = {
   operands: "[ADDRESS...]",
   arity: [0, Infinity],
   description: "Lists the resource instances in the state, or those under the given modules and resources.",
-  flags: { ...STATE_FLAG, id: { value: "ID", help: 'List only the instances whose "id" attribute is this.' } },
+  flags: SELECTION_FLAGS,
   async run(context, args) {
-    const patterns = args.operands.map((text) => parsePattern(text));
-    const state = requireState(await readCurrentState(context, args));
-    const found =
-      patterns.length > 0
-        ? patterns.flatMap((pattern) => lookUp(state, pattern))
-        : matching(state.instances, { module: [] });
-    const id = args.string("id");
-    const listed = found.filter((instance) => !id || idOf(instance) === id);
-    context.stdout.write(listed.map(({ address }) => `${address.text}\n`).join(""));
+    const instances = await selectInstances(context, args);
+    context.stdout.write(instances.map(({ address }) => `${address.text}\n`).join(""));
+    return 0;
+  },
+};
+
+export const identities: Command = {
+  operands: "[ADDRESS...]",
+  arity: [0, Infinity],
+  description: "Lists the identities that providers have given to the resource instances in the state.",
+  flags: { json: { help: "Print as JSON. Required." }, ...SELECTION_FLAGS },
+  async run(context, args) {
+    if (!args.boolean("json")) fail("The -json flag is required", "The identities are printed only as JSON.");
+    const entries = (await selectInstances(context, args))
+      .map(({ address, current }) => [address.text, current?.identity ?? undefined] as const)
+      .filter(([, identity]) => identity !== undefined)
+      .sort(([a], [b]) => compareStrings(a, b));
+    context.print(stringifyJson(Object.fromEntries(entries), { indent: 2, escapeHtml: true }));
     return 0;
   },
 };

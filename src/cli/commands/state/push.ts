@@ -1,11 +1,11 @@
 import path from "node:path";
-import { buffer } from "node:stream/consumers";
 import { fail } from "../../../base/diagnostics.ts";
 import { readBytes } from "../../../base/files.ts";
 import { MAX_STATE_BYTES } from "../../../state/backend.ts";
 import { parseState, serializeState } from "../../../state/format.ts";
 import { EMPTY_STATE, type State } from "../../../state/state.ts";
-import { type Command, LOCK_FLAGS } from "../../command.ts";
+import { type Command, LOCK_FLAGS, UNUSED_VARIABLE_FLAGS } from "../../command.ts";
+import { readStandardInput } from "../../standard-input.ts";
 import { editState } from "../../state-access.ts";
 
 /** Why `pushed` should not replace `stored`, if there is a reason. */
@@ -29,12 +29,15 @@ export const command: Command = {
   flags: {
     force: { help: "Replace the state whatever its lineage and serial." },
     ...LOCK_FLAGS,
+    ...UNUSED_VARIABLE_FLAGS,
     "ignore-remote-version": {},
   },
   async run(context, args) {
     const name = args.operands[0]!;
     const bytes =
-      name === "-" ? await buffer(context.stdin()) : readBytes(path.resolve(context.cwd, name), name, MAX_STATE_BYTES);
+      name === "-"
+        ? await readStandardInput(context, MAX_STATE_BYTES)
+        : readBytes(path.resolve(context.cwd, name), name, MAX_STATE_BYTES);
     const pushed = parseState(bytes, name === "-" ? "standard input" : name);
     if (pushed === EMPTY_STATE) fail("Error reading source state", "The input is empty.");
     await editState(context, args, { operation: "state-push" }, async (session) => {
