@@ -4,6 +4,7 @@ import type { View } from "../../ui/view/view.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { isLogging } from "../log.ts";
+import { countEvent } from "./compiler-budget.ts";
 
 /** Logs would tear the frame, and `-no-color` or automation means that a program reads the terminal. */
 function suitsLiveView({ stdout, env, color }: Context): boolean {
@@ -38,7 +39,11 @@ export async function withView(
   const context: Context = {
     ...outer,
     mayAsk: outer.mayAsk && !args.boolean("json"),
-    emit: (event) => (event.type === "log" || event.type === "program-output" ? outer.emit(event) : view.event(event)),
+    emit(event) {
+      countEvent();
+      if (event.type === "log" || event.type === "program-output") outer.emit(event);
+      else view.event(event);
+    },
     print: (message = "") => view.event({ type: "notice", message }),
     report: (diagnostics) => view.diagnostics(diagnostics),
     ask(question) {
