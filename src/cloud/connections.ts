@@ -5,6 +5,7 @@ import https from "node:https";
 import net from "node:net";
 import type { Duplex } from "node:stream";
 import tls from "node:tls";
+import { urlToHttpOptions } from "node:url";
 import type { Environment } from "../base/package.ts";
 import { bareHost, portOf, proxyFor, proxyHeaders } from "./proxy.ts";
 
@@ -64,6 +65,7 @@ export class Connections {
     if (!proxy) return http.request(url, { method, headers, agent: this.#agent(url) });
     return requestOfProxy(proxy, {
       method,
+      auth: urlToHttpOptions(url).auth,
       path: `${url.origin}${url.pathname}${url.search}`,
       headers: { host: url.host, ...headers, ...proxyHeaders(proxy) },
       agent: this.#agent(proxy),

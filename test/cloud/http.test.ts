@@ -130,6 +130,12 @@ test("a proxy is asked for a tunnel once, with its own credentials, and forwards
   assert.equal((await send({ url: "http://origin.test/a?b" })).body.toString(), "http://origin.test/a?b");
 });
 
+test("a password in a plain URL reaches its server through a proxy", async (t) => {
+  const proxy = await listen(t, ({ url, headers }, response) => response.end(`${url} ${headers.authorization}`));
+  const reply = await client({ environment: { HTTP_PROXY: proxy.url } })({ url: "http://me:p%40ss@origin.test/a" });
+  assert.equal(reply.body.toString(), `http://origin.test/a Basic ${btoa("me:p@ss")}`);
+});
+
 test("NO_PROXY is read as Go reads it, and loopback is never proxied", () => {
   const environment = {
     HTTPS_PROXY: "proxy.test:3128",
