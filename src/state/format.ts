@@ -20,6 +20,7 @@ import type { InstanceState, State, StateContents, StoredObject, StoredOutput } 
 export { instanceFromJson, instanceToJson, objectFromJson, objectToJson } from "./format-instance.ts";
 
 const FORMAT_VERSION = 4;
+const PIECE_LENGTH = 1024 * 1024;
 
 export function outputsFromJson(json: Json | undefined): Map<string, StoredOutput> {
   const outputs = new Map<string, StoredOutput>();
@@ -147,20 +148,31 @@ function sortedResources(instances: StateContents["instances"]): Resource[] {
   );
 }
 
-function resourceText({ module, mode, type, name, instances }: Resource): string {
-  instances.sort((a, b) => compareKeys(a.address.key, b.address.key));
+function resourceStart({ module, mode, type, name, instances }: Resource): string {
   const member = (key: string, text: string): string => `\n      "${key}": ${goJson(text)},`;
   const provider = member("provider", formatProvider(instances[0]!.provider));
   const head =
     (module && member("module", module)) + member("mode", mode) + member("type", type) + member("name", name);
-  return `\n    {${head}${provider}\n      "instances": [${instances.map(objectsText).join(",")}\n      ]\n    }`;
+  return `\n    {${head}${provider}\n      "instances": [`;
 }
 
+/** Encoded in pieces: what a run has made must be saved even if the whole is longer than a string can be. */
 export function serializeState({ serial, lineage, outputs, instances, checkResults }: State): Buffer {
   const head = { version: FORMAT_VERSION, terraform_version: TERRAFORM_VERSION, serial, lineage };
-  const start = goJson({ ...head, outputs: outputsToJson(outputs) }, 2).slice(0, -2);
-  const resources = instances.size === 0 ? "" : `${sortedResources(instances).map(resourceText).join(",")}\n  `;
-  return Buffer.from(
-    `${start},\n  "resources": [${resources}],${goJson({ check_results: checkResults }, 2).slice(1)}\n`,
-  );
+  const pieces: Buffer[] = [];
+  let text = `${goJson({ ...head, outputs: outputsToJson(outputs) }, 2).slice(0, -2)},\n  "resources": [`;
+  for (const [index, resource] of sortedResources(instances).entries()) {
+    resource.instances.sort((a, b) => compareKeys(a.address.key, b.address.key));
+    let before = (index === 0 ? "" : ",") + resourceStart(resource);
+    for (const instance of resource.instances) {
+      text += before + objectsText(instance);
+      before = ",";
+      if (text.length < PIECE_LENGTH) continue;
+      pieces.push(Buffer.from(text));
+      text = "";
+    }
+    text += "\n      ]\n    }";
+  }
+  text += `${instances.size === 0 ? "" : "\n  "}],${goJson({ check_results: checkResults }, 2).slice(1)}\n`;
+  return Buffer.concat([...pieces, Buffer.from(text)]);
 }

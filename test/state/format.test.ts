@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { constants } from "node:buffer";
 import { test } from "node:test";
 import fc from "fast-check";
 import { diagnosticsOf } from "../../src/base/diagnostics.ts";
@@ -169,4 +170,26 @@ test("whatever is put into a state or a journal, reading it gives a result or a 
     },
   );
   fc.assert(property, { seed: 4, numRuns: 2000 });
+});
+
+test("a state that has outgrown the longest string is still written whole, and then refused by its limit", () => {
+  const attributes = { text: "x".repeat(4 * 1024 * 1024) };
+  const one = parseState(stateWith([{ index_key: 0, schema_version: 0, attributes }]), "state");
+  const [instance] = one.instances.values();
+  const withCopies = (length) => {
+    const addresses = Array.from({ length }, (_, key) => ({ ...instance.address, key, text: `t.n[${key}]` }));
+    return { ...one, instances: new Map(addresses.map((address) => [address.text, { ...instance, address }])) };
+  };
+  assert.deepEqual(
+    JSON.parse(serializeState(withCopies(3)).toString()).resources[0].instances.map((each) => each.index_key),
+    [0, 1, 2],
+  );
+
+  const bytes = serializeState(withCopies(129));
+  assert.ok(bytes.length > constants.MAX_STRING_LENGTH);
+  assert.ok(bytes.includes('"index_key": 128,', -5 * 1024 * 1024));
+  assert.throws(
+    () => parseState(bytes, "state"),
+    (thrown) => /500 MiB/.test(diagnosticsOf(thrown)[0].detail),
+  );
 });
