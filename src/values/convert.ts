@@ -19,6 +19,7 @@ import {
   stringValue,
   tupleValue,
   unknownValue,
+  unmark,
 } from "./value.ts";
 import type { MappingValue, SequenceValue, StringValue, UnknownValue, Value } from "./value.ts";
 
@@ -45,7 +46,7 @@ export function within(step: string | number, thrown: unknown): unknown {
 
 /** Marks and unknowns are kept. Where `type` is dynamic, the value keeps its own type. */
 export function convert(value: Value, type: Type): Value {
-  if (alreadyFits(value, type)) return value;
+  if (alreadyFits(value, withoutOptional(type))) return value;
   if (!canConvert(value.type, type)) throw new ConversionError(describeMismatch(value.type, type));
   return mark(convertContents(value, type), value.marks);
 }
@@ -71,6 +72,11 @@ function convertMember(value: Value, type: Type, step: string | number): Value {
   } catch (thrown) {
     throw within(step, thrown);
   }
+}
+
+/** As in Terraform, a null that is moved into an object, a set or another list is no longer sensitive. */
+function bareIfNull(member: Value): Value {
+  return member.kind === "null" ? unmark(member) : member;
 }
 
 /** The types are known to be compatible. */
@@ -140,7 +146,7 @@ function toObject(value: MappingValue, type: ObjectType): Value {
         `map element type is incompatible with attribute ${goQuote(name)}: ${describeMismatch(given.type, wanted)}`,
       );
     }
-    entries.set(name, given ? convertMember(given, wanted, name) : nullValue(withoutOptional(wanted)));
+    entries.set(name, given ? bareIfNull(convertMember(given, wanted, name)) : nullValue(withoutOptional(wanted)));
   }
   return objectValue(entries, withoutOptional(type));
 }
@@ -156,6 +162,7 @@ function toCollection(value: SequenceValue | MappingValue, type: CollectionType)
   const convertAll = (members: readonly Value[], wanted: Type): Value[] =>
     members.map((member, i) => convertMember(member, wanted, keys?.[i] ?? i));
   let members = convertAll(isMapping(value) ? [...value.entries.values()] : value.items, element);
+  if (type.kind === "set" || value.kind === "list") members = members.map(bareIfNull);
   // Under a constraint such as list(map(any)), each member has settled on a type of its own.
   if (holdsDynamic(element) && type.kind !== "set" && !sharedType(members)) {
     const types = members.map((member) => member.type);
