@@ -4,8 +4,8 @@ import { decodeBody, rangeAt } from "../../src/hcl/decode/index.ts";
 import { applyDefaults, parseTypeConstraint } from "../../src/hcl/type-constraint.ts";
 import { blockSchema, nestedAttribute } from "../../src/values/block.ts";
 import { convert } from "../../src/values/convert.ts";
-import { DYNAMIC, listType, NUMBER, objectType, STRING } from "../../src/values/type.ts";
-import { excerpt, expression, outcome, parse, scopeWith, valueOf } from "./support.ts";
+import { DYNAMIC, listType, mapType, NUMBER, objectType, STRING } from "../../src/values/type.ts";
+import { errorsOf, excerpt, expression, outcome, parse, scopeWith, valueOf } from "./support.ts";
 
 const PORT = blockSchema({ attributes: { port: { type: NUMBER, optional: true } } });
 const rules = (nesting, more = {}) => blockSchema({ blocks: { rule: { nesting, block: PORT, ...more } } });
@@ -102,6 +102,15 @@ test("every mistake in a body is reported", () => {
     [rules("single"), "rule {}\nrule {}", "error: Duplicate rule block"],
     [rules("map"), "rule a {}\nrule a {}", "error: Duplicate rule block"],
   ]);
+});
+
+test("a value that does not fit is explained without the keys of a sensitive map inside it", () => {
+  const schema = blockSchema({ attributes: { sizes: { type: listType(mapType(NUMBER)), optional: true } } });
+  const explain = (text) => errorsOf(() => decodeBody(parse(`sizes = ${text}`).body, schema, scopeWith()))[0]!.detail!;
+  assert.match(explain('[{ hunter2 = sensitive("x") }]'), /hunter2/);
+  for (const text of ['[sensitive({ hunter2 = "x" })]', "sensitive([{ hunter2 = [] }])"]) {
+    assert.doesNotMatch(explain(text), /hunter2/);
+  }
 });
 
 test("a path into the value leads back to its source", () => {

@@ -11,7 +11,7 @@ import { ConversionError, convert } from "../../values/convert.ts";
 import { constraintName } from "../../values/type-name.ts";
 import { DYNAMIC } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
-import { isMapping, unknownValue } from "../../values/value.ts";
+import { isMapping, isSequence, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Expression } from "../ast.ts";
 import type { Scope } from "../scope.ts";
@@ -98,9 +98,13 @@ export function converted(value: Value, type: Type): Value | string {
     return convert(value, type);
   } catch (thrown) {
     if (!(thrown instanceof ConversionError)) throw thrown;
-    // The reason may name keys, and those of a sensitive map are secret too.
-    return value.marks !== 0 && isMapping(value)
-      ? `${constraintName(type)} required, with suitable contents`
-      : thrown.describe();
+    return hasSecretKeys(value) ? `${constraintName(type)} required, with suitable contents` : thrown.describe();
   }
+}
+
+/** The reason for a failed conversion may name keys at any depth, and those inside a marked value are secret too. */
+function hasSecretKeys(value: Value, insideSecret: boolean = false): boolean {
+  const secret = insideSecret || value.marks !== 0;
+  if (isMapping(value)) return secret || [...value.entries.values()].some((entry) => hasSecretKeys(entry));
+  return isSequence(value) && value.items.some((item) => hasSecretKeys(item, secret));
 }
