@@ -1,11 +1,11 @@
 /** Arithmetic, comparison and logic. */
 import { spanning } from "../../base/source.ts";
-import { calculate } from "../../values/arithmetic.ts";
+import { calculate, precisionOfValue, withPrecision } from "../../values/arithmetic.ts";
 import { equals, equalIfKnown } from "../../values/equality.ts";
 import * as numbers from "../../values/number.ts";
 import { BOOL, NUMBER } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
-import { boolValue, mark, numberValue, unknownValue } from "../../values/value.ts";
+import { boolValue, mark, unknownValue } from "../../values/value.ts";
 import type { Refinement, Value } from "../../values/value.ts";
 import type { BinaryOperator, Expression, Operation, Unary } from "../ast.ts";
 import { compile } from "./compile.ts";
@@ -191,6 +191,7 @@ export function compileUnary(node: Unary): Compiled {
     if (!value || frame.faults.length > start) return unknown;
     if (value.kind === "bool") return not(value);
     if (value.kind === "null") failed(frame, node);
-    return mark(value.kind === "number" ? numberValue(numbers.negate(value.value)) : unknown, value.marks);
+    if (value.kind !== "number") return mark(unknown, value.marks);
+    return mark(withPrecision(numbers.negate(value.value), precisionOfValue(value)), value.marks);
   };
 }

@@ -6,7 +6,7 @@ import { didYouMean } from "../../base/text.ts";
 import type { Value } from "../../values/value.ts";
 import type { Traversal } from "../ast.ts";
 import { FunctionError, revealing } from "../functions/function.ts";
-import type { FunctionContext } from "../functions/index.ts";
+import type { FileReader, FunctionContext } from "../functions/index.ts";
 import { parseTemplate } from "../parse.ts";
 import { references } from "../references.ts";
 import type { FunctionHost, Scope } from "../scope.ts";
@@ -57,7 +57,13 @@ function parsed(text: string, name: string): ParsedTemplate {
   return template;
 }
 
-function render(caller: Scope, text: string, name: string, variables: ReadonlyMap<string, Value>): Value {
+function render(
+  caller: Scope,
+  text: string,
+  name: string,
+  variables: ReadonlyMap<string, Value>,
+  files: FileReader,
+): Value {
   if (templateScopes.has(caller)) throw new FunctionError("a template cannot call templatefile or templatestring");
   const template = parsed(text, name);
   const missing = template.references.find(({ root }) => !variables.has(root));
@@ -66,7 +72,10 @@ function render(caller: Scope, text: string, name: string, variables: ReadonlyMa
     const message = `vars map does not contain key ${key}, referenced at ${formatRange(missing.range)}`;
     throw new FunctionError(message, VARIABLES_ARGUMENT);
   }
-  const scope = { ...variableScope(variables, caller.functions), callProvider: caller.callProvider?.bind(caller) };
+  const scope = {
+    ...variableScope(variables, { ...caller.functions!, files }),
+    callProvider: caller.callProvider?.bind(caller),
+  };
   templateScopes.add(scope);
   const frame = newFrame(scope);
   const result = template.run(frame);

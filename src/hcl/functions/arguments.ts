@@ -1,6 +1,6 @@
 /** Declaring parameters, and reading the arguments that the wrapper has already checked against them. */
 import { createRequire } from "node:module";
-import { isWhole, toSafeInteger } from "../../values/number.ts";
+import { toBigInt } from "../../values/number.ts";
 import type { Num } from "../../values/number.ts";
 import { DYNAMIC, NUMBER, STRING } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
@@ -51,12 +51,18 @@ export function reject(message: string, argument?: number): never {
   throw new FunctionError(message, argument);
 }
 
+export function wholeAt(args: readonly Value[], position: number): bigint {
+  return toBigInt(numberOf(args[position])) ?? reject(`argument ${position + 1} must be a whole number`);
+}
+
+export function int64At(args: readonly Value[], position: number): bigint {
+  const integer = wholeAt(args, position);
+  return BigInt.asIntN(64, integer) === integer ? integer : reject(`argument ${position + 1} is too large`);
+}
+
+/** For a length or a position. Past 2^53 it is rounded, and is still beyond the end of everything. */
 export function integerAt(args: readonly Value[], position: number): number {
-  const number = numberOf(args[position]);
-  return (
-    toSafeInteger(number) ??
-    reject(`argument ${position + 1} ${isWhole(number) ? "is too large" : "must be a whole number"}`)
-  );
+  return Number(int64At(args, position));
 }
 
 export function stringList(texts: readonly string[]): Value {

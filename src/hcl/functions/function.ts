@@ -15,12 +15,25 @@ import type { Type } from "../../values/type.ts";
 import { deepMarks, isWhollyKnown, mark, unknownValue, unmarkDeep } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 
+export type FileKind = "file" | "directory" | "other";
+
+export interface DirectoryEntry {
+  readonly name: string;
+  /** For a link, that of what it leads to. */
+  readonly kind: FileKind;
+  /** Where a link leads in the end. */
+  readonly link?: string;
+}
+
 /** Paths are absolute. Failures are thrown as Node's `fs` throws them. */
 export interface FileReader {
   read(path: string): Uint8Array;
   /** Follows links. Undefined when nothing is there. */
-  kind(path: string): "file" | "directory" | "other" | undefined;
-  list(directory: string): readonly string[];
+  kind(path: string): FileKind | undefined;
+  /** Undefined when nothing is there, or a link that leads nowhere. */
+  entry(path: string): DirectoryEntry | undefined;
+  /** Leaves out the links that lead nowhere. */
+  list(directory: string): readonly DirectoryEntry[];
 }
 
 export interface FunctionContext {
@@ -38,7 +51,7 @@ export interface FunctionContext {
   /** Drops the result of this evaluation, and has it run again once `ready` resolves. */
   readonly suspend?: (ready: Promise<void>) => void;
   /** Parses and evaluates a template in which only `variables` and functions are in scope. */
-  renderTemplate(text: string, filename: string, variables: ReadonlyMap<string, Value>): Value;
+  renderTemplate(text: string, filename: string, variables: ReadonlyMap<string, Value>, files: FileReader): Value;
 }
 
 export class FunctionError extends Error {

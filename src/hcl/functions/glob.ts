@@ -1,12 +1,15 @@
 /** The patterns of `fileset`: `*`, `**`, `?`, `[a-z]`, `[^a-z]` and `{a,b}`. */
 import path from "node:path";
+import { ensure } from "../../base/collections.ts";
 import { reject } from "./arguments.ts";
-import type { FileReader } from "./function.ts";
+import type { DirectoryEntry, FileReader } from "./function.ts";
 import { compileRegex } from "./regex.ts";
 
 const MAX_ALTERNATIVES = 10_000;
-/** Links can form loops. */
+/** A few links can lead to one directory in any number of ways. */
 const MAX_VISITS = 2_000_000;
+/** A loop of links ends where Linux ends it. */
+const MAX_LINKS = 40;
 const SPECIAL = /[*?[\\]/;
 
 function malformed(): never {
@@ -43,6 +46,8 @@ function literal(character: string): string {
 }
 
 function nameMatcher(segment: string): (name: string) => boolean {
+  if (segment === "*") return () => true;
+  if (!SPECIAL.test(segment)) return (name) => name === segment;
   const source = segment.replace(
     /\[(\^?)((?:\\.|[^\]\\])+)\]|\\.|./gsu,
     (token, negated?: string, members?: string) => {
@@ -55,22 +60,69 @@ function nameMatcher(segment: string): (name: string) => boolean {
   return (name) => regex.matches(name);
 }
 
+/** The root may hold wildcards too, so whatever part of it is not a directory joins the pattern. */
+function anchored(files: FileReader, root: string, pattern: string): [directory: string, pattern: string] {
+  const parent = path.dirname(root);
+  if (parent === root || files.entry(root)?.kind === "directory") return [root, pattern];
+  return anchored(files, parent, `${path.basename(root)}/${pattern}`);
+}
+
+/** In Terraform, a `**` just after another stands for one name. A last one reaches the files at every depth. */
+function segmentsOf(pattern: string): string[] {
+  const segments: string[] = [];
+  for (const segment of pattern.split("/").filter(Boolean)) {
+    segments.push(segment === "**" && segments.at(-1) === "**" ? "*" : segment);
+  }
+  return segments.at(-1) === "**" ? [...segments, "*"] : segments;
+}
+
+interface Place {
+  /** The way that the pattern came. */
+  readonly path: string;
+  /** The same place without the links, so that it is read once however it is reached. */
+  readonly target: string;
+  readonly links: number;
+}
+
 /** The regular files that match, relative to `root` and with forward slashes. */
 export function glob(files: FileReader, root: string, pattern: string): string[] {
   const found: string[] = [];
+  const matchers = new Map<string, (name: string) => boolean>();
+  const listings = new Map<string, readonly DirectoryEntry[]>();
+  const named = new Map<string, readonly DirectoryEntry[]>();
   let visits = 0;
-  const walk = (at: string, segments: readonly string[]): void => {
-    if (++visits > MAX_VISITS) reject(`the pattern reaches more than ${MAX_VISITS} files`);
-    const [segment, ...rest] = segments;
-    const kind = files.kind(at);
-    if (segment === undefined && kind === "file") found.push(path.relative(root, at).replaceAll(path.sep, "/"));
-    if (segment === undefined || kind !== "directory") return;
-    if (!SPECIAL.test(segment)) return walk(path.join(at, segment), rest);
-    if (segment === "**") walk(at, rest.length > 0 ? rest : ["*"]);
-    for (const name of files.list(at).filter(nameMatcher(segment))) {
-      walk(path.join(at, name), segment === "**" ? segments : rest);
+
+  const candidates = ({ target }: Place, segment: string): readonly DirectoryEntry[] => {
+    if (SPECIAL.test(segment)) return ensure(listings, target, () => files.list(target));
+    return ensure(named, `${target}/${segment}`, () => {
+      const entry = files.entry(path.join(target, segment));
+      return entry ? [{ ...entry, name: segment }] : [];
+    });
+  };
+
+  const enter = (from: Place, { name, kind, link }: DirectoryEntry, segments: readonly string[]): void => {
+    const links = from.links + (link ? 1 : 0);
+    if (links > MAX_LINKS) return;
+    const at = from.path + path.sep + name;
+    if (kind === "file" && segments.length === 0) found.push(at);
+    if (kind === "directory") search({ path: at, target: link ?? path.join(from.target, name), links }, segments);
+  };
+
+  const search = (place: Place, segments: readonly string[]): void => {
+    const anyDepth = segments[0] === "**";
+    const [segment, ...rest] = anyDepth ? segments.slice(1) : segments;
+    if (segment === undefined) return;
+    const matches = ensure(matchers, segment, () => nameMatcher(segment));
+    for (const entry of candidates(place, segments[0]!)) {
+      if (++visits > MAX_VISITS) reject(`the pattern reaches more than ${MAX_VISITS} paths`);
+      if (matches(entry.name)) enter(place, entry, rest);
+      if (anyDepth) enter(place, entry, segments);
     }
   };
-  for (const plain of alternatives(path.posix.normalize(pattern))) walk(root, plain.split("/").filter(Boolean));
-  return found;
+
+  const [start, whole] = anchored(files, root, pattern);
+  for (const plain of alternatives(path.posix.normalize(whole))) {
+    search({ path: start, target: start, links: 0 }, segmentsOf(plain));
+  }
+  return found.map((at) => path.relative(root, at).replaceAll(path.sep, "/") || ".");
 }

@@ -1,17 +1,16 @@
 import { goQuote } from "../../values/go-quote.ts";
-import { toBigInt } from "../../values/number.ts";
 import { listType, STRING } from "../../values/type.ts";
 import { stringValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import {
   integerAt,
-  numberOf,
   numberParam,
   reject,
   stringFunction,
   stringList,
   stringParam,
   textOf,
+  wholeAt,
 } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
@@ -77,10 +76,6 @@ function formatNetwork({ bits, first, length }: Network): string {
 
 function sizeOf({ bits, length }: Pick<Network, "bits" | "length">): bigint {
   return 1n << BigInt(bits - length);
-}
-
-function wholeAt(args: readonly Value[], position: number): bigint {
-  return toBigInt(numberOf(args[position])) ?? reject(`argument ${position + 1} must be a whole number`);
 }
 
 function host(args: readonly Value[]): Value {

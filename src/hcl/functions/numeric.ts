@@ -11,7 +11,6 @@ import {
   isInfinite,
   negate,
   signOf,
-  toBigInt,
   toDouble,
 } from "../../values/number.ts";
 import type { Num } from "../../values/number.ts";
@@ -107,13 +106,6 @@ function range(args: readonly Value[]): Value {
   return listValue(NUMBER, items);
 }
 
-function signum([num]: readonly Value[]): Value {
-  const integer = toBigInt(numberOf(num));
-  if (integer === undefined || BigInt.asIntN(64, integer) !== integer)
-    reject("value must be a whole number of at most 64 bits");
-  return countValue(signOf(numberOf(num)));
-}
-
 function sum([list]: readonly Value[]): Value {
   if (!isSequence(list!)) reject(`argument must be list, set, or tuple. Received ${typeName(list!.type)}`, 0);
   if (list.items.length === 0) reject("cannot sum an empty list", 0);
@@ -142,6 +134,10 @@ export const numericFunctions: FunctionTable = {
   },
   pow: onDoubles("power", power),
   range: { parameters: [], variadic: numberParam("params"), returns: listType(NUMBER), run: range },
-  signum: { parameters: [numberParam("num")], returns: NUMBER, run: signum },
+  signum: {
+    parameters: [numberParam("num")],
+    returns: NUMBER,
+    run: (args) => countValue(Math.sign(integerAt(args, 0))),
+  },
   sum: { parameters: [anyParam("list")], returns: NUMBER, run: sum },
 };

@@ -25,7 +25,7 @@ import {
   anyParam,
   elementOf,
   entriesOf,
-  integerAt,
+  int64At,
   itemsOf,
   numberParam,
   param,
@@ -96,7 +96,7 @@ function lengthOf(value: Value): Value {
 
 function wrapped(args: readonly Value[], length: number): number {
   if (length === 0) reject("cannot use element function with an empty list");
-  return ((integerAt(args, 1) % length) + length) % length;
+  return (Number(int64At(args, 1) % BigInt(length)) + length) % length;
 }
 
 function elementType(args: readonly Value[]): Type {

@@ -8,7 +8,14 @@ import { anyParam, reject, stringParam, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { readText } from "./files.ts";
 import { revealing } from "./function.ts";
-import type { FunctionContext } from "./function.ts";
+import type { FileReader, FunctionContext } from "./function.ts";
+
+function refuseFiles(): never {
+  return reject("a template given to templatestring cannot read files; pass their contents in as variables");
+}
+
+/** The text may come from anywhere, such as a data source, so it is not trusted with this machine's files. */
+const NO_FILES: FileReader = { read: refuseFiles, kind: refuseFiles, entry: refuseFiles, list: refuseFiles };
 
 function render(text: string, filename: string, vars: Value, context: FunctionContext): Value {
   if (!isMapping(vars)) reject("invalid vars value: must be a map", 1);
@@ -16,7 +23,7 @@ function render(text: string, filename: string, vars: Value, context: FunctionCo
     if (!isIdentifier(name))
       reject(`invalid template variable name ${revealing(goQuote(name))}: must be an identifier`, 1);
   }
-  const result = context.renderTemplate(text.replace(/^\ufeff/, ""), filename, vars.entries);
+  const result = context.renderTemplate(text.replace(/^\ufeff/, ""), filename, vars.entries, context.files);
   return result.kind === "null" ? reject("the template's result is null") : result;
 }
 
@@ -30,6 +37,7 @@ export const templateFunctions: FunctionTable = {
   templatestring: {
     parameters: [stringParam("template"), anyParam("vars")],
     returns: STRING,
-    run: ([text, vars], context) => convert(render(textOf(text), "<templatestring argument>", vars!, context), STRING),
+    run: ([text, vars], context) =>
+      convert(render(textOf(text), "<templatestring argument>", vars!, { ...context, files: NO_FILES }), STRING),
   },
 };

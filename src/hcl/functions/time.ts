@@ -1,6 +1,8 @@
+import { countValue } from "../../values/arithmetic.ts";
 import { goQuote } from "../../values/go-quote.ts";
 import { NUMBER, STRING } from "../../values/type.ts";
-import { numberValue, stringValue, unknownValue } from "../../values/value.ts";
+import { stringValue, unknownValue } from "../../values/value.ts";
+import type { Value } from "../../values/value.ts";
 import { impure, reject, stringFunction, stringParam, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
@@ -43,13 +45,24 @@ function instant({ wall, nanoseconds, offsetMinutes }: Timestamp): bigint {
   return BigInt(wall.getTime() / 1000 - 60 * offsetMinutes) * SECOND + nanoseconds;
 }
 
+/** Go keeps the digits that fit in 63 bits and scales them as doubles, so a third of an hour is twenty minutes. */
+function fractionOf(unit: bigint, digits: string): bigint {
+  let [numerator, denominator] = [0n, 1];
+  for (const digit of digits) {
+    const longer = 10n * numerator + BigInt(digit);
+    if (longer > MAX_DURATION) break;
+    [numerator, denominator] = [longer, 10 * denominator];
+  }
+  return BigInt(Math.trunc(Number(numerator) * (Number(unit) / denominator)));
+}
+
 function parseNanoseconds(text: string): bigint {
   const invalid = (): never => reject(`invalid duration ${revealing(goQuote(text))}`);
   const terms = text.replace(/^[+-]/, "");
   if (terms === "0") return 0n;
   let [total, length] = [0n, 0];
   for (const [term, whole, fraction = "", unit] of terms.matchAll(/(?=\.?\d)(\d*)(?:\.(\d*))?(ns|[uµμm]s|[smh])/gy)) {
-    total += (BigInt(whole + fraction) * UNITS[unit!]!) / 10n ** BigInt(fraction.length);
+    total += BigInt(whole!) * UNITS[unit!]! + fractionOf(UNITS[unit!]!, fraction);
     length += term.length;
   }
   if (text.startsWith("-")) total = -total;
@@ -107,6 +120,15 @@ function addDuration(time: Timestamp, nanoseconds: bigint): string {
   return formatDate("YYYY-MM-DD'T'hh:mm:ssZ", { ...time, wall });
 }
 
+function compareTimes(args: readonly Value[]): Value {
+  const [a, b] = args.map((arg, position) => {
+    // Only `timecmp` takes an hour of one digit, or a decimal comma.
+    const text = textOf(arg).replace(/T(?=\d:)/, "T0");
+    return instant(parseTimestamp(text.replace(",", "."), position));
+  });
+  return countValue(Math.sign(Number(a! - b!)));
+}
+
 function utcText(ms: number): string {
   return `${new Date(ms).toISOString().slice(0, 19)}Z`;
 }
@@ -128,20 +150,7 @@ export const timeFunctions: FunctionTable = {
   timecmp: {
     parameters: [stringParam("timestamp_a"), stringParam("timestamp_b")],
     returns: NUMBER,
-    run(args) {
-      // Only this function takes an hour of one digit, or a decimal comma.
-      const [a, b] = args.map((arg, i) =>
-        instant(
-          parseTimestamp(
-            textOf(arg)
-              .replace(/T(?=\d:)/, "T0")
-              .replace(",", "."),
-            i,
-          ),
-        ),
-      );
-      return numberValue(Math.sign(Number(a! - b!)));
-    },
+    run: compareTimes,
   },
   timestamp: impure("timestamp", (_, { clock }) => utcText(clock.now())),
 };

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { mock, test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
 import { DiagnosticError } from "../../../src/base/diagnostics.ts";
 import { gzip } from "../../../src/hcl/functions/gzip/gzip.ts";
-import { functionNames, lookupFunction } from "../../../src/hcl/functions/index.ts";
+import { functionNames, localFiles, lookupFunction } from "../../../src/hcl/functions/index.ts";
 import { markedPaths } from "../../../src/values/path.ts";
 import { NUMBER } from "../../../src/values/type.ts";
 import * as v from "../../../src/values/value.ts";
@@ -56,6 +56,9 @@ test("marks stay with the element where a function only moves it, and otherwise 
     'join("", ["a", sensitive("b")])': [[]],
     'contains([sensitive("a")], "b")': [[]],
     "upper(sensitive(later))": [[]],
+    'toset([sensitive(null), "a"])': [],
+    'tolist([sensitive(null), "a"])': [[0]],
+    'true ? { a = sensitive(null), b = sensitive(1) } : { a = "", b = "" }': [["b"]],
     "nonsensitive(sensitive([sensitive(1)]))": [[0]],
   };
   for (const [expression, paths] of Object.entries(cases)) {
@@ -120,6 +123,14 @@ test("inputs that would take for ever are refused or done in linear time", () =>
   assert.throws(() => run(`yamldecode("${"[".repeat(600)}${"]".repeat(600)}")`), /nested more than/);
   assert.throws(() => run("setproduct(range(1000), range(1000), range(1000))"), /more than/);
   assert.throws(() => run('format("%999999999d", 1)'), /too large/);
+});
+
+test("fileset reads a directory once however many links lead to it, and gives up on links that multiply", () => {
+  const entries = ["a", "b"].map((name) => ({ name, kind: "directory", link: "/loop" }) as const);
+  const list = mock.fn(() => entries);
+  const files = { ...localFiles, entry: () => entries[0], list };
+  assert.throws(() => run('fileset("/loop", "**/none")', { files }), /reaches more than 2000000 paths/);
+  assert.equal(list.mock.callCount(), 1);
 });
 
 test("zlib reads back whatever is compressed", () => {

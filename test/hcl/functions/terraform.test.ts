@@ -1,6 +1,8 @@
 /** Each expression is given to the real Terraform too, and the type, the value and any failure must be the same. */
 import assert from "node:assert/strict";
 import { generateKeyPairSync, publicEncrypt, constants } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
 import { test } from "node:test";
 import { parseJson } from "../../../src/base/json.ts";
 import type { JsonObject } from "../../../src/base/json.ts";
@@ -15,6 +17,8 @@ const FAMILIES = {
     [abs(-1.5), abs(pow(2, 0.5)), ceil(-0.5), floor(-0.5), signum(-7), max(1, "2"), min(1e30, 2)]
     [pow(27, 1 / 3), pow(2, 1.5), pow(10, -7), pow(1.1, 100), log(1000, 10), log(8, 2), sum([0.1, "0.2"])]
     [parseint("-Ff", 16), parseint("zZ", 62), range(3), range(1, 0, -0.25), range(2, -1)]
+    [-length([1]) / length("abc"), element([1, 2, 3], parseint("ffffffffffffffe", 16)), substr("abc", 1, 1e18)]
+    element([1], 9223372036854775808)
     signum(0.5)
     range(1025)
     parseint("2", 2)
@@ -65,12 +69,14 @@ const FAMILIES = {
     yamlencode({ a = [[1], { b = null }], c = " x\ny\n\n", d = join("  ", range(60)), "e\nf" = "😀\t", g = {} })
     [yamlencode(1), yamldecode("[n, ~, 0o17, 010, 1_0, 2020-1-2, '1', !!str 1]"), yamldecode("a: &x {p: 1}\nb: {p: 2, <<: *x}")]
     yamldecode("a: [1,\n2]\nb: 'x\ny'\nc: |\n  no final newline")
+    [yamldecode("a: >-\n  1.10\nb: |-\n  yes\nc: |\nd: |\n  1.10\n"), yamldecode("a: \"it\\'s\"\rb: 'x\\'")]
     yamldecode("a\n---\nb")
     yamldecode("&a [*a]")`,
   "networks and times": String.raw`
     [cidrhost("10.1.2.3/16", -2), cidrnetmask("010.0.0.0/9"), cidrsubnet("fd00::/56", 16, 162), cidrsubnets("10.1.0.0/16", 4, 8, 4)]
     formatdate("EEEE D MMM YY 'at' H:mm aa ZZZ, 'it''s' ZZZZZ", "2024-02-29T00:05:09-03:30")
     [timeadd("2020-01-01T00:00:00.5+01:00", "-1.5h1s"), timecmp("2020-01-01T01:00:00+01:00", "2020-01-01T00:00:00Z")]
+    [for minutes in range(60) : timeadd("2020-01-01T00:00:00Z", format("%sh", minutes / 60))]
     cidrsubnets("10.0.0.0/24", 1, 1, 1)
     cidrhost("10.0.0.0/24", 256)
     timeadd("2023-02-29T00:00:00Z", "1h")`,
@@ -78,6 +84,9 @@ const FAMILIES = {
     [md5("é"), sha256(""), sha512("a"), base64sha256("a"), uuidv5("url", "é"), substr(bcrypt("a", 4), 0, 7), length(uuid())]
     [file("tree/a.txt"), filebase64("tree/a.txt"), filesha1("tree/a.txt"), fileexists("tree/none"), basename("a/b/"), dirname("a/../b/c")]
     [fileset("tree", "**"), fileset(".", "tree/*/{b,c}.[^x]*"), templatefile("list.tftpl", { names = ["a", "b"] })]
+    [fileset("tree/*", "*.txt"), fileset("t{r,x}ee", "a.*"), fileset("tree", "**/**/*.txt"), fileset("tree/a.txt/x", "*")]
+    [fileset("links", "**/*.txt"), fileset("links", "*/again/f.txt")]
+    one([for text in [format("$%s", "{file(path)}")] : templatestring(text, { path = "tree/a.txt" })])
     rsadecrypt(file("message.b64"), file("key.pem"))
     rsadecrypt(base64encode("short"), file("key.pem"))
     fileexists("tree")
@@ -89,6 +98,7 @@ function files(): Record<string, string> {
   const message = publicEncrypt({ key: publicKey, padding: constants.RSA_PKCS1_PADDING }, Buffer.from("hello"));
   return {
     "tree/a.txt": "é\r\n",
+    "links/f.txt": "",
     "tree/sub/b.txt": "",
     "tree/sub/c.xml": "",
     "list.tftpl": "\ufeff%{ for name in names }${upper(name)};%{ endfor }",
@@ -102,6 +112,9 @@ test("functions give what Terraform gives", needsTools, async (t) => {
   const guarded = expressions.map((expression) => `try(${expression}, "fails")`);
   const outputs = guarded.map((expression, i) => `output "o${i}" { value = ${expression} }\n`);
   const project = createProject(t, { ...files(), "main.tf": outputs.join("") });
+  for (const [name, target] of Object.entries({ again: ".", circle: "circle", broken: "none" })) {
+    fs.symlinkSync(target, path.join(project.dir, "links", name));
+  }
   await project.terraform.ok("apply", "-auto-approve");
   const expected = parseJson((await project.terraform.ok("output", "-json")).stdout) as Record<string, JsonObject>;
 

@@ -1,7 +1,7 @@
 /** The library reads YAML's structure. What each scalar means is decided here, by Terraform's rules. */
 import type { Document, ParsedNode, Scalar, YAMLError, YAMLMap } from "yaml";
 import { MAX_JSON_DEPTH } from "../../../base/json.ts";
-import { tryConvert } from "../../../values/convert.ts";
+import { convert, tryConvert } from "../../../values/convert.ts";
 import { goQuote } from "../../../values/go-quote.ts";
 import { fromBigInt, parseNumber } from "../../../values/number.ts";
 import { DYNAMIC, STRING } from "../../../values/type.ts";
@@ -61,8 +61,10 @@ function unsupported(tag: string): never {
 
 function scalar({ tag, type }: Scalar.Parsed, source: string): Value {
   if (tag === undefined) {
-    if (type !== "PLAIN") return stringValue(source);
-    return nothing(source) ?? bool(source) ?? timestamp(source) ?? number(source) ?? stringValue(source);
+    if (type === "QUOTE_DOUBLE" || type === "QUOTE_SINGLE") return stringValue(source);
+    const value = nothing(source) ?? bool(source) ?? timestamp(source) ?? number(source) ?? stringValue(source);
+    // Terraform reads a block of text as it reads a bare word, and only then makes a string of it.
+    return type === "PLAIN" ? value : convert(value, STRING);
   }
   const name = tag.startsWith(TAG_PREFIX) ? tag.slice(TAG_PREFIX.length) : unsupported(tag);
   if (name === "binary") decodeBase64(source);
@@ -130,20 +132,41 @@ class Reader {
   }
 }
 
-function parse(text: string): { documents: Document.Parsed[]; fault: YAMLError | undefined } {
-  const options = { schema: "failsafe", uniqueKeys: false, resolveKnownTags: false, prettyErrors: false } as const;
-  const documents = yaml().parseAllDocuments(text, options);
-  return {
-    documents,
-    fault: documents[0]?.errors.find(({ message }) => !message.startsWith("Comments must be separated")),
-  };
+const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, resolveKnownTags: false, prettyErrors: false } as const;
+
+interface Parsed {
+  readonly text: string;
+  readonly documents: readonly Document.Parsed[];
+  readonly faults: readonly YAMLError[];
 }
+
+function parse(text: string): Parsed {
+  const documents = yaml().parseAllDocuments(text, PARSE_OPTIONS);
+  const errors = documents[0]?.errors ?? [];
+  return { text, documents, faults: errors.filter(({ message }) => !message.startsWith("Comments must be separated")) };
+}
+
+/** Terraform allows `\'` between double quotes. */
+function unescapeApostrophes({ text, faults }: Parsed): string {
+  const refused = new Set(faults.filter(({ code }) => code === "BAD_DQ_ESCAPE").map(({ pos }) => pos[0]));
+  return text.replace(/\\'/g, (escape, at: number) => (refused.has(at) ? "'" : escape));
+}
+
+/** Each rewrites something that Terraform accepts and the standard does not. */
+const REPAIRS: readonly ((parsed: Parsed) => string)[] = [
+  ({ text }) => indentContinuations(text, () => new (yaml().Lexer)()),
+  unescapeApostrophes,
+];
 
 export function decodeYaml(given: string): Value {
   if (/[^\t\n\r -~\x85\xa0-\ufffd]/.test(given)) reject("control characters are not allowed");
-  const strict = parse(given);
-  const text = strict.fault ? indentContinuations(given, () => new (yaml().Lexer)()) : given;
-  const { documents, fault } = text === given ? strict : parse(text);
+  let parsed = parse(given.replace(/\r(?!\n)|\x85/g, "\n"));
+  for (const repair of REPAIRS) {
+    const repaired = parsed.faults.length > 0 ? repair(parsed) : parsed.text;
+    if (repaired !== parsed.text) parsed = parse(repaired);
+  }
+  const { text, documents, faults } = parsed;
+  const [fault] = faults;
   if (fault) reject(`on line ${text.slice(0, fault.pos[0]).split("\n").length}: ${revealing(fault.message)}`);
   if (documents.length > 1) reject("unexpected extra content after value");
   return new Reader(text).read((documents[0] ?? reject("missing start of document")).contents, 0);
