@@ -107,7 +107,7 @@ export function compareKeys(a: InstanceKey, b: InstanceKey): number {
   return rank(a) - rank(b);
 }
 
-export function compareModules(a: ModulePath, b: ModulePath): number {
+function compareModules(a: ModulePath, b: ModulePath): number {
   if (a.length !== b.length) return a.length - b.length;
   for (let i = 0; i < a.length; i++) {
     const order = compareStrings(a[i]!.name, b[i]!.name) || compareKeys(a[i]!.key, b[i]!.key);

@@ -56,7 +56,9 @@ export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
 export function withoutExcerpts(thrown: unknown): DiagnosticError {
   return new DiagnosticError(
     diagnosticsOf(thrown).map(({ subject, ...diagnostic }) =>
-      subject ? { ...diagnostic, detail: `${formatRange(subject)}: ${diagnostic.detail}` } : diagnostic,
+      subject
+        ? { ...diagnostic, detail: `${formatRange(subject)}: ${diagnostic.detail ?? diagnostic.summary}` }
+        : diagnostic,
     ),
   );
 }

@@ -142,8 +142,6 @@ export function dormantReferences(body: Body): Set<Traversal> {
   return found;
 }
 
-export { references as bodyReferences };
-
 /** A built-in function may be named with or without `core::`. */
 export function builtInName({ name }: Call): string {
   return name.replace(/^core::/, "");

@@ -4,7 +4,7 @@ import { describeMismatch } from "./mismatch.ts";
 import { formatNumber, parseNumber } from "./number.ts";
 import { formatPath } from "./path.ts";
 import type { Path } from "./path.ts";
-import { lengthBounds, knownLength, refinedValue } from "./refinement.ts";
+import { knownLength, lengthBetween, lengthBounds, refinedValue } from "./refinement.ts";
 import { DYNAMIC, holdsDynamic, innerTypes, mapInnerTypes, memberType, typesEqual, withoutOptional } from "./type.ts";
 import type { CollectionType, ObjectType, Type } from "./type.ts";
 import { canConvert, elementTypeFor, unify } from "./unify.ts";
@@ -132,8 +132,7 @@ function convertUnknown(value: UnknownValue, type: Type): Value {
   if (!("element" in type) || value.type.kind === "dynamic")
     return unknownValue(type, notNull ? { notNull } : undefined);
   const [min, max] = lengthBounds(value);
-  const minLength = type.kind === "set" ? Math.min(min, 1) : min;
-  return refinedValue(type, { notNull, minLength, maxLength: max === Infinity ? undefined : max });
+  return refinedValue(type, { notNull, ...lengthBetween(type.kind === "set" ? Math.min(min, 1) : min, max) });
 }
 
 function toObject(value: MappingValue, type: ObjectType): Value {

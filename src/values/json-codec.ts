@@ -55,14 +55,6 @@ function mapObject<T>(object: JsonObject, read: (member: Json, key: string) => T
 }
 
 /** Arrays are tuples, and the type of `null` is left open. */
-export function impliedJsonType(json: Json): Type {
-  if (json === null) return DYNAMIC;
-  if (isJsonArray(json)) return tupleType(json.map(impliedJsonType));
-  if (isJsonObject(json)) return objectType(mapObject(json, impliedJsonType));
-  return typeof json === "string" ? STRING : typeof json === "boolean" ? BOOL : NUMBER;
-}
-
-/** The value that has the JSON's implied type. */
 export function impliedJsonValue(json: Json): Value {
   if (json === null) return nullValue(DYNAMIC);
   if (isJsonArray(json)) return tupleValue(json.map(impliedJsonValue));

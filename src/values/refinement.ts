@@ -60,6 +60,11 @@ export function lengthBounds(value: Value): readonly [min: number, max: number] 
   return [refinement?.minLength ?? 0, refinement?.maxLength ?? Infinity];
 }
 
+/** The reverse of `lengthBounds`. */
+export function lengthBetween(min: number, max: number): Refinement {
+  return { minLength: min, maxLength: max === Infinity ? undefined : max };
+}
+
 /** Undefined while the number of elements is not certain. */
 export function knownLength(value: Value): number | undefined {
   const [min, max] = lengthBounds(value);

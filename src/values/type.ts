@@ -152,6 +152,10 @@ export function isPrimitiveType(type: Type): type is PrimitiveType {
   return type.kind === "string" || type.kind === "number" || type.kind === "bool";
 }
 
+export function isSequenceType({ kind }: Type): boolean {
+  return kind === "list" || kind === "set" || kind === "tuple";
+}
+
 /** The type of one member of a collection, tuple or object. */
 export function memberType(type: Type, step: string | number): Type | undefined {
   if (type.kind === "object") return type.attributes.get(String(step));

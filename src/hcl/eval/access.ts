@@ -1,7 +1,7 @@
 /** References, and the attribute, index and splat steps after an expression. */
 import { collectionValue } from "../../values/collection.ts";
-import { lengthBounds, refinedValue } from "../../values/refinement.ts";
-import { DYNAMIC, listType, tupleType } from "../../values/type.ts";
+import { lengthBetween, lengthBounds, refinedValue } from "../../values/refinement.ts";
+import { DYNAMIC, isSequenceType, listType, tupleType } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { isSequence, listValue, mark, tupleValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
@@ -87,10 +87,6 @@ function remembering(step: Step): Step {
   };
 }
 
-function isSequenceType({ kind }: Type): boolean {
-  return kind === "list" || kind === "set" || kind === "tuple";
-}
-
 function splat(source: Value, each: Step, frame: Frame): Value {
   const { type } = source;
   if (source.kind === "null") return tupleValue([]);
@@ -110,7 +106,6 @@ function splat(source: Value, each: Step, frame: Frame): Value {
     return collectionValue(listType(DYNAMIC), items) ?? tupleValue(items);
   }
   if (type.kind === "tuple") return unknownValue(tupleType(type.elements.map(resultOf)), { notNull: true });
-  const [minLength, max] = lengthBounds(source);
   const element = resultOf("element" in type ? type.element : DYNAMIC);
-  return refinedValue(listType(element), { notNull: true, minLength, maxLength: max === Infinity ? undefined : max });
+  return refinedValue(listType(element), { notNull: true, ...lengthBetween(...lengthBounds(source)) });
 }

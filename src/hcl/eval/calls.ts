@@ -34,7 +34,7 @@ type Arguments = (frame: Frame) => readonly Compiled[] | undefined;
 export function compileCall(node: Call): Compiled {
   const name = builtInName(node);
   const args = compileArguments(node);
-  const fn = node.implementation ?? lookupFunction(node.name);
+  const fn = node.implementation ?? lookupFunction(name);
   let call = compileProviderCall(node, args);
   if (name === "try" || name === "can") call = (name === "try" ? compileTry : compileCan)(node, args);
   else if (name === "convert") call = compileConvert(node, args);

@@ -1,7 +1,7 @@
 /** `condition ? a : b`. Both branches are evaluated for their types and marks; only the chosen one's errors count. */
 import { quoteHcl } from "../../base/text.ts";
 import { compareNumbers } from "../../values/number.ts";
-import { lengthBounds, refinedValue } from "../../values/refinement.ts";
+import { lengthBetween, lengthBounds, refinedValue } from "../../values/refinement.ts";
 import { typeName } from "../../values/type-name.ts";
 import { BOOL, DYNAMIC, typesEqual } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
@@ -60,12 +60,7 @@ function either(a: Value, b: Value, type: Type): Value {
   }
   if (!("element" in a.type) || !typesEqual(a.type, b.type)) return refinedValue(type, { notNull });
   const [left, right] = [lengthBounds(a), lengthBounds(b)];
-  const max = Math.max(left[1], right[1]);
-  return refinedValue(type, {
-    notNull,
-    minLength: Math.min(left[0], right[0]),
-    maxLength: max === Infinity ? undefined : max,
-  });
+  return refinedValue(type, { notNull, ...lengthBetween(Math.min(left[0], right[0]), Math.max(left[1], right[1])) });
 }
 
 /** Calls `compute` again only when an argument changes: every instance may choose between the same large values. */

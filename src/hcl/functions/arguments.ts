@@ -5,7 +5,7 @@ import type { Num } from "../../values/number.ts";
 import { DYNAMIC, NUMBER, STRING } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { listValue, stringValue, unknownValue } from "../../values/value.ts";
-import type { MappingValue, NumberValue, SequenceValue, StringValue, Value } from "../../values/value.ts";
+import type { MappingValue, Marks, NumberValue, SequenceValue, StringValue, Value } from "../../values/value.ts";
 import { FunctionError } from "./function.ts";
 import type { FunctionContext, HclFunction, Parameter } from "./function.ts";
 
@@ -13,7 +13,10 @@ export type FunctionTable = Readonly<Record<string, HclFunction>>;
 
 type Allowances = Omit<Parameter, "name" | "type">;
 
-export const ANYTHING: Allowances = { allowNull: true, allowUnknown: true, allowUntyped: true, allowMarked: true };
+export const MARKED: Allowances = { allowMarked: true };
+/** Null or unknown, with or without a type. */
+export const OPEN: Allowances = { allowNull: true, allowUnknown: true, allowUntyped: true };
+export const UNRESTRICTED: Allowances = { ...OPEN, ...MARKED };
 
 export function param(name: string, type: Type, allow?: Allowances): Parameter {
   return { name, type, ...allow };
@@ -69,8 +72,8 @@ export function stringList(texts: readonly string[]): Value {
   return listValue(STRING, texts.map(stringValue));
 }
 
-export function isSequenceType(type: Type): boolean {
-  return type.kind === "list" || type.kind === "set" || type.kind === "tuple";
+export function ownMarks(values: readonly Value[]): Marks {
+  return values.reduce((marks, value) => marks | value.marks, 0);
 }
 
 export function elementOf(type: Type): Type {

@@ -17,14 +17,14 @@ import {
   unmark,
 } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { ANYTHING, anyParam, reject } from "./arguments.ts";
+import { anyParam, reject, UNRESTRICTED } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
 import type { HclFunction } from "./function.ts";
 
 function onAnyValue(name: string, compute: (value: Value) => Value): HclFunction {
   return {
-    parameters: [anyParam(name, ANYTHING)],
+    parameters: [anyParam(name, UNRESTRICTED)],
     returns: DYNAMIC,
     mayReturnNull: true,
     run: ([value]) => compute(value!),

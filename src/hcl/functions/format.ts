@@ -3,10 +3,10 @@ import { goQuote } from "../../values/go-quote.ts";
 import { formatFloat, isInfinite, toBigInt } from "../../values/number.ts";
 import type { Num } from "../../values/number.ts";
 import { knownLength, stablePrefix } from "../../values/refinement.ts";
-import { BOOL, listType, NUMBER, STRING } from "../../values/type.ts";
+import { BOOL, isSequenceType, listType, NUMBER, STRING } from "../../values/type.ts";
 import { isSequence, isWhollyKnown, listValue, stringValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { anyParam, isSequenceType, itemsOf, numberOf, reject, stringParam, textOf } from "./arguments.ts";
+import { anyParam, itemsOf, numberOf, OPEN, reject, stringParam, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
 import { graphemes } from "./graphemes.ts";
@@ -84,9 +84,9 @@ function render(value: Value, verb: Verb): string | undefined {
 function format(template: string, args: readonly Value[]): Value {
   let [next, highest] = [1, 0];
   let [result, copied] = ["", 0];
-  for (const { 0: raw, 1: flags = "", 2: width = 0, 3: precision, 4: index, 5: letter, index: at } of template.matchAll(
-    VERB,
-  )) {
+  for (const match of template.matchAll(VERB)) {
+    const [raw, flags = "", width = 0, precision, index, letter] = match;
+    const at = match.index;
     result += template.slice(copied, at);
     copied = at + raw.length;
     if (raw === "%%") {
@@ -145,7 +145,7 @@ function formatList([template, ...args]: readonly Value[]): Value {
 }
 
 const parameters = [stringParam("format")];
-const variadic = anyParam("args", { allowNull: true, allowUnknown: true, allowUntyped: true });
+const variadic = anyParam("args", OPEN);
 
 export const formatFunctions: FunctionTable = {
   format: {

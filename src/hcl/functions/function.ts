@@ -140,10 +140,8 @@ export function callFunction(fn: HclFunction, given: readonly Value[], context: 
     const result = unknown ? unknownValue(type) : fn.run(args, context, type);
     return mark(fn.mayReturnNull ? result : notNull(result), marks);
   } catch (thrown) {
-    throw explain(
-      thrown,
-      given.some((arg) => deepMarks(arg) !== 0),
-    );
+    const secret = given.some((arg) => deepMarks(arg) !== 0);
+    throw explain(thrown, secret);
   }
 }
 

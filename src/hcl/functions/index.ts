@@ -22,8 +22,6 @@ export { callFunction, FunctionError, functionFromSchema, parameterAt } from "./
 export type { FileReader, FunctionContext, HclFunction, Parameter } from "./function.ts";
 export { localFiles } from "./local-files.ts";
 
-const CORE_PREFIX = "core::";
-
 const FUNCTIONS = new Map(
   [
     conversionFunctions,
@@ -47,9 +45,9 @@ const FUNCTIONS = new Map(
   ].flatMap((family) => Object.entries(family)),
 );
 
-/** A built-in function, with or without `core::` before its name. `try`, `can` and `convert` belong to the evaluator. */
+/** `try`, `can` and `convert` belong to the evaluator. */
 export function lookupFunction(name: string): HclFunction | undefined {
-  return FUNCTIONS.get(name.startsWith(CORE_PREFIX) ? name.slice(CORE_PREFIX.length) : name);
+  return FUNCTIONS.get(name);
 }
 
 export function functionNames(): string[] {

@@ -4,7 +4,7 @@ import { BOOL, DYNAMIC, NUMBER, STRING } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { isMapping, isSequence, isWhollyKnown, stringValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { anyParam, reject, stringParam, textOf } from "./arguments.ts";
+import { anyParam, OPEN, reject, stringParam, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 
 const GO_STYLE = { escapeHtml: true };
@@ -49,7 +49,7 @@ export const jsonFunctions: FunctionTable = {
     },
   },
   jsonencode: {
-    parameters: [anyParam("val", { allowNull: true, allowUnknown: true, allowUntyped: true })],
+    parameters: [anyParam("val", OPEN)],
     returns: STRING,
     run([arg]) {
       const value = arg!;

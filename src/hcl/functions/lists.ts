@@ -2,7 +2,16 @@ import { convert } from "../../values/convert.ts";
 import { knownLength } from "../../values/refinement.ts";
 import { distinctValues } from "../../values/set.ts";
 import { typeName } from "../../values/type-name.ts";
-import { BOOL, DYNAMIC, innerTypes, listType, STRING, tupleType, typesEqual } from "../../values/type.ts";
+import {
+  BOOL,
+  DYNAMIC,
+  innerTypes,
+  isSequenceType,
+  listType,
+  STRING,
+  tupleType,
+  typesEqual,
+} from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { unify } from "../../values/unify.ts";
 import {
@@ -15,17 +24,22 @@ import {
   tupleValue,
   unknownValue,
 } from "../../values/value.ts";
-import type { Marks, Value } from "../../values/value.ts";
-import { anyParam, elementOf, integerAt, isSequenceType, itemsOf, numberParam, param, reject } from "./arguments.ts";
+import type { Value } from "../../values/value.ts";
+import {
+  anyParam,
+  elementOf,
+  integerAt,
+  itemsOf,
+  MARKED,
+  numberParam,
+  OPEN,
+  ownMarks,
+  param,
+  reject,
+} from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 
-const MARKED = { allowMarked: true };
-const OPTIONAL = { allowNull: true, allowUnknown: true, allowUntyped: true };
 const ANY_LIST = listType(DYNAMIC);
-
-export function ownMarks(values: readonly Value[]): Marks {
-  return values.reduce((marks, value) => marks | value.marks, 0);
-}
 
 function sequenceOf(type: Type, items: readonly Value[]): Value {
   return type.kind === "list" ? listValue(type.element, items) : tupleValue(items);
@@ -138,13 +152,13 @@ export const listFunctions: FunctionTable = {
   },
   coalesce: {
     parameters: [],
-    variadic: anyParam("vals", OPTIONAL),
+    variadic: anyParam("vals", OPEN),
     returns: (args) => unify(args.map(({ type }) => type)) ?? reject("all arguments must have the same type"),
     run: (args, _, type) => coalesce(args, type),
   },
   coalescelist: {
     parameters: [],
-    variadic: anyParam("vals", OPTIONAL),
+    variadic: anyParam("vals", OPEN),
     returns: coalesceListType,
     run(args, _, type) {
       const first = args.find((arg) => arg.kind === "unknown" || (isSequence(arg) && arg.items.length > 0));

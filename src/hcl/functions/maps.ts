@@ -1,3 +1,4 @@
+import { append } from "../../base/collections.ts";
 import { DYNAMIC, listType, mapType, objectType, STRING, tupleType, typesEqual } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import {
@@ -12,11 +13,9 @@ import {
   unknownValue,
 } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { anyParam, entriesOf, itemsOf, param, reject, stringList, textOf } from "./arguments.ts";
+import { anyParam, entriesOf, itemsOf, MARKED, ownMarks, param, reject, stringList, textOf } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
-import { ownMarks } from "./lists.ts";
 
-const MARKED = { allowMarked: true };
 const STRING_LIST = listType(STRING);
 
 function mappingOf(type: Type, entries: Map<string, Value>): Value {
@@ -73,7 +72,7 @@ function transpose([map]: readonly Value[]): Value {
     if (list.kind === "null") reject("input must not contain null list");
     for (const item of itemsOf(list)) {
       if (item.kind !== "string") reject("input list must not contain null string");
-      (keysByText.get(item.value) ?? keysByText.set(item.value, []).get(item.value)!).push(key);
+      append(keysByText, item.value, key);
     }
   }
   return mapValue(STRING_LIST, new Map(Array.from(keysByText, ([text, keys]) => [text, stringList(keys)])));

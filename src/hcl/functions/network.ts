@@ -59,9 +59,8 @@ function parseNetwork(text: string, position?: number): Network {
 function formatAddress(address: bigint, bits: number): string {
   if (bits === 32 || address >> 32n === IPV4_MAPPED)
     return [24n, 16n, 8n, 0n].map((at) => (address >> at) & 255n).join(".");
-  const text = Array.from({ length: 8 }, (_, i) => ((address >> BigInt(112 - 16 * i)) & 0xffffn).toString(16)).join(
-    ":",
-  );
+  const groups = Array.from({ length: 8 }, (_, i) => (address >> BigInt(112 - 16 * i)) & 0xffffn);
+  const text = groups.map((group) => group.toString(16)).join(":");
   const [longestZeros] = [...text.matchAll(/(?:^|:)0(?::0)+(?::|$)/g)].sort(
     (a, b) => b[0].replaceAll(":", "").length - a[0].replaceAll(":", "").length,
   );
@@ -90,11 +89,8 @@ function host(args: readonly Value[]): Value {
 }
 
 function subnet(args: readonly Value[]): Value {
-  const [{ bits, first, length }, newBits, number] = [
-    parseNetwork(textOf(args[0])),
-    integerAt(args, 1),
-    wholeAt(args, 2),
-  ];
+  const { bits, first, length } = parseNetwork(textOf(args[0]));
+  const [newBits, number] = [integerAt(args, 1), wholeAt(args, 2)];
   const shown = revealing(`${newBits}`);
   if (length + newBits > bits || length + newBits < 0) {
     reject(`insufficient address space to extend prefix of ${revealing(`${length}`)} by ${shown}`);

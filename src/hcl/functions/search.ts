@@ -1,4 +1,5 @@
 /** Functions that look something up in a collection. They run once per instance, so none walks or copies it. */
+import { append } from "../../base/collections.ts";
 import { countValue } from "../../values/arithmetic.ts";
 import { convert, tryConvert } from "../../values/convert.ts";
 import { equalIfKnown } from "../../values/equality.ts";
@@ -21,17 +22,18 @@ import {
 } from "../../values/value.ts";
 import type { SequenceValue, Value } from "../../values/value.ts";
 import {
-  ANYTHING,
   anyParam,
   elementOf,
   entriesOf,
   int64At,
   itemsOf,
+  MARKED,
   numberParam,
   param,
   reject,
   stringParam,
   textOf,
+  UNRESTRICTED,
 } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import { revealing } from "./function.ts";
@@ -48,10 +50,7 @@ function candidates(list: SequenceValue, wanted: Value): Iterable<number> {
   let index = indexes.get(items);
   if (!index) {
     indexes.set(items, (index = new Map()));
-    for (const [i, item] of items.entries()) {
-      const key = identityKey(item);
-      (index.get(key) ?? index.set(key, []).get(key)!).push(i);
-    }
+    for (const [i, item] of items.entries()) append(index, identityKey(item), i);
   }
   return index.get(identityKey(wanted)) ?? [];
 }
@@ -154,7 +153,7 @@ function matchKeys(args: readonly Value[], type: Type): Value {
 
 /** Takes the list with its marks on, because removing them would copy it. */
 function searching(returns: Type, search: (list: Value, wanted: Value) => Value): HclFunction {
-  const allow = { ...ANYTHING, allowNull: false };
+  const allow = { ...UNRESTRICTED, allowNull: false };
   return {
     parameters: [anyParam("list", allow), anyParam("value", allow)],
     returns,
@@ -167,7 +166,6 @@ function searching(returns: Type, search: (list: Value, wanted: Value) => Value)
   };
 }
 
-const MARKED = { allowMarked: true };
 const MARKED_OR_UNKNOWN = { allowMarked: true, allowUnknown: true };
 
 export const searchFunctions: FunctionTable = {
@@ -183,13 +181,13 @@ export const searchFunctions: FunctionTable = {
   },
   index: searching(NUMBER, indexOf),
   length: {
-    parameters: [anyParam("value", { ...ANYTHING, allowNull: false })],
+    parameters: [anyParam("value", { ...UNRESTRICTED, allowNull: false })],
     returns: NUMBER,
     run: ([value]) => mark(lengthOf(value!), value!.marks),
   },
   lookup: {
     parameters: [anyParam("inputMap", MARKED_OR_UNKNOWN), stringParam("key", MARKED_OR_UNKNOWN)],
-    variadic: anyParam("default", ANYTHING),
+    variadic: anyParam("default", UNRESTRICTED),
     returns: lookupType,
     mayReturnNull: true,
     run: (args, _, type) => lookup(args, type),

@@ -6,10 +6,9 @@ import type { Type } from "../../values/type.ts";
 import { unify } from "../../values/unify.ts";
 import { isWhollyKnown, mark, tupleValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { anyParam, elementOf, itemsOf, param, reject } from "./arguments.ts";
+import { anyParam, elementOf, itemsOf, ownMarks, param, reject } from "./arguments.ts";
 import type { FunctionTable } from "./arguments.ts";
 import type { HclFunction, Parameter } from "./function.ts";
-import { ownMarks } from "./lists.ts";
 
 const MAX_PRODUCT_LENGTH = 5_000_000;
 

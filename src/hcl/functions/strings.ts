@@ -1,5 +1,5 @@
 import { compareStrings } from "../../base/text.ts";
-import { lengthBounds, refinedValue } from "../../values/refinement.ts";
+import { lengthBetween, lengthBounds, refinedValue } from "../../values/refinement.ts";
 import { BOOL, listType, STRING } from "../../values/type.ts";
 import { boolValue, isWhollyKnown, stringValue, unknownValue } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
@@ -88,8 +88,7 @@ function join([separator, ...lists]: readonly Value[]): Value {
 
 function sort([list]: readonly Value[]): Value {
   if (!isWhollyKnown(list!)) {
-    const [minLength, max] = lengthBounds(list!);
-    return refinedValue(STRING_LIST, { notNull: true, minLength, maxLength: max === Infinity ? undefined : max });
+    return refinedValue(STRING_LIST, { notNull: true, ...lengthBetween(...lengthBounds(list!)) });
   }
   const texts = itemsOf(list).map((item, i) =>
     item.kind === "null" ? reject(`given list element ${i} is null; a null string cannot be sorted`) : textOf(item),

@@ -8,18 +8,12 @@ import type { Token } from "./lexer.ts";
 
 const INVALID_FOR = "Invalid 'for' expression";
 
-export function parseTuple(cursor: Cursor): Expression {
+/** From an opening bracket or brace to its partner. */
+export function parseCollection(cursor: Cursor): Expression {
   const open = cursor.next();
   const outer = cursor.enter(false);
-  const result = cursor.takeKeyword("for") ? parseFor(cursor, open) : parseTupleItems(cursor, open);
-  cursor.leave(outer);
-  return result;
-}
-
-export function parseObject(cursor: Cursor): Expression {
-  const open = cursor.next();
-  const outer = cursor.enter(false);
-  const result = cursor.takeKeyword("for") ? parseFor(cursor, open) : parseObjectItems(cursor, open);
+  const parseItems = open.kind === "[" ? parseTupleItems : parseObjectItems;
+  const result = cursor.takeKeyword("for") ? parseFor(cursor, open) : parseItems(cursor, open);
   cursor.leave(outer);
   return result;
 }

@@ -7,7 +7,7 @@ import { DYNAMIC } from "../../values/type.ts";
 import { FALSE, nullValue, numberValue, TRUE } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { AccessStep, BinaryOperator, Call, Expression, Literal, TraversalStep } from "../ast.ts";
-import { parseObject, parseTuple } from "./collections.ts";
+import { parseCollection } from "./collections.ts";
 import type { Cursor } from "./cursor.ts";
 import type { Token, TokenKind } from "./lexer.ts";
 import { parseTemplateUntil } from "./templates.ts";
@@ -111,9 +111,8 @@ function parseTerm(cursor: Cursor): Expression {
     case "open-heredoc":
       return parseTemplateUntil(cursor, cursor.next(), "close-heredoc");
     case "[":
-      return parseTuple(cursor);
     case "{":
-      return parseObject(cursor);
+      return parseCollection(cursor);
     case "end":
       return cursor.unexpected("Missing expression", "Expected the start of an expression, but the text ends here.");
     default:
