@@ -44,10 +44,19 @@ function titleCase(letter: string): string {
   return digraph?.[1] ?? (/\p{Script=Georgian}/u.test(letter) ? letter : upper(letter));
 }
 
+/** Looks only at the ends, since the text may be a whole file. */
 function trimWhile(text: string, fromStart: boolean, isCut: (character: string) => boolean): string {
-  const characters = Array.from(text);
-  const start = fromStart ? characters.findIndex((character) => !isCut(character)) : 0;
-  return characters.slice(start, characters.findLastIndex((character) => !isCut(character)) + 1).join("");
+  let [start, end] = [0, text.length];
+  for (const first of fromStart ? text : "") {
+    if (!isCut(first)) break;
+    start += first.length;
+  }
+  while (end > start) {
+    const width = (text.codePointAt(end - 2) ?? 0) > 0xffff ? 2 : 1;
+    if (!isCut(text.slice(end - width, end))) break;
+    end -= width;
+  }
+  return text.slice(start, end);
 }
 
 function predicate(second: string, holds: (text: string, part: string) => boolean): HclFunction {

@@ -28,6 +28,7 @@ const FAMILIES = {
     [strrev("🇩🇪x\u0301y"), length("नमस्ते\r\n"), substr("👍🏽abc", 1, -1), substr("hello", -3, 2), indent(2, "a\nb")]
     [split("", "a😀"), split(",", ""), join("-", ["a"], [1]), sort(["b", "B", "10", "9"]), trim("xyaxy", "yx")]
     [trimprefix("aab", "a"), trimsuffix("abb", "b"), startswith("ab", "a"), endswith("ab", "a"), strcontains("ab", "")]
+    [trim("😀a😁😀", "😀"), trim("😀", "😁"), trim("aa", "a"), chomp("\n"), trimspace("")]
     join(",", [null])`,
   format: String.raw`
     format("%5s|%-5s|%.2s|%q|%t|%%", "é", "a", "xyz", "<\"", "true")
