@@ -49,6 +49,11 @@ test("the parser goes on after a mistake and keeps the items around it", () => {
   assert.deepEqual([...attributes.keys(), ...blocks[0]!.body.justAttributes().attributes.keys()], ["e", "d"]);
 });
 
+test("only the first errors of a file or an expression are reported", () => {
+  assert.equal(parse("a = 1 2\n".repeat(99)).diagnostics.length, 20);
+  assert.equal(errorsOf(() => evaluateConstant(expression(`[${"a,".repeat(99)}]`))).length, 50);
+});
+
 test("nesting past the limit is refused, whatever nests", () => {
   for (const unit of ["[", "(", "{a=", "-", "f(", '"${', "a[", "a?b:", "a||a&&a==a<a+a*("]) {
     assert.deepEqual(summaries(parse(`a = ${unit.repeat(20_000)}`).diagnostics), ["Nesting too deep"], unit);

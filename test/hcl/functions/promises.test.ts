@@ -120,8 +120,11 @@ test("inputs that would take for ever are refused or done in linear time", () =>
   holds(`length(regexall("(a+)+$", "${"a".repeat(5000)}!")) == 0`);
   const anchors = Array.from({ length: 40 }, (_, i) => `a${i + 1}: &a${i + 1} [*a${i}, *a${i}]`).join("\\n");
   assert.throws(() => run(`yamldecode("a0: &a0 x\\n${anchors}")`), /aliases expand/);
-  assert.throws(() => run(`yamldecode("${"[".repeat(600)}${"]".repeat(600)}")`), /nested more than/);
+  for (const opening of ["[", "- ", "? ", "{a: "]) {
+    assert.throws(() => run(`yamldecode("${opening.repeat(20_000)}")`), /nested more than 512/);
+  }
   assert.throws(() => run("setproduct(range(1000), range(1000), range(1000))"), /more than/);
+  assert.throws(() => run(`fileset("/", "${"{a,b}".repeat(40)}")`), /more than 10000 alternatives/);
   assert.throws(() => run('format("%999999999d", 1)'), /too large/);
 });
 

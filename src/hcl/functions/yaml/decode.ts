@@ -1,5 +1,5 @@
 /** The library reads YAML's structure. What each scalar means is decided here, by Terraform's rules. */
-import type { Document, ParsedNode, Scalar, YAMLError, YAMLMap } from "yaml";
+import type { CST, Document, ParsedNode, Scalar, YAMLError, YAMLMap } from "yaml";
 import { MAX_JSON_DEPTH } from "../../../base/json.ts";
 import { convert, tryConvert } from "../../../values/convert.ts";
 import { goQuote } from "../../../values/go-quote.ts";
@@ -59,6 +59,10 @@ function unsupported(tag: string): never {
   return reject(`unsupported tag ${revealing(goQuote(tag))}`);
 }
 
+function tooDeep(): never {
+  return reject(`the document is nested more than ${MAX_JSON_DEPTH} levels deep`);
+}
+
 function scalar({ tag, type }: Scalar.Parsed, source: string): Value {
   if (tag === undefined) {
     if (type === "QUOTE_DOUBLE" || type === "QUOTE_SINGLE") return stringValue(source);
@@ -85,7 +89,7 @@ class Reader {
   }
 
   read(node: ParsedNode | null, depth: number): Value {
-    if (depth > MAX_JSON_DEPTH) reject(`the document is nested more than ${MAX_JSON_DEPTH} levels deep`);
+    if (depth > MAX_JSON_DEPTH) tooDeep();
     if (!node) return nullValue(DYNAMIC);
     if (yaml().isAlias(node)) return this.alias(node.source);
     const before = this.nodes++;
@@ -132,7 +136,7 @@ class Reader {
   }
 }
 
-const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, resolveKnownTags: false, prettyErrors: false } as const;
+const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, resolveKnownTags: false } as const;
 
 interface Parsed {
   readonly text: string;
@@ -140,8 +144,20 @@ interface Parsed {
   readonly faults: readonly YAMLError[];
 }
 
+/** Depth is checked on the way in. The library recurses, and overflowing its stack can abort the process. */
+function* tokensOf(text: string): Generator<CST.Token> {
+  const { Lexer, Parser } = yaml();
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // Beside the collections, the stack holds the document and one scalar.
+    if (parser.stack.length > MAX_JSON_DEPTH + 2) tooDeep();
+  }
+  yield* parser.end();
+}
+
 function parse(text: string): Parsed {
-  const documents = yaml().parseAllDocuments(text, PARSE_OPTIONS);
+  const documents = [...new (yaml().Composer)(PARSE_OPTIONS).compose(tokensOf(text))];
   const errors = documents[0]?.errors ?? [];
   return { text, documents, faults: errors.filter(({ message }) => !message.startsWith("Comments must be separated")) };
 }
