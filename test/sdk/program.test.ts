@@ -32,12 +32,14 @@ test("references carry values, order and unknowns through templates, callbacks a
   assert.equal((await stack.plan()).hasChanges, false);
 });
 
-test("each takes a list that has a declared type", async (t) => {
+test("each takes a list that has a declared type, and its key can pick a trigger", async (t) => {
   const { stack } = createStack(
     t,
-    'terraform.data("a", {}, { repeat: each(variable("zones", { type: "list(string)", default: ["a", "b"] })) });',
+    `const zone = each(variable("zones", { type: "list(string)", default: ["a", "b"] }));
+    const a = terraform.data("a", {}, { repeat: zone });
+    terraform.data("b", {}, { repeat: zone, replaceTriggeredBy: [at(a, zone.key).input] });`,
   );
-  assert.equal((await stack.plan()).counts.add, 2);
+  assert.equal((await stack.plan()).counts.add, 4);
 });
 
 test("a secret stays hidden through a callback, and so does the callback's error", async (t) => {
@@ -72,6 +74,7 @@ const MISTAKES = [
   ['terraform.data("b", {}, { preconditions: [{ condition: derive(1, () => false), message: "No." }] });', /No\./],
   ['setTimeout(() => { throw new Error("Later."); });', /Later\./],
   ["text`C:\\users`;", /malformed escape/],
+  ['terraform.data("b", {}, { ignoreChanges: [1] });', /name/],
   ["const = 1;", /Expected identifier/],
   ['import "./missing.ts";', /Could not resolve/],
   ['import { nothing } from "tandem-iac"; nothing();', /No matching export/],

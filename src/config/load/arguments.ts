@@ -1,7 +1,7 @@
 /** The kinds of argument that several blocks share. */
 import { fail } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
-import type { Expression, Traversal } from "../../hcl/ast.ts";
+import type { AccessStep, Expression, Traversal } from "../../hcl/ast.ts";
 import type { Attribute, Block, Body, BodyContent } from "../../hcl/body.ts";
 import { evaluateAs } from "../../hcl/evaluate.ts";
 import { isIdentifier, parseExpression } from "../../hcl/parse.ts";
@@ -147,7 +147,9 @@ export function asKeyedReference(written: Expression): KeyedReference | undefine
     written.kind === "json-string"
       ? relocate(range, () => parseExpression({ name: range.source.name, text: written.text }))
       : written;
-  const [head, tail] = expression.kind === "access" ? [expression.source, expression.steps] : [expression, []];
+  let head = expression;
+  const tail: AccessStep[] = [];
+  for (; head.kind === "access"; head = head.source) tail.unshift(...head.steps);
   if (head.kind !== "traversal") return undefined;
   const steps: (string | Expression)[] = [head.root];
   for (const step of [...head.steps, ...tail]) {

@@ -4,7 +4,7 @@ import { checkName, checkOptions, recorder, scopedName } from "./recorder.ts";
 import { Encoder, meaningOf, referenceTo } from "./references.ts";
 import { repetitionSettings } from "./repetition.ts";
 import type { CommonOptions, ProviderConfig, Repetition, ResourceOptions, Stated } from "./types.ts";
-import { call } from "./values.ts";
+import { call, reference } from "./values.ts";
 
 type Options = ResourceOptions<string, Record<string, unknown>, Repetition>;
 type BlockType = "resource" | "data" | "ephemeral";
@@ -22,7 +22,7 @@ function lifecycle(encoder: Encoder, options: Options): Declaration {
   const settings = {
     create_before_destroy: options.createBeforeDestroy,
     prevent_destroy: options.preventDestroy,
-    ignore_changes: typeof ignored === "string" ? referenceTo(ignored) : ignored?.map((path) => referenceTo(path)),
+    ignore_changes: typeof ignored === "string" ? reference(ignored) : ignored?.map((path) => reference(path)),
     replace_triggered_by: options.replaceTriggeredBy,
   };
   return {
