@@ -204,3 +204,24 @@ test("a provisioner's connection is evaluated with it", async () => {
   );
   assert.deepEqual(summaries(await diagnosticsFrom(config)), ["Invalid index"]);
 });
+
+test("an import's for_each may be null, sensitive, or a set of objects", async () => {
+  const imported = async (forEach, key) => {
+    const { program, evaluation } = await open(
+      `${thing("a", "for_each = { k = 1 }")} import {; for_each = ${forEach}; to = test_thing.a[${key}]; id = each.value.id; }`,
+    );
+    return (await evaluation.imports(program.outline.imports[0])).map(({ to, by }) => [to.text, by]);
+  };
+  const one = [['test_thing.a["k"]', { id: "k" }]];
+  assert.deepEqual(await imported("null", "each.key"), []);
+  assert.deepEqual(await imported('sensitive({ k = { id = "k" } })', "each.key"), one);
+  assert.deepEqual(await imported('toset([{ id = "k" }])', "each.key.id"), one);
+  const secretKey = imported('sensitive({ k = { id = "k" } })', "each.value.id");
+  assert.deepEqual(summaries(await diagnosticsFrom(secretKey)), ["Invalid index"]);
+});
+
+test("while validating, an import's each.key may be anything", async () => {
+  const text = `${thing("a")} import {; for_each = toset([{ id = "x" }]); to = test_thing.a; id = each.key.id; }`;
+  const { evaluation } = await open(text, { phase: "validate" });
+  assert.deepEqual((await evaluation.conclude()).diagnostics, []);
+});

@@ -9,14 +9,16 @@ import type { Scope } from "../../hcl/scope.ts";
 import { countValue } from "../../values/arithmetic.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { typeName } from "../../values/type-name.ts";
-import { STRING } from "../../values/type.ts";
+import { DYNAMIC, STRING } from "../../values/type.ts";
 import {
   deepMarks,
   EPHEMERAL,
   isMapping,
   isSequence,
   isWhollyKnown,
+  mark,
   stringValue,
+  unknownValue,
   unmarkDeep,
 } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
@@ -27,7 +29,7 @@ import type { Import, KeyedReference } from "../load/model.ts";
 import { importAddress } from "../load/refactoring.ts";
 import type { Evaluator } from "./evaluator.ts";
 import type { Binding } from "./instance.ts";
-import { collectionOf, unknownRepetition } from "./repetition.ts";
+import { invalidForEach, unknownRepetition } from "./repetition.ts";
 
 function evaluateKey(expression: Expression, scope: Scope): NonNullable<InstanceKey> {
   const value = evaluate(expression, scope);
@@ -57,21 +59,24 @@ export function evaluateTrigger(
   return { resource, instance: { key, path: path.slice(start), indexed }, range };
 }
 
-/** Unlike a resource's, an import's `for_each` may be a list, or a set of anything. */
+/** Unlike a resource's, an import's `for_each` may be null, sensitive, a list, or a set of anything. */
 function importBindings(forEach: Expression, scope: Scope, validating: boolean): Binding[] {
-  const value = collectionOf(forEach, scope);
-  if (value.kind !== "unknown" && !isMapping(value) && !isSequence(value)) {
-    fail(
-      "Invalid for_each argument",
-      `The "for_each" value must be a collection, not ${typeName(value.type)}.`,
-      forEach.range,
-    );
+  const value = evaluate(forEach, scope);
+  if (value.marks & EPHEMERAL) invalidForEach(forEach, "is ephemeral, but what is imported is stored");
+  if (value.kind !== "unknown" && value.kind !== "null" && !isMapping(value) && !isSequence(value)) {
+    invalidForEach(forEach, `must be a collection, not ${typeName(value.type)}`);
   }
-  if (validating) return [{}];
+  if (validating) return [{ eachKey: unknownValue(DYNAMIC) }];
   if (!isWhollyKnown(value)) unknownRepetition("for_each", forEach);
-  const bind = (eachKey: Value, eachValue: Value): Binding => ({ eachKey, eachValue });
-  if (isMapping(value)) return Array.from(value.entries, ([key, entry]) => bind(stringValue(key), entry));
-  return isSequence(value) ? value.items.map((item, i) => bind(value.kind === "set" ? item : countValue(i), item)) : [];
+  // A key that is not a set's element is no secret: it has to match an instance's address.
+  const bind = (member: Value, key?: Value): Binding => {
+    const eachValue = mark(member, value.marks);
+    return { eachKey: key ?? eachValue, eachValue };
+  };
+  if (isMapping(value)) return Array.from(value.entries, ([key, entry]) => bind(entry, stringValue(key)));
+  return isSequence(value)
+    ? value.items.map((item, i) => bind(item, value.kind === "set" ? undefined : countValue(i)))
+    : [];
 }
 
 /** Undefined while validating, if it is not known. */

@@ -52,18 +52,12 @@ function countOf(expression: Expression, scope: Scope): Instances | undefined {
   return { keys: Array.from({ length }, (_, index) => index) };
 }
 
-function invalidForEach(expression: Expression, cause: string, summary: string = "Invalid for_each argument"): never {
+export function invalidForEach(
+  expression: Expression,
+  cause: string,
+  summary: string = "Invalid for_each argument",
+): never {
   fail(summary, `The given "for_each" value ${cause}.`, expression.range);
-}
-
-/** Evaluates a `for_each`, and refuses the values that could not be keys whatever their type. */
-export function collectionOf(expression: Expression, scope: Scope): Value {
-  const value = evaluate(expression, scope);
-  if (value.marks & SENSITIVE)
-    invalidForEach(expression, "is sensitive, and its keys would be shown in the addresses of instances");
-  if (value.marks & EPHEMERAL) invalidForEach(expression, "is ephemeral, but the keys of instances are stored");
-  if (value.kind === "null") invalidForEach(expression, "is null. A map, or a set of strings, is required");
-  return value;
 }
 
 export function unknownRepetition(argument: "count" | "for_each", expression: Expression): never {
@@ -71,7 +65,11 @@ export function unknownRepetition(argument: "count" | "for_each", expression: Ex
 }
 
 function forEachOf(expression: Expression, scope: Scope): Instances | undefined {
-  const value = collectionOf(expression, scope);
+  const value = evaluate(expression, scope);
+  if (value.marks & SENSITIVE)
+    invalidForEach(expression, "is sensitive, and its keys would be shown in the addresses of instances");
+  if (value.marks & EPHEMERAL) invalidForEach(expression, "is ephemeral, but the keys of instances are stored");
+  if (value.kind === "null") invalidForEach(expression, "is null. A map, or a set of strings, is required");
   const { type } = value;
   if (!["map", "object", "set", "dynamic"].includes(type.kind)) {
     invalidForEach(
