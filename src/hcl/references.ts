@@ -151,7 +151,3 @@ export function asProviderCall({ name: fullName, nameRange: range }: Call): Prov
   const [namespace, provider, name, extra] = fullName.split("::");
   return namespace === "provider" && provider && name && !extra ? { provider, name, range } : undefined;
 }
-
-export function providerCalls(subject: Expression | Body): ProviderCall[] {
-  return collect(subject).flatMap((node) => (node.kind === "call" && asProviderCall(node)) || []);
-}

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { formatModule, formatPattern, formatProvider } from "../../src/base/address.ts";
 import { parseInstanceAddress, parseModulePath, parsePattern, parseProviderAddress } from "../../src/hcl/addresses.ts";
 import { evaluate, evaluateConstant } from "../../src/hcl/evaluate.ts";
-import { providerCalls, references } from "../../src/hcl/references.ts";
+import { references } from "../../src/hcl/references.ts";
 import { asKeyword, asTraversal, formatTraversal } from "../../src/hcl/static.ts";
 import { errorsOf, excerpt, expression, parse, scopeWith, show } from "./support.ts";
 
@@ -123,11 +123,6 @@ test("references leave out bare keys and the names that loops and dynamic blocks
   ]) {
     assert.deepEqual(found(parse(text).body), ["rule.a", "b.c"]);
   }
-  const calls = providerCalls(expression("upper(provider::time::parse(1))"));
-  assert.deepEqual(
-    calls.map(({ provider, name }) => [provider, name]),
-    [["time", "parse"]],
-  );
 });
 
 test("addresses read back as they are written", () => {

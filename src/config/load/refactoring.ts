@@ -6,7 +6,7 @@ import { parsePattern } from "../../hcl/addresses.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import type { Block, BodySchema } from "../../hcl/body.ts";
 import { requireTraversal } from "../../hcl/static.ts";
-import { keyOf as keyOfValue } from "../conform.ts";
+import { keyOf } from "../conform.ts";
 import type { Problems } from "../problems.ts";
 import { asKeyedReference, readBool, readProviderReference, singleBlock } from "./arguments.ts";
 import type { Import, KeyedReference, Moved, Removed } from "./model.ts";
@@ -66,10 +66,10 @@ export function readRemoved(problems: Problems, { body, range }: Block): Removed
   return { from, destroy: destroy ?? true, provisioners, range };
 }
 
-/** Reads `module.a[KEY].TYPE.NAME[KEY]`. `keyOf` turns the expression of each key into a key. */
+/** Reads `module.a[KEY].TYPE.NAME[KEY]`. `toKey` turns the expression of each key into a key. */
 export function importAddress(
   { steps, range }: KeyedReference,
-  keyOf: (expression: Expression) => ModuleStep["key"],
+  toKey: (expression: Expression) => ModuleStep["key"],
 ): Required<AddressPattern> {
   const invalid = (detail: string): never => fail("Invalid import address", detail, range);
   const malformed = (): never => invalid('The "to" argument must be the address of one resource instance.');
@@ -82,7 +82,7 @@ export function importAddress(
     const step = steps[at];
     if (step === undefined || typeof step === "string") return undefined;
     at++;
-    return keyOf(step);
+    return toKey(step);
   };
   const module: ModuleStep[] = [];
   let type = name();
@@ -115,7 +115,7 @@ export function readImport(problems: Problems, { body, range }: Block): Import |
 }
 
 function literalKey(expression: Expression): ModuleStep["key"] {
-  return expression.kind === "literal" ? keyOfValue(expression.value) : undefined;
+  return expression.kind === "literal" ? keyOf(expression.value) : undefined;
 }
 
 /** Targets whose keys are expressions can only be compared while planning. */
