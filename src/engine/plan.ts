@@ -96,7 +96,9 @@ export function isReplacement(action: Action): boolean {
 /** Whether there is anything to approve. */
 export function hasChanges(plan: Plan): boolean {
   if (plan.mode === "refresh-only") {
-    return [...plan.drift, ...plan.outputs].some(({ action, after }) => action !== "no-op" && isWhollyKnown(after));
+    // As in Terraform, a refresh shows an output that is no longer declared as going, and keeps it.
+    const outputs = plan.outputs.filter(({ action }) => action !== "delete");
+    return [...plan.drift, ...outputs].some(({ action, after }) => action !== "no-op" && isWhollyKnown(after));
   }
   return (
     plan.changes.some((change) => change.action !== "no-op" || change.previousAddress || change.importing) ||

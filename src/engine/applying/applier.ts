@@ -50,7 +50,7 @@ export async function applyPlan(
     const unknown = plan.outputs
       .filter(({ after }) => !isWhollyKnown(after))
       .map(({ name, after }) => [name, { value: after, sensitive: after.marks !== 0 }] as const);
-    const outputs = withOutputs(remainingOutputs(plan), new Map(unknown));
+    const outputs = withOutputs(plan.prior.outputs, new Map(unknown));
     await recorder.conclude({ outputs, checkResults: plan.prior.checkResults });
     return;
   }
