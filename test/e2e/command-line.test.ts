@@ -72,8 +72,17 @@ test("TF_WORKSPACE may name a new workspace at init, and a plan saved there appl
   await tandem.ok("init");
   await tandem.ok("plan", "-out=saved");
   delete env.TF_WORKSPACE;
-  assert.match((await tandem.run("apply", "saved")).stderr, /for another workspace[^]*"blue"/);
-  assert.equal(exists("terraform.tfstate.d/blue/terraform.tfstate"), false);
+  assert.match((await tandem.ok("apply", "saved")).stdout, /Warning: .* for another workspace[^]*"blue"/);
+  assert.deepEqual(["terraform.tfstate.d/blue/terraform.tfstate", "terraform.tfstate"].map(exists), [true, false]);
+});
+
+test("a refresh keeps an output that is no longer declared, and counts it as no change", async (t) => {
+  const { tandem, write } = createProject(t, { ...FILES, "out.tf": 'output "o" { value = 1 }' });
+  await tandem.ok("apply", "-auto-approve");
+  write({ "out.tf": "" });
+  await tandem.ok("plan", "-refresh-only", "-detailed-exitcode");
+  await tandem.ok("refresh");
+  assert.equal((await tandem.ok("output", "-raw", "o")).stdout, "1");
 });
 
 test("a variable that Tandem does not heed says so", async (t) => {
