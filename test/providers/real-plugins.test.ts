@@ -108,14 +108,25 @@ describe("real plugins", needsTools, () => {
     assert.match(plain(await provider.readData("helm_template", config, testCall())).manifest, /name: tandem/);
   });
 
-  test("a slow call outlasts any number of liveness probes", async (t) => {
-    let probes = 0;
-    const sleep = (ms, signal) =>
-      ms === 2000 && probes++ < 25 ? systemClock.sleep(80, signal) : systemClock.sleep(ms, signal);
+  test("a slow call outlasts more liveness probes than Go's server allows pings", async (t) => {
+    let [intervals, begin, stop] = [0, () => {}, () => {}];
+    const begun = new Promise<void>((resolve) => (begin = resolve));
+    // Too few intervals are hurried for a busy machine to look like a silent plugin.
+    const sleep = async (ms, signal) => {
+      if (ms !== 2000) return systemClock.sleep(ms, signal);
+      await begun;
+      if (++intervals <= 8) return systemClock.sleep(30, signal);
+      stop();
+      return systemClock.sleep(ms, signal);
+    };
     const time = openPlugin(t, "time", { clock: { ...systemClock, sleep } });
-    await (await time.configured()).change("time_sleep", { create_duration: "2s" });
-    assert.ok(probes > 5);
-    assert.deepEqual(time.events, []);
+    const { provider, plan } = await time.configured();
+    const { request } = await plan("time_sleep", { create_duration: "1h" });
+    stop = () => void provider.stop();
+    begin();
+    const outcome = await provider.apply(request, testCall());
+    assert.match(JSON.stringify(outcome.diagnostics), /context canceled/);
+    assert.deepEqual([outcome.kind, intervals > 8, time.events], ["failed", true, []]);
   });
 
   test("a real panic is blamed on its call, and the plugin serves the next", async (t) => {

@@ -234,6 +234,23 @@ test("a cluster's version and labels change in place, after someone else's opera
   assert.equal(cloud.gke.clusters.size, 0);
 });
 
+test("a node pool is created, resized, relabelled and deleted through its own methods", async () => {
+  const { cloud, converge, ok } = world();
+  const live = cloud.gke.addCluster("main");
+  const pool = (size, team) => `
+    resource "gcp_container_v1_node_pool" "it" {
+      parent             = "${live.path}"
+      node_pool_id       = "work"
+      initial_node_count = ${size}
+      config             = { labels = { team = "${team}" } }
+    }`;
+  await converge(pool(1, "a"));
+  assert.deepEqual((await converge(pool(3, "b"))).changes, ["update gcp_container_v1_node_pool.it"]);
+  assert.deepEqual([live.pool("work").size, live.pool("work").fields.config["labels"]], [3, { team: "b" }]);
+  await ok("");
+  assert.equal(live.pools.size, 0);
+});
+
 test("a GKE operation that is DONE with an error is a failure", async () => {
   const { cloud, run, stored } = world();
   const fail = () => cloud.gke.operations.running.forEach((operation) => (operation.failure = "Out of nodes."));
