@@ -21,6 +21,7 @@ const BUILT_INS: Readonly<Record<ProviderSource, (workplace: Workplace) => Promi
     const { terraformProviderFactory } = await import("../providers/terraform/index.ts");
     return terraformProviderFactory({
       random: workplace.random,
+      checkBackend: async (...request) => (await import("./backend/remote-state.ts")).checkRemoteBackend(...request),
       readRemoteState: async (...request) =>
         (await import("./backend/remote-state.ts")).readRemoteState(workplace, ...request),
     });

@@ -55,6 +55,24 @@ test("remote state lays its outputs over the defaults, and a missing one is an e
   await assert.rejects(read({ backend: "local", config: "path" }), /must be an object/);
 });
 
+test("validate finds a misspelt backend or setting of a remote state, and nothing else", async (t) => {
+  const remote = (name, body) => `data "terraform_remote_state" "${name}" {\n ${body}\n}\n`;
+  const project = createProject(t, {
+    "main.tf": [
+      remote("type", 'backend = "lokal"'),
+      remote("setting", 'backend = "local"\n config = { pth = "x" }'),
+      remote("unknown", 'backend = "local"\n config = { path = var.path }'),
+      remote("unbuilt", 'count = 0\n backend = "consul"'),
+      'variable "path" {}',
+    ].join(""),
+  });
+  const { diagnostics } = JSON.parse((await project.tandem.run("validate", "-json")).stdout);
+  assert.deepEqual(
+    new Set(diagnostics.map(({ summary, range }) => `${range.start.line}: ${summary}`)),
+    new Set(["1: Unsupported backend type", "4: Invalid backend configuration argument"]),
+  );
+});
+
 test("the tfvars functions write what Terraform writes, and read it back", needsTools, async (t) => {
   const { provider } = await terraform();
   const call = async (name, json) => plain(await provider.callFunction(name, [impliedJsonValue(json)], testCall()));

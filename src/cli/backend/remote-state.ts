@@ -1,3 +1,4 @@
+import { backendType, NOT_BUILT } from "../../state/backends/catalog.ts";
 import { DEFAULT_WORKSPACE } from "../../state/backend.ts";
 import { readState } from "../../state/session.ts";
 import { EMPTY_STATE } from "../../state/state.ts";
@@ -7,6 +8,13 @@ import type { Value } from "../../values/value.ts";
 import type { Workplace } from "../context.ts";
 import { checkSetting, settingsToJson } from "./declared.ts";
 import { backendFor, checkWorkspaceName } from "./index.ts";
+
+/** A backend that Tandem lacks is refused only when it is read, since the block may have no instances. */
+export function checkRemoteBackend(type: string, settings: ReadonlyMap<string, Value>): void {
+  if (NOT_BUILT.includes(type)) return;
+  backendType(type);
+  for (const [name, value] of settings) checkSetting(type, name, value);
+}
 
 /** The root outputs of another state, for `terraform_remote_state`. Undefined if that workspace has no state. */
 export async function readRemoteState(

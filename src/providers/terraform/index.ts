@@ -19,11 +19,12 @@ import type {
 } from "../provider.ts";
 import { applyData, importData, moveToData, planData } from "./data.ts";
 import { readOutputs, validateRemoteState } from "./remote-state.ts";
-import type { ReadRemoteState } from "./remote-state.ts";
+import type { CheckBackend, ReadRemoteState } from "./remote-state.ts";
 import { TERRAFORM_SCHEMA } from "./schema.ts";
 
 export interface TerraformProviderOptions {
   readonly readRemoteState: ReadRemoteState;
+  readonly checkBackend?: CheckBackend;
   /** Where the ids of `terraform_data` come from. */
   readonly random?: Random;
 }
@@ -38,16 +39,18 @@ export function terraformProviderFactory(options: TerraformProviderOptions): Pro
 
 class TerraformProvider extends BuiltinProvider {
   private readonly readRemoteState: ReadRemoteState;
+  private readonly checkBackend: CheckBackend | undefined;
   private readonly newId: () => string;
 
-  constructor({ readRemoteState, random = Math.random }: TerraformProviderOptions) {
+  constructor({ readRemoteState, checkBackend, random = Math.random }: TerraformProviderOptions) {
     super("terraform", TERRAFORM_SCHEMA);
     this.readRemoteState = readRemoteState;
+    this.checkBackend = checkBackend;
     this.newId = () => randomUuid(random);
   }
 
   override async validate(mode: ResourceMode, _type: string, config: Value): Promise<void> {
-    if (mode === "data") validateRemoteState(config);
+    if (mode === "data") await validateRemoteState(config, this.checkBackend);
   }
 
   async read(_type: string, object: RemoteObject): Promise<RemoteObject> {

@@ -1,5 +1,5 @@
 /** `terraform_remote_state`: the root outputs of another state. */
-import { attributeOf, isMapping, objectValue, stringAttribute, unmarkDeep } from "../../values/value.ts";
+import { attributeOf, isMapping, isWhollyKnown, objectValue, stringAttribute, unmarkDeep } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { failAt } from "../builtin.ts";
 
@@ -11,9 +11,19 @@ export type ReadRemoteState = (
   signal: AbortSignal,
 ) => Promise<ReadonlyMap<string, Value> | undefined>;
 
+/** Throws `DiagnosticError` for a type or a setting that does not exist. Reaches no backend. */
+export type CheckBackend = (backendType: string, settings: ReadonlyMap<string, Value>) => Promise<void>;
+
 const NOT_AN_OBJECT = { config: "Invalid backend configuration", defaults: "Invalid default values" };
 
-export function validateRemoteState(config: Value): void {
+export async function validateRemoteState(config: Value, check: CheckBackend | undefined): Promise<void> {
+  requireObjects(config);
+  const [backend, settings] = [stringAttribute(config, "backend"), attributeOf(config, "config")];
+  if (backend !== undefined)
+    await check?.(backend, entriesOf(settings && isWhollyKnown(settings) ? settings : undefined));
+}
+
+function requireObjects(config: Value): void {
   for (const [name, summary] of Object.entries(NOT_AN_OBJECT)) {
     const given = attributeOf(config, name);
     if (!given || given.kind === "null" || given.kind === "unknown" || isMapping(given)) continue;
@@ -22,7 +32,7 @@ export function validateRemoteState(config: Value): void {
 }
 
 export async function readOutputs(config: Value, read: ReadRemoteState, signal: AbortSignal): Promise<Value> {
-  validateRemoteState(config);
+  requireObjects(config);
   const workspace = stringAttribute(config, "workspace") ?? "default";
   const backend = stringAttribute(config, "backend") ?? "";
   const stored = await read(backend, objectValue(entriesOf(attributeOf(config, "config"))), workspace, signal);

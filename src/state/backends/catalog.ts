@@ -116,7 +116,7 @@ const TYPES: Readonly<Record<string, BackendType>> = {
   },
 };
 
-const NOT_BUILT = ["consul", "cos", "kubernetes", "oci", "oss", "remote", "cloud"];
+export const NOT_BUILT = ["consul", "cos", "kubernetes", "oci", "oss", "remote", "cloud"];
 
 export function backendType(name: string, subject?: SourceRange): BackendType {
   if (Object.hasOwn(TYPES, name)) return TYPES[name]!;
