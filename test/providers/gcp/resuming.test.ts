@@ -102,6 +102,23 @@ for (const [how, text] of Object.entries({ name: api(), marker: build(), "reques
   }
 }
 
+test("a build whose reply is lost is not repeated on the word of a filter, or of a listing that gives 404", async () => {
+  const filtering = world();
+  filtering.cloud.inject({ kind: "reset", method: "POST", after: true });
+  const misread = ({ query }) => (query.has("filter") ? query.set("filter", 'tags="other"') : undefined);
+  filtering.cloud.inject({ kind: "run", method: "GET", times: Infinity, action: misread });
+  await filtering.converge(build());
+  assert.equal(filtering.cloud.cloudBuild.builds.size, 1);
+
+  const { cloud, run, converge } = world();
+  cloud.inject({ kind: "reset", method: "POST", after: true });
+  const unlisted = cloud.inject({ kind: "status", status: 404, method: "GET", times: Infinity });
+  assert.match((await run(build())).errors, /Listing the builds gives 404/);
+  unlisted.release();
+  await converge(build());
+  assert.equal(cloud.cloudBuild.builds.size, 1);
+});
+
 test("a request id outlives the process that chose it", async () => {
   const { run, converge, sent } = world();
   await run(NETWORK, { kill: { request: 2, after: true } });

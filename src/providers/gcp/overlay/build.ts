@@ -2,6 +2,7 @@
  * A Cloud Build build. Its operation's name has no region, so polling that gives 404 while a regional build runs:
  * the build itself is polled. Every POST starts another build, so each carries a tag by which it can be found again.
  */
+import { error } from "../../../base/diagnostics.ts";
 import type { JsonObject } from "../../../base/json.ts";
 import type { Value } from "../../../values/value.ts";
 import { Driver } from "../driver.ts";
@@ -44,10 +45,12 @@ export class BuildDriver extends Driver {
   }
 
   override async search(wire: Wire, target: Target): Promise<string | undefined> {
-    for (const pauseMs of SEARCH_PAUSES_MS) {
+    for (const [round, pauseMs] of SEARCH_PAUSES_MS.entries()) {
       if (pauseMs > 0) await wire.pause(pauseMs);
-      const build = await this.#tagged(wire, target, `tags="${tagFor(target)}"`).catch((thrown: unknown) => {
-        if (thrown instanceof ReadRefused) return this.#tagged(wire, target, undefined);
+      // A miss leads to another build, so the last word does not rest on the server's filter.
+      const filter = round < SEARCH_PAUSES_MS.length - 1 ? `tags="${tagFor(target)}"` : undefined;
+      const build = await this.#tagged(wire, target, filter).catch((thrown: unknown) => {
+        if (filter && thrown instanceof ReadRefused) return this.#tagged(wire, target, undefined);
         throw thrown;
       });
       if (build) return this.#nameOf(build, target.parent);
@@ -60,6 +63,7 @@ export class BuildDriver extends Driver {
     let pageToken: string | undefined;
     for (let pages = 0; pages < MAX_SEARCH_PAGES; pages++) {
       const page = await wire.read({ ...listing, query: { filter, pageToken } }, true);
+      if (!page) throw new ReadRefused([error(`Cannot read ${listing.path}`, "Listing the builds gives 404.")]);
       const build = listAt(page, "builds").find((one) => listAt(one, "tags").includes(tagFor(target)));
       pageToken = textAt(page, "nextPageToken");
       if (build || !pageToken) return build as JsonObject | undefined;
