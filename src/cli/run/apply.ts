@@ -135,8 +135,10 @@ export async function withSavedPlan<T>(
   const { configuration, backend } = file;
   const selected = currentWorkspace(context);
   if (file.workspace !== selected) {
-    const detail = `It is applied to "${file.workspace}", where it was made, although "${selected}" is selected.`;
-    accept(context, [warning("The saved plan is for another workspace", detail)]);
+    fail(
+      "The saved plan is for another workspace",
+      `It was made in "${file.workspace}", and "${selected}" is selected. Select "${file.workspace}", or plan again.`,
+    );
   }
   const { values, diagnostics } = restoreVariables(configuration, inputs, file.variables);
   accept(context, diagnostics);
