@@ -1,6 +1,7 @@
 /** One instance's objects in state format 4. Each object's text is remembered, since most outlive many snapshots. */
 import { formatProvider } from "../base/address.ts";
 import type { ProviderAddress } from "../base/address.ts";
+import { sameItems } from "../base/collections.ts";
 import { sameJson, stringifyJson } from "../base/json.ts";
 import type { Json, JsonObject } from "../base/json.ts";
 import { compareStrings } from "../base/text.ts";
@@ -14,6 +15,7 @@ const [WRAPPING_BEFORE, WRAPPING_AFTER] = JSON.stringify([[[[0]]]], null, 2)
   .split("0")
   .map((text) => text.length) as [number, number];
 const NO_DEPENDENCIES: readonly string[] = [];
+const NO_BYTES = new Uint8Array();
 
 export function goJson(json: Json, indent = 0): string {
   return stringifyJson(json, { indent, escapeHtml: true });
@@ -59,8 +61,20 @@ export function objectsText({ address: { key }, current, deposed }: InstanceStat
   return texts.join(",");
 }
 
-function sameObject(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
-  return a === b || (a !== undefined && b !== undefined && sameJson(objectToJson(a), objectToJson(b)));
+export function sameObject(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
+  if (a === b || !a || !b) return a === b;
+  return (
+    a.schemaVersion === b.schemaVersion &&
+    !a.tainted === !b.tainted &&
+    !a.createBeforeDestroy === !b.createBeforeDestroy &&
+    (a.identitySchemaVersion ?? 0) === (b.identitySchemaVersion ?? 0) &&
+    sameItems(a.dependencies, b.dependencies) &&
+    Buffer.compare(a.private ?? NO_BYTES, b.private ?? NO_BYTES) === 0 &&
+    sameJson(a.attributes, b.attributes) &&
+    sameJson(a.flatAttributes, b.flatAttributes) &&
+    sameJson(a.sensitiveAttributes, b.sensitiveAttributes) &&
+    sameJson(a.identity ?? null, b.identity ?? null)
+  );
 }
 
 /** Whether the two would be stored alike. One with no objects is the same as none. */
@@ -96,8 +110,8 @@ export function objectFromJson(json: JsonObject, previous?: StoredObject): Store
   };
 }
 
-/** `instance` with one more of its objects. */
-export function withObject(instance: InstanceState, json: JsonObject, object: StoredObject): InstanceState {
+/** `instance` with one more of the objects that a file lists for it. */
+export function withListedObject(instance: InstanceState, json: JsonObject, object: StoredObject): InstanceState {
   const { address, provider, current, deposed } = instance;
   if (!json.deposed) {
     if (current) throw new ShapeError("it is listed twice");
@@ -135,7 +149,7 @@ export function instanceFromJson(json: Json | undefined): InstanceState {
   };
   for (const entry of asList(objects, "objects")) {
     const fields = asRecord(entry, "each of objects");
-    instance = withObject(instance, fields, objectFromJson(fields));
+    instance = withListedObject(instance, fields, objectFromJson(fields));
   }
   return instance;
 }

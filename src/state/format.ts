@@ -12,7 +12,7 @@ import { parseModulePath } from "../hcl/addresses.ts";
 import { typeFromJson, typeToJson, valueFromJson, valueToJson } from "../values/json-codec.ts";
 import { ConversionError } from "../values/convert.ts";
 import { MAX_STATE_BYTES } from "./backend.ts";
-import { goJson, objectFromJson, objectsText, providerFromJson, withObject } from "./format-instance.ts";
+import { goJson, objectFromJson, objectsText, providerFromJson, withListedObject } from "./format-instance.ts";
 import { asCount, asList, asRecord, asString, causeOfDamage, ShapeError } from "./shape.ts";
 import { EMPTY_STATE } from "./state.ts";
 import type { InstanceState, State, StateContents, StoredObject, StoredOutput } from "./state.ts";
@@ -77,7 +77,7 @@ function readResources(resources: readonly Json[]): Map<string, InstanceState> {
         const provider = providerFromJson(json.provider || fields.provider);
         const instance = instances.get(text) ?? { address: { module, mode, type, name, key, text }, provider };
         object = objectFromJson(json, object);
-        instances.set(text, withObject(instance, json, object));
+        instances.set(text, withListedObject(instance, json, object));
       }
     } catch (thrown) {
       throw new ShapeError(`in ${place}, ${causeOfDamage(thrown)}`);

@@ -2,9 +2,10 @@
 import { canonicalSource } from "../../base/address.ts";
 import type { InstanceAddress, ProviderAddress, ProviderSource } from "../../base/address.ts";
 import { fail } from "../../base/diagnostics.ts";
+import { sameInstance } from "../../state/format-instance.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { InstanceState } from "../../state/state.ts";
-import { sameInstance, withObject } from "../objects/stored.ts";
+import { withObject } from "../objects/stored.ts";
 import type { Plan } from "../plan.ts";
 
 export class Ledger {
@@ -56,9 +57,12 @@ export class Ledger {
   async adopt(plan: Plan, closes: readonly string[]): Promise<void> {
     const { instances } = this.recorder.state;
     const wanted = plan.prior.instances;
+    const differs = (instance: InstanceState): boolean => !sameInstance(instance, instances.get(instance.address.text));
+    // One that differed only in how its provider was spelt is no change after all.
     const changed = [...wanted.values()]
-      .filter((instance) => !sameInstance(instance, instances.get(instance.address.text)))
-      .map((instance) => ({ ...instance, provider: this.spell(instance.provider) }));
+      .filter(differs)
+      .map((instance) => ({ ...instance, provider: this.spell(instance.provider) }))
+      .filter(differs);
     for (const { address, provider } of instances.values())
       if (!wanted.has(address.text)) changed.push({ address, provider });
     // An intent left at the old address would hold that place, and so stop the same move in the next run.

@@ -1,6 +1,4 @@
 /** Between the objects that providers handle and the form that state keeps them in. */
-import { sameItems } from "../../base/collections.ts";
-import { sameJson } from "../../base/json.ts";
 import type { Json } from "../../base/json.ts";
 import type { RemoteObject, StoredForm } from "../../providers/provider.ts";
 import { storedSensitivePaths, storeObject } from "../../state/objects.ts";
@@ -12,7 +10,6 @@ import { markedPaths, markPaths } from "../../values/path.ts";
 import type { BlockSchema, ResourceSchema } from "../../values/schema.ts";
 import { deepMarks, SENSITIVE } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
-import { providerKey } from "../run/provider-pool.ts";
 
 export type Bookkeeping = Pick<StoredObject, "dependencies" | "createBeforeDestroy" | "tainted">;
 
@@ -55,31 +52,6 @@ export function decodeAs(json: Json, block: BlockSchema): Value | undefined {
 export function decodeStored(stored: StoredObject, { block }: ResourceSchema): Value | undefined {
   const value = decodeAs(stored.attributes, block);
   return value && markSensitiveAttributes(block, withStoredMarks(value, stored));
-}
-
-export function sameStored(a: StoredObject | undefined, b: StoredObject | undefined): boolean {
-  if (a === b || !a || !b) return a === b;
-  return (
-    a.schemaVersion === b.schemaVersion &&
-    !a.tainted === !b.tainted &&
-    !a.createBeforeDestroy === !b.createBeforeDestroy &&
-    (a.identitySchemaVersion ?? 0) === (b.identitySchemaVersion ?? 0) &&
-    sameItems(a.dependencies, b.dependencies) &&
-    Buffer.compare(a.private ?? new Uint8Array(), b.private ?? new Uint8Array()) === 0 &&
-    sameJson(a.attributes, b.attributes) &&
-    sameJson(a.sensitiveAttributes, b.sensitiveAttributes) &&
-    sameJson(a.identity ?? null, b.identity ?? null)
-  );
-}
-
-export function sameInstance(a: InstanceState, b: InstanceState | undefined): boolean {
-  if (a === b || !b) return a === b;
-  return (
-    sameStored(a.current, b.current) &&
-    (a.provider === b.provider || providerKey(a.provider) === providerKey(b.provider)) &&
-    (a.deposed?.size ?? 0) === (b.deposed?.size ?? 0) &&
-    [...(a.deposed ?? [])].every(([key, object]) => sameStored(object, b.deposed?.get(key)))
-  );
 }
 
 /** The instance with its current object, or the deposed one under `deposed`, replaced or removed. */

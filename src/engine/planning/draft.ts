@@ -3,12 +3,13 @@ import { blockId, formatModule, formatResource } from "../../base/address.ts";
 import type { AddressPattern, InstanceAddress } from "../../base/address.ts";
 import { ensure } from "../../base/collections.ts";
 import type { RemoteObject } from "../../providers/provider.ts";
+import { sameObject } from "../../state/format-instance.ts";
 import type { Whereabouts } from "../../state/journal/whereabouts.ts";
 import type { OpenIntent, Recorder } from "../../state/recorder.ts";
 import { putInstance } from "../../state/state.ts";
 import type { InstanceState, StoredObject } from "../../state/state.ts";
 import type { Origin } from "../objects/load.ts";
-import { sameStored, withObject } from "../objects/stored.ts";
+import { withObject } from "../objects/stored.ts";
 import { isReplacement } from "../plan.ts";
 import type { Change, Plan, PlanMode } from "../plan.ts";
 import type { ImportRequest } from "../program.ts";
@@ -89,7 +90,7 @@ export class Draft {
       this.instances,
       withObject(
         { address, provider, current: instance?.current, deposed: instance?.deposed },
-        sameStored(old, object) ? old : object,
+        sameObject(old, object) ? old : object,
         deposed,
       ),
     );
