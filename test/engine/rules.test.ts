@@ -105,3 +105,14 @@ test("a subnet and its associations meet on one key", () => {
     keysOf("azurerm_subnet_nat_gateway_association", { subnet_id: azureId("virtualNetworks/v/subnets/s") }),
   );
 });
+
+test("a provider that is named both by type and by source gets the settings of both", () => {
+  const retries = [{ kind: "conflict", matches: () => true }];
+  const providers = [
+    { provider: "github", parallelism: 4 },
+    { provider: "integrations/github", parallelism: 8, paceMs: 250, retries },
+  ];
+  const rules = new Rulebook({ providers }).forType("registry.terraform.io/integrations/github", "github_team");
+  assert.deepEqual([rules.provider.parallelism, rules.provider.paceMs], [4, 250]);
+  assert.equal(retryRuleFor(rules, [error("busy")]), retries[0]);
+});

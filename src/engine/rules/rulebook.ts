@@ -53,18 +53,18 @@ export class Rulebook {
 
   #collect(source: ProviderSource, type: string): TypeRules {
     const rules = this.#resources.filter((rule) => rule.types.some((pattern) => typeMatches(pattern, type)));
-    const provider = this.#providers.find((rule) => `/${source}`.endsWith(`/${canonicalSource(rule.provider)}`));
+    const providers = this.#providers.filter((rule) => `/${source}`.endsWith(`/${canonicalSource(rule.provider)}`));
     return {
       provider: {
         name: `provider ${providerType(source)}`,
-        parallelism: provider?.parallelism,
-        paceMs: provider?.paceMs,
+        parallelism: providers.find((rule) => rule.parallelism !== undefined)?.parallelism,
+        paceMs: providers.find((rule) => rule.paceMs !== undefined)?.paceMs,
       },
       lanes: rules
         .filter((rule) => rule.parallelism ?? rule.paceMs)
         .map(({ types, parallelism, paceMs }) => ({ name: types.join(", "), parallelism, paceMs })),
       keys: rules.flatMap((rule) => rule.keys ?? []),
-      retries: [...(provider?.retries ?? []), ...rules.flatMap((rule) => rule.retries ?? [])],
+      retries: [...providers, ...rules].flatMap((rule) => rule.retries ?? []),
       repeatableCreate: rules.find((rule) => rule.repeatableCreate)?.repeatableCreate,
     };
   }
