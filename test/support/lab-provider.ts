@@ -47,7 +47,10 @@ type Fields = Record<string, string | null | undefined>;
 export const fieldsOf = (value): Fields => (valueToJson(unknownAsNull(value), value.type) ?? {}) as Fields;
 
 const decode = (fields, block) => valueFromJson(fields, impliedType(block));
-const objectOf = (fields) => ({ value: decode(fields, THING), identity: decode({ name: fields.name }, IDENTITY) });
+export const objectOf = (fields) => ({
+  value: decode(fields, THING),
+  identity: decode({ name: fields.name }, IDENTITY),
+});
 
 export const failure = (summary: string): Outcome => ({ kind: "failed", object: null, diagnostics: [error(summary)] });
 
@@ -60,6 +63,8 @@ export class LabCloud {
   readonly received = new Map<string, Fields>();
   /** Stands between the engine and each change. */
   script: (call: string, perform: () => Outcome) => Outcome | Promise<Outcome> = (_call, perform) => perform();
+  /** What the provider says of a change that an earlier run left unfinished. */
+  recover: () => Outcome | undefined = () => undefined;
   renewEveryMs: number | undefined;
   readonly clock;
   #lastId = 0;
@@ -122,11 +127,11 @@ class LabProvider extends BuiltinProvider {
     return decode({ name: stored.attributes.title }, IDENTITY);
   }
 
-  async read(_type, { value }) {
+  async read(_type, { value, private: kept }) {
     const { id, name } = fieldsOf(value);
     this.#cloud.calls.push(`read ${name}`);
     const found = this.#cloud.things.get(id!);
-    return found ? objectOf(found) : null;
+    return found ? { ...objectOf(found), private: kept } : null;
   }
 
   async plan({ prior, proposed }) {
@@ -149,6 +154,10 @@ class LabProvider extends BuiltinProvider {
       else cloud.things.delete(id);
       return { kind: "done", object: after.name ? objectOf({ ...after, id }) : null };
     });
+  }
+
+  async recover() {
+    return this.#cloud.recover();
   }
 
   override async import(_type, by) {

@@ -54,19 +54,19 @@ export async function runTask({ phase, ledger, inDoubt }: Applying, task: Task):
 
   try {
     const subject = await Subject.open(phase, address, change.provider, block);
-    const doubts = (step.action === "create" && inDoubt.get(address.text)) || [];
-    const sender = new Sender(
-      subject,
-      ledger,
-      doubts.map(({ intent }) => intent),
-    );
+    const doubts = inDoubt.get(address.text) ?? [];
+    const repeats = step.action === "create" ? doubts.map(({ intent }) => intent) : [];
+    const sender = new Sender(subject, ledger, repeats);
+    // A replacement that could not go on to its create must not begin with its delete.
+    if ((step.action === "create" || change.action === "delete-create") && doubts.some(({ repeated }) => !repeated)) {
+      subject.fail(createInDoubt("error", address, INTERRUPTED_EARLIER, sender.instance()));
+    }
     if (step.action === "delete") {
       await perform(subject, [subject.guard(change.before)], (call) => deleteObject(subject, sender, task, call));
       emit({ type: "step-finished", step, result: "done" });
       return;
     }
 
-    if (doubts.some(({ repeated }) => !repeated)) subject.fail(createInDoubt("error", address, INTERRUPTED_EARLIER));
     await subject.checkConditions("precondition");
     const config = await subject.desired();
     if (!isWhollyKnown(config)) {

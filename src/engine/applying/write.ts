@@ -121,7 +121,7 @@ async function createFailed({ subject, sender }: Writing, outcome: Failure): Pro
     outcome.kind === "unknown"
       ? "Its create was sent, and no answer came back."
       : "Its create ended in an error that does not say whether the object was made.";
-  return subject.fail(...diagnostics, createInDoubt("error", subject.instance, cause));
+  return subject.fail(...diagnostics, createInDoubt("error", subject.instance, cause, sender.instance()));
 }
 
 /** One try. Gives the object's new value. */

@@ -10,7 +10,7 @@ import type { Outcome } from "../../providers/provider.ts";
 import { Whereabouts } from "../../state/journal/whereabouts.ts";
 import type { OpenIntent } from "../../state/recorder.ts";
 import { putInstance } from "../../state/state.ts";
-import type { StoredObject } from "../../state/state.ts";
+import type { InstanceState, StoredObject } from "../../state/state.ts";
 import { nullWriteOnly } from "../../values/block.ts";
 import { identical } from "../../values/equality.ts";
 import { unknownAsNull } from "../../values/transform.ts";
@@ -21,10 +21,13 @@ import { absentObject, diffObject } from "../objects/diff.ts";
 import { decodeStored, store, withObject } from "../objects/stored.ts";
 import { newDeposedKey, storable, withCreated } from "../run/outcome.ts";
 import { asWarnings } from "../run/problems.ts";
+import { providerKey } from "../run/provider-pool.ts";
 import type { Subject } from "../run/subject.ts";
 import type { Draft } from "./draft.ts";
 import { refreshStored } from "./refresh.ts";
 
+const LEFT_NOTHING = "It left nothing behind.";
+const BEING_IMPORTED = "The object is being imported.";
 const OVERRULED = "-retry-in-doubt says that it left nothing behind.";
 
 /** What the run has in mind for an address. */
@@ -47,7 +50,7 @@ export async function recover(draft: Draft, subject: Subject, prospect: Prospect
     const summary = `The ${intent.action} of ${subject.address} was interrupted in an earlier run`;
     subject.warn(
       detail === undefined
-        ? createInDoubt("warning", subject.instance, INTERRUPTED_EARLIER)
+        ? createInDoubt("warning", subject.instance, INTERRUPTED_EARLIER, draft.instances.get(subject.address))
         : { ...warning(summary, detail), code: "interrupted-change" },
     );
   }
@@ -55,9 +58,10 @@ export async function recover(draft: Draft, subject: Subject, prospect: Prospect
 }
 
 /** Whether this plan sends the very same upsert again. One with other values may name another object. */
-async function isRepeated(draft: Draft, subject: Subject, { planned }: OpenIntent): Promise<boolean> {
+async function isRepeated(draft: Draft, subject: Subject, intent: OpenIntent): Promise<boolean> {
+  const { planned } = intent;
   const sent = subject.rules.repeatableCreate === "upsert" && planned && decodeStored(planned, subject.schema);
-  if (!sent || (draft.options.mode ?? "normal") !== "normal") return false;
+  if (!sent || !wentTheSameWay(intent, subject) || (draft.options.mode ?? "normal") !== "normal") return false;
   const diff = await subject.perform({}, async (call) => diffObject(subject, undefined, await subject.desired(), call));
   const toSend = nullWriteOnly(subject.schema.block, unknownAsNull(diff.planned.value));
   return identical(unmarkDeep(sent), unmarkDeep(toSend));
@@ -70,56 +74,75 @@ async function investigate(
   intent: OpenIntent,
   prospect: Prospect,
 ): Promise<string | undefined> {
-  const importing = prospect === "imported";
   if (intent.echoes !== undefined) return investigateEcho(draft, subject, intent, prospect);
+  if (intent.action === "create") return investigateCreate(draft, subject, intent, prospect);
+  const planned = plannedBy(intent, subject);
+  const outcome = await seeThrough(draft, subject, intent, planned, prospect);
+  const instance = draft.instances.get(subject.address);
+  const left = intent.action === "update" && outcome && outcome.kind !== "refused" && outcome.object;
+  if (left && instance?.current) {
+    // A refresh alone would not learn what the provider keeps in private, or what the cloud never shows.
+    const updated = withObject(instance, store(storable(subject, left, planned), subject.schema, instance.current));
+    // Since the update began, `state mv` may have put another object at its address.
+    if (holdTheSameObject(instance, updated)) putInstance(draft.instances, updated);
+  }
+  return "The object was read again, and the plan shows whatever is left to do.";
+}
+
+function holdTheSameObject(a: InstanceState, b: InstanceState): boolean {
+  const first = new Whereabouts(new Map([[a.address.text, { ...a, deposed: undefined }]]));
+  return first.addressesOf({ ...b, deposed: undefined }).length > 0;
+}
+
+async function investigateCreate(
+  draft: Draft,
+  subject: Subject,
+  intent: OpenIntent,
+  prospect: Prospect,
+): Promise<string | undefined> {
   const instance = draft.instances.get(subject.address);
   const replacing = intent.deposed !== undefined && !instance?.deposed?.has(intent.deposed);
-  if (
-    intent.action === "create" &&
-    instance?.current &&
-    !replacing &&
-    (await exists(draft, subject, instance.current))
-  ) {
+  if (instance?.current && !replacing && (await exists(draft, subject, instance.current))) {
     return instance.current.tainted
       ? "The object was made, but its provisioners may not have finished, so it is tainted."
       : "The state has an object at this address by now.";
   }
 
   const planned = plannedBy(intent, subject);
-  const outcome = await askProvider(draft, subject, intent, subject.guard(planned), prospect);
-  if (outcome?.kind === "unknown") {
-    // The provider could tell later, as when an operation is still running. Only the user can overrule that.
-    if (!draft.options.retryInDoubt && !importing && hasErrors(outcome.diagnostics))
-      subject.fail(...outcome.diagnostics);
-  } else if (outcome?.kind === "failed") {
-    for (const diagnostic of asWarnings(outcome.diagnostics)) subject.warn(diagnostic);
+  const outcome = await seeThrough(draft, subject, intent, planned, prospect);
+  if (!outcome) {
+    if (prospect === "imported") return BEING_IMPORTED;
+    return subject.rules.repeatableCreate === "state-only"
+      ? "It left nothing behind, and is safe to repeat."
+      : undefined;
   }
-  const updated =
-    intent.action === "update" && (outcome?.kind === "done" || outcome?.kind === "failed") && outcome.object;
-  if (updated && instance?.current) {
-    // A refresh alone would not learn what the provider keeps in private, or what the cloud never shows.
-    putInstance(
-      draft.instances,
-      withObject(instance, store(storable(subject, updated, planned), subject.schema, instance.current)),
-    );
-  }
-  if (intent.action !== "create") return "The object was read again, and the plan shows whatever is left to do.";
+  if (outcome.kind === "refused" || !outcome.object) return LEFT_NOTHING;
 
-  if (outcome && outcome.kind !== "unknown") {
-    if (outcome.kind === "refused" || !outcome.object) return "It left nothing behind.";
-    const tainted = outcome.kind === "failed" || subject.block?.provisioners.some(({ when }) => when === "create");
-    const bookkeeping = { dependencies: [], ...intent.planned, tainted };
-    const created = store(storable(subject, outcome.object, planned), subject.schema, bookkeeping);
-    // A journal write that lands very late can reopen an intent whose object has since moved. It must not be deleted here.
-    const kept = prospect === "ending" && keptElsewhere(draft, subject, created);
-    if (kept) return kept;
-    const holder = instance ?? { address: subject.instance, provider: subject.providerAddress };
-    putInstance(draft.instances, withCreated(holder, created, newDeposedKey(instance, subject.phase.runtime.random)));
-    return tainted ? "The object was found unfinished, and is kept as tainted." : "The object was found, and is kept.";
-  }
-  if (importing) return "The object is being imported.";
-  if (subject.rules.repeatableCreate === "state-only") return "It left nothing behind, and is safe to repeat.";
-  return undefined;
+  const tainted = outcome.kind === "failed" || subject.block?.provisioners.some(({ when }) => when === "create");
+  const bookkeeping = { dependencies: [], ...intent.planned, tainted };
+  const created = store(storable(subject, outcome.object, planned), subject.schema, bookkeeping);
+  // A journal write that lands very late can reopen an intent whose object has since moved. It must not be deleted here.
+  const kept = prospect === "ending" && keptElsewhere(draft, subject, created);
+  if (kept) return kept;
+  const holder = instance ?? { address: subject.instance, provider: subject.providerAddress };
+  putInstance(draft.instances, withCreated(holder, created, newDeposedKey(instance, subject.phase.runtime.random)));
+  return tainted ? "The object was found unfinished, and is kept as tainted." : "The object was found, and is kept.";
+}
+
+/** How the change ended, if its provider can tell. */
+async function seeThrough(
+  draft: Draft,
+  subject: Subject,
+  intent: OpenIntent,
+  planned: Value,
+  prospect: Prospect,
+): Promise<Exclude<Outcome, { kind: "unknown" }> | undefined> {
+  const outcome = await askProvider(draft, subject, intent, planned, prospect);
+  if (outcome?.kind === "failed") for (const diagnostic of asWarnings(outcome.diagnostics)) subject.warn(diagnostic);
+  if (outcome?.kind !== "unknown") return outcome;
+  // The provider could tell later, as when an operation is still running. Only the user can overrule that.
+  const overruled = draft.options.retryInDoubt || prospect === "imported";
+  return !overruled && hasErrors(outcome.diagnostics) ? subject.fail(...outcome.diagnostics) : undefined;
 }
 
 /** Later runs have gone on without this create, so its address may be out of date: what it made is reported, never kept. */
@@ -129,12 +152,12 @@ async function investigateEcho(
   intent: OpenIntent,
   prospect: Prospect,
 ): Promise<string | undefined> {
-  if (prospect === "imported") return "The object is being imported.";
+  if (prospect === "imported") return BEING_IMPORTED;
   if (draft.options.retryInDoubt) return OVERRULED;
   const planned = plannedBy(intent, subject);
-  const outcome = await askProvider(draft, subject, intent, subject.guard(planned), prospect);
+  const outcome = await askProvider(draft, subject, intent, planned, prospect);
   if (!outcome || outcome.kind === "unknown") return undefined;
-  if (outcome.kind === "refused" || !outcome.object) return "It left nothing behind.";
+  if (outcome.kind === "refused" || !outcome.object) return LEFT_NOTHING;
   const current = store(storable(subject, outcome.object, planned), subject.schema, { dependencies: [] });
   return keptElsewhere(draft, subject, current);
 }
@@ -152,7 +175,12 @@ async function exists(draft: Draft, subject: Subject, stored: StoredObject): Pro
 }
 
 function plannedBy({ planned }: OpenIntent, subject: Subject): Value {
-  return (planned && decodeStored(planned, subject.schema)) ?? absentObject(subject).value;
+  return subject.guard((planned && decodeStored(planned, subject.schema)) ?? absentObject(subject).value);
+}
+
+/** Another configuration of the provider may stand for another account or server, where the change never went. */
+function wentTheSameWay({ address, provider }: OpenIntent, subject: Subject): boolean {
+  return address.type === subject.instance.type && providerKey(provider) === providerKey(subject.providerAddress);
 }
 
 async function askProvider(
@@ -163,7 +191,7 @@ async function askProvider(
   prospect: Prospect,
 ): Promise<Outcome | undefined> {
   const { provider, instance } = subject;
-  if (!provider.recover || intent.address.type !== instance.type) return undefined;
+  if (!provider.recover || !wentTheSameWay(intent, subject)) return undefined;
   const request = {
     type: instance.type,
     action: intent.action,
