@@ -43,6 +43,14 @@ test("an import needs its resource even while its for_each is empty", async () =
   assert.deepEqual(errors, ["Configuration for import target does not exist"]);
 });
 
+test("an import block that has done its work lets its instance be removed, and is refused after that", async () => {
+  const lab = labWith();
+  const files = (count) => thing("a", `count = ${count}`) + importing("a[0]");
+  await lab.apply(files(1));
+  assert.deepEqual((await lab.apply(files(0))).calls, ["delete a"]);
+  assert.deepEqual((await lab.plan(files(0))).errors, ["Configuration for import target does not exist"]);
+});
+
 describe("a generated block", () => {
   const generating = { generateConfig: true };
 

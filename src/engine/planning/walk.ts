@@ -75,7 +75,11 @@ export class Walk {
       this.declared.push(address);
     }
     const requests = await this.#importsInto(block);
-    for (const request of requests.values()) if (!declared.has(request.to.text)) targetDoesNotExist(request);
+    for (const [text, request] of requests) {
+      // An import block that has done its work does not stand in the way of removing the instance.
+      const done = !this.#draft.options.import && this.#draft.instances.get(text)?.current;
+      if (!declared.has(text) && !done) targetDoesNotExist(request);
+    }
 
     const inScope = (address: InstanceAddress): boolean => this.#draft.scope.includes(block, address);
     const orphans = (this.#stored.get(block.id) ?? []).filter(
