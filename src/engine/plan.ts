@@ -96,7 +96,7 @@ export function isReplacement(action: Action): boolean {
 /** Whether there is anything to approve. */
 export function hasChanges(plan: Plan): boolean {
   if (plan.mode === "refresh-only") {
-    // As in Terraform, a refresh shows an output that is no longer declared as going, and keeps it.
+    // As in Terraform, an output that is no longer declared goes only along with some other change.
     const outputs = plan.outputs.filter(({ action }) => action !== "delete");
     return [...plan.drift, ...outputs].some(({ action, after }) => action !== "no-op" && isWhollyKnown(after));
   }

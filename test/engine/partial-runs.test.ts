@@ -108,3 +108,17 @@ test("a targeted destroy spares an object when only its deposed forerunner used 
   const { actions } = await lab.plan(files('"west"'), { mode: "destroy", ...targets("lab_thing.a") });
   assert.deepEqual(actions, { "lab_thing.a": "delete" });
 });
+
+test("a refresh-only apply drops an undeclared output only along with another change", async () => {
+  const added = 'output "added" { value = 2 }';
+  for (const [more, keepOutputs, left] of [
+    ["", false, { old: 1 }],
+    [added, false, { added: 2 }],
+    [added, true, { added: 2, old: 1 }],
+  ] as const) {
+    const lab = new Lab();
+    await lab.apply(`${thing("a")}output "old" { value = 1 }`);
+    await lab.apply(thing("a") + more, { mode: "refresh-only", keepOutputs });
+    assert.deepEqual(lab.outputs, left);
+  }
+});

@@ -8,7 +8,7 @@ export const command: Command = {
   flags: { ...REFRESH_FLAGS, refresh: {} },
   run: (outer, args) =>
     withView(outer, args, async (context, view) => {
-      const options = { ...planOptions(args), mode: "refresh-only", refresh: true } as const;
+      const options = { ...planOptions(args), mode: "refresh-only", refresh: true, keepOutputs: true } as const;
       const applied = await planAndApply(context, view, args, options, { silent: true });
       if (applied) view.applied(undefined, applied.outputs);
       return applied ? 0 : 1;

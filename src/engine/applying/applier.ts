@@ -6,6 +6,7 @@ import type { Recorder } from "../../state/recorder.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import { isWhollyKnown } from "../../values/value.ts";
 import { runGraph } from "../graph.ts";
+import { hasChanges } from "../plan.ts";
 import type { Plan } from "../plan.ts";
 import { withOutputs } from "../planning/outputs.ts";
 import type { Block } from "../program.ts";
@@ -50,7 +51,8 @@ export async function applyPlan(
     const unknown = plan.outputs
       .filter(({ after }) => !isWhollyKnown(after))
       .map(({ name, after }) => [name, { value: after, sensitive: after.marks !== 0 }] as const);
-    const outputs = withOutputs(plan.prior.outputs, new Map(unknown));
+    const kept = hasChanges(plan) || plan.revisesState ? remainingOutputs(plan) : plan.prior.outputs;
+    const outputs = withOutputs(kept, new Map(unknown));
     await recorder.conclude({ outputs, checkResults: plan.prior.checkResults });
     return;
   }

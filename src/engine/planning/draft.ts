@@ -21,6 +21,8 @@ export interface PlanOptions {
   readonly refresh?: boolean;
   readonly targets?: readonly AddressPattern[];
   readonly replace?: readonly InstanceAddress[];
+  /** From the `refresh` command, which leaves the outputs that are no longer declared. */
+  readonly keepOutputs?: boolean;
   /** An import block may name a resource that the configuration lacks. */
   readonly generateConfig?: boolean;
   /** From the `import` command. The program's own import blocks are then left alone. */

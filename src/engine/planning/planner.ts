@@ -65,8 +65,8 @@ export async function makePlan(
   const changes = draft.changes.sort(compareChanges);
   problems.add(forgotten(changes));
   const outputs = withKnownOutputs(state.outputs, conclusion.outputs);
-  const removable =
-    targets.length > 0 || problems.failed ? [] : [...(mode === "destroy" ? outputs : state.outputs).keys()];
+  const keepsOutputs = targets.length > 0 || problems.failed || options.keepOutputs;
+  const removable = keepsOutputs ? [] : [...(mode === "destroy" ? outputs : state.outputs).keys()];
   const removed = removable.filter((name) => mode === "destroy" || !conclusion.declaredOutputs.has(name));
   return {
     mode,
