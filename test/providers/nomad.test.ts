@@ -229,6 +229,15 @@ describe("the built-in Nomad provider, against a real server", needsTools, () =>
     assert.equal(plain((await provider.recover(request, testCall())).object.value).id, late.AccessorID);
   });
 
+  test("a token that the official plugin may have made is in doubt if one like it exists", async () => {
+    const { plan, provider } = await connect();
+    const planned = unknownAsNull((await plan("nomad_acl_token", { type: "management", name: "old" })).planned.value);
+    const request = { type: "nomad_acl_token", action: "create", planned };
+    assert.equal((await provider.recover(request, testCall())).kind, "refused");
+    await nomad.api("POST", "/acl/token", { Type: "management", Name: "old" });
+    assert.equal(await provider.recover(request, testCall()), undefined);
+  });
+
   test("upserts, variables and jobs survive a lost reply, and every type a 429", async (t) => {
     const tries = new Map();
     const proxy = await nomadProxy(t, nomad, async (request, forward) => {

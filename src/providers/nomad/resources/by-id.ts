@@ -128,7 +128,10 @@ function identifiedByNomad(kind: Kind): NomadResource {
     },
     remove: (api, { id }) => deleteIfPresent(api, pathOf(id)),
     async recoverCreate(api, planned, progress): Promise<Recovered> {
-      if (progress === undefined) return "not-created";
+      // No checkpoint means that nothing was sent, unless that run used the official plugin, which writes none.
+      if (progress === undefined) {
+        return (await matchesSince(api, kind, planned, 0))?.length === 0 ? "not-created" : undefined;
+      }
       const { format, afterIndex } = objectOf(progress);
       const matches =
         format === CHECKPOINT_FORMAT ? await matchesSince(api, kind, planned, numberOf(afterIndex)) : undefined;
