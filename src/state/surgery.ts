@@ -9,6 +9,7 @@ import {
 } from "../base/address.ts";
 import type { AddressPattern, InstanceAddress, ModulePath } from "../base/address.ts";
 import { fail } from "../base/diagnostics.ts";
+import type { IntentMove, OpenIntent } from "./recorder.ts";
 import type { InstanceState, StateContents, StoredObject } from "./state.ts";
 
 type Instances = StateContents["instances"];
@@ -31,6 +32,11 @@ function refuseTarget(detail: string): never {
   fail("Invalid target address", detail);
 }
 
+/** An address with no key names all the instances of a resource that has keys, and otherwise its only one. */
+function isWholeResource({ resource }: AddressPattern, found: readonly InstanceState[]): boolean {
+  return resource?.key === undefined && found.some(({ address }) => address.key !== undefined);
+}
+
 /** `target` holds the instances of the state moved into, which is usually `source` itself. */
 export function planMove(source: Instances, from: AddressPattern, target: Instances, to: AddressPattern): Move[] {
   const [fromText, toText] = [formatPattern(from), formatPattern(to)];
@@ -43,7 +49,7 @@ export function planMove(source: Instances, from: AddressPattern, target: Instan
     return moduleMoves(found, from.module, target, to.module);
   }
 
-  const whole = from.resource.key === undefined && found.some(({ address }) => address.key !== undefined);
+  const whole = isWholeResource(from, found);
   const cannot = `Cannot move ${fromText} to ${toText}`;
   if (!to.resource) refuseTarget(`${cannot}: the target must also be a resource${whole ? "" : " instance"}.`);
   if (whole && to.resource.key !== undefined) {
@@ -88,6 +94,29 @@ function moduleMoves(found: readonly InstanceState[], from: ModulePath, target: 
       .instances.push({ before, address: instanceAddress({ ...before.address, module }, before.address.key) });
   }
   return [...moves.values()];
+}
+
+/** Where a move that `planMove` allows takes the open intents. A create left behind would be sent a second time. */
+export function intentMoves(
+  intents: Iterable<OpenIntent>,
+  source: Instances,
+  from: AddressPattern,
+  to: AddressPattern,
+): IntentMove[] {
+  const whole = isWholeResource(from, matching(source, from));
+  const depth = from.module.length;
+  function destination(address: InstanceAddress): InstanceAddress | undefined {
+    if (!patternContains(from, address) || address.module[depth - 1]?.key !== from.module.at(-1)?.key) return undefined;
+    const module = [...to.module, ...address.module.slice(depth)];
+    if (!to.resource || whole) return instanceAddress({ ...address, ...to.resource, module }, address.key);
+    return address.key === from.resource?.key
+      ? instanceAddress({ ...to.resource, module }, to.resource.key)
+      : undefined;
+  }
+  return [...intents].flatMap(({ id, address: old }) => {
+    const address = destination(old);
+    return address ? [{ id, address }] : [];
+  });
 }
 
 /** An instance that stands for "remove this one". */

@@ -2,6 +2,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
+import { parseInstanceAddress } from "../../src/hcl/addresses.ts";
+import { createBackend } from "../../src/state/backends/catalog.ts";
+import { userOf } from "../support/backends/runs.ts";
 import { createProject, startProcess } from "../support/project.ts";
 import { needsTools } from "../support/tools.ts";
 
@@ -175,4 +178,36 @@ test("completion is installed once, works in bash, and can be taken out again", 
   assert.equal(stdout, "state\n-upgrade\nstaging\n");
   await project.tandem.ok("-uninstall-autocomplete");
   assert.equal(fs.readFileSync(bashrc, "utf8"), "alias a=b\n");
+});
+
+test("state mv takes interrupted creates along, and never into another state", async (t) => {
+  const { dir, tandem } = createProject(t, FILES);
+  await tandem.ok("init");
+  await tandem.ok("apply", "-auto-approve");
+  const user = userOf(await createBackend({ type: "local", config: {}, cwd: dir, dataDir: dir, env: {} }));
+  const open = ["module.many[0].terraform_data.y", "module.many[1].terraform_data.y", "terraform_data.a[2]"];
+  await user.run(async (session) => {
+    const { provider } = session.state.instances.get("terraform_data.b");
+    for (const text of [...open, "terraform_data.b", "terraform_data.c[0]"])
+      await session.begin({ address: parseInstanceAddress(text), provider, action: "create" });
+  });
+
+  const refused = await tandem.run("state", "mv", "-state-out=other", "module.many[0]", "module.far");
+  assert.match(refused.stderr, /create of module\.many\[0\]\.terraform_data\.y was interrupted/);
+  await tandem.ok("state", "mv", "module.many[0]", "module.outer.module.inner");
+  await tandem.ok("state", "mv", "terraform_data.a", "module.one.terraform_data.z");
+  await tandem.ok("state", "mv", "terraform_data.b", 'terraform_data.d["k"]');
+  await tandem.ok("state", "mv", "terraform_data.c", "terraform_data.e");
+  await user.run(async (session) =>
+    assert.deepEqual(
+      Array.from(session.openIntents.values(), ({ address }) => address.text),
+      [
+        "module.outer.module.inner.terraform_data.y",
+        "module.many[1].terraform_data.y",
+        "module.one.terraform_data.z[2]",
+        'terraform_data.d["k"]',
+        "terraform_data.c[0]",
+      ],
+    ),
+  );
 });

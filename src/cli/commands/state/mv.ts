@@ -1,11 +1,21 @@
 import path from "node:path";
 import { fail } from "../../../base/diagnostics.ts";
 import { parsePattern } from "../../../hcl/addresses.ts";
+import type { OpenIntent } from "../../../state/recorder.ts";
 import type { StateSession } from "../../../state/session.ts";
-import { applyMoves, type Move, planMove } from "../../../state/surgery.ts";
+import { applyMoves, intentMoves, type Move, planMove } from "../../../state/surgery.ts";
 import { goQuote } from "../../../values/go-quote.ts";
 import type { Command } from "../../command.ts";
 import { EDIT_FLAGS, editState, requireState } from "../../state-access.ts";
+
+function refuseOpenCreates(intents: readonly OpenIntent[]): void {
+  const create = intents.find(({ action }) => action === "create");
+  if (!create) return;
+  fail(
+    `The create of ${create.address.text} was interrupted`,
+    "Another state would know nothing of it, and could make the object twice. Settle it with tandem apply first.",
+  );
+}
 
 export const command: Command = {
   operands: "SOURCE DESTINATION",
@@ -24,10 +34,12 @@ export const command: Command = {
 
     async function move(source: StateSession, target: StateSession): Promise<Move[]> {
       const moves = planMove(requireState(source.state).instances, from, target.state.instances, to);
+      const intents = intentMoves(source.openIntents.values(), source.state.instances, from, to);
+      if (source !== target) refuseOpenCreates(intents.map(({ id }) => source.openIntents.get(id)!));
       if (dryRun) return moves;
       const { taken, added } = applyMoves(source.state.instances, moves, from.resource !== undefined);
       if (source === target) {
-        await source.commit([...taken, ...added]);
+        await source.commit([...taken, ...added], [], intents);
       } else {
         // In this order a kill leaves the objects in both states, never in neither.
         await target.commit(added);
