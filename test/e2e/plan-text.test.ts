@@ -80,6 +80,21 @@ test(
   },
 );
 
+test("shows what terraform does for a sensitive value that is empty or null", needsTools, async (t) => {
+  const values = ["null", '""', '"x"'].flatMap((value) => [value, `sensitive(${value})`]);
+  const edits = values.flatMap((before) => values.map((after) => [before, after]));
+  const block = (value, i) =>
+    `resource "random_shuffle" "r${i}" {\n  input = ["a"]\n  seed = ${value}\n  keepers = { k = ${value} }\n}\n`;
+  const blocks = (side) => edits.map((edit, i) => block(edit[side], i)).join("");
+  const project = createProject(t, { "main.tf": blocks(0) });
+  await project.terraform.ok("init");
+  await assertSamePlan(project);
+  await project.terraform.ok("apply", "theirs.plan");
+  await assertSamePlan(project, ["-destroy"]);
+  project.write({ "main.tf": blocks(1) });
+  assert.equal((await assertSamePlan(project)).code, 0);
+});
+
 test(
   "shows what terraform does for a bucket that has drifted, and for one imported with generated configuration",
   needsTools,

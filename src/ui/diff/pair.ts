@@ -17,18 +17,26 @@ export interface Pair {
   readonly legacy: boolean;
   /** An attribute that is null was not set. A null in a list or map is a member like any other. */
   readonly nullIsAbsent?: boolean;
+  /** Which sides are sensitive, kept here where a null was taken for absent and lost its mark. */
+  readonly marked?: readonly [before: boolean, after: boolean] | undefined;
 }
 
 export function unlessNull(value: Value | undefined): Value | undefined {
   return value?.kind === "null" ? undefined : value;
 }
 
-export function withoutNulls({ before, after, replacing, legacy }: Pair): Pair {
-  return { before: unlessNull(before), after: unlessNull(after), replacing, legacy, nullIsAbsent: true };
+export function withoutNulls(pair: Pair): Pair {
+  const [before, after] = [unlessNull(pair.before), unlessNull(pair.after)];
+  const marked = before && after ? undefined : sensitiveSides(pair);
+  return { before, after, replacing: pair.replacing, legacy: pair.legacy, nullIsAbsent: true, marked };
 }
 
 export function isSensitive(value: Value | undefined): boolean {
   return value !== undefined && (value.marks & SENSITIVE) !== 0;
+}
+
+export function sensitiveSides({ before, after, marked }: Pair): readonly [was: boolean, is: boolean] {
+  return [isSensitive(before) || marked?.[0] === true, isSensitive(after) || marked?.[1] === true];
 }
 
 export function forcesReplacement({ replacing }: Pair): boolean {

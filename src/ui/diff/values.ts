@@ -9,8 +9,8 @@ import type { Type } from "../../values/type.ts";
 import { isMapping, isSequence, nullValue, unmarkDeep } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { align } from "./align.ts";
-import { containerOp, diffAt, isSensitive, itemsAsSet, itemsByContent, itemsByPosition } from "./pair.ts";
-import { member, memberNames, unlessNull, withoutNulls } from "./pair.ts";
+import { containerOp, diffAt, itemsAsSet, itemsByContent, itemsByPosition } from "./pair.ts";
+import { member, memberNames, sensitiveSides, unlessNull, withoutNulls } from "./pair.ts";
 import type { Pair } from "./pair.ts";
 import type { Diff, Op } from "./tree.ts";
 
@@ -57,11 +57,13 @@ function emptyAsNull(pair: Pair): Pair {
 }
 
 export function diffSensitive(pair: Pair, compare: (pair: Pair) => Diff, isBlock = false): Diff | undefined {
-  const [was, is] = [isSensitive(pair.before), isSensitive(pair.after)];
+  const [was, is] = sensitiveSides(pair);
   if (!was && !is) return undefined;
   const [before, after] = [pair.before && unmarkDeep(pair.before), pair.after && unmarkDeep(pair.after)];
-  const contents = compare({ ...pair, before, after }).op;
-  const remarked = contents === "none" && was !== is && (unlessNull(before) ?? unlessNull(after));
+  const bare = { ...pair, before, after, marked: undefined };
+  const contents = compare(bare).op;
+  const seen = pair.legacy ? emptyAsNull(bare) : bare;
+  const remarked = contents === "none" && was !== is && (seen.before ?? seen.after);
   return diffAt(pair, remarked ? "update" : contents, { kind: "sensitive", was, is, contents, isBlock });
 }
 
