@@ -153,6 +153,13 @@ resource "google_storage_notification" "n" {
   event_types       = ${v('["OBJECT_DELETE"]', '["OBJECT_DELETE", "OBJECT_ARCHIVE"]')}
   custom_attributes = { kept = "k", a = "${v(1, 2)}" }
 }
+resource "google_monitoring_alert_policy" "empty_blocks" {
+  display_name = "a"
+  combiner     = "OR"
+  conditions { display_name = "c" }
+  ${v("alert_strategy {}", "")}
+  timeouts {}
+}
 resource "google_sql_user" "u" {
   name                = "u"
   instance            = "db"

@@ -44,7 +44,10 @@ function diffBlock(pair: Pair, schema: BlockSchema): Diff {
   if (hidden) return hidden;
 
   const attributes = diffAttributes(pair, schema);
-  const blocks = layoutOf(schema).blocks.map(([name, nested]) => diffGroup(name, member(pair, name), nested));
+  const blocks = layoutOf(schema).blocks.flatMap(([name, nested]) => {
+    const sides = member(pair, name);
+    return (unlessNull(sides.before) ?? unlessNull(sides.after)) ? [diffGroup(name, sides, nested)] : [];
+  });
   const inside = attributes
     .map(([, diff]) => diff)
     .concat(blocks.flatMap((group) => group.blocks.map(({ diff }) => diff)));

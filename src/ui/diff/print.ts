@@ -201,7 +201,8 @@ export class DiffPrinter {
 
   #block(diff: Of<"block">, at: Place): string {
     const forces = this.#forces(diff, at);
-    if (diff.attributes.length === 0 && diff.blocks.every(({ blocks }) => blocks.length === 0)) return `{}${forces}`;
+    // An empty list of nested blocks prints nothing, but Terraform still opens the braces for it.
+    if (diff.attributes.length === 0 && diff.blocks.length === 0) return `{}${forces}`;
     const inside = { depth: at.depth + 1, showUnchanged: at.showUnchanged };
     const body =
       this.#attributes(diff.attributes, inside) + this.#groups(diff.blocks, inside, diff.attributes.length > 0);
