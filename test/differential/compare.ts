@@ -11,9 +11,11 @@ export interface Step {
 /** Where terraform fails and Tandem does not, so that their states part and the seed ends. */
 const TERRAFORM_GIVES_UP = [
   // Its rules of order contradict each other. Tandem lets the weakest give way, and warns.
-  { name: "endedByCycle", message: "Error: Cycle" },
+  { name: "endedByCycle", message: /Error: Cycle/ },
   // A saved refresh-only plan whose only change is an unknown output. Tandem applies it.
-  { name: "endedByUnapplyablePlan", message: "Cannot apply non-applyable plan" },
+  { name: "endedByUnapplyablePlan", message: /Cannot apply non-applyable plan/ },
+  // It checks the postcondition of a counted instance that is not yet created. Tandem has nothing to check.
+  { name: "endedByMissingSelf", flag: "-refresh-only", message: /Error: Invalid index\n\n.*\n.*\(self\.id\)/ },
 ];
 
 function linesThatDiffer(what, theirs = [], ours = []) {
@@ -41,7 +43,9 @@ export async function compareSteps(steps: readonly Step[], base: string) {
     const stateBefore = readState(theirDir);
     const theirs = observeTerraform(theirDir, flags);
     const ours = await observeTandem(ourDir, flags);
-    const known = ours.planned && TERRAFORM_GIVES_UP.find(({ message }) => theirs.errors.includes(message));
+    const known =
+      ours.planned &&
+      TERRAFORM_GIVES_UP.find(({ flag, message }) => (!flag || flags.includes(flag)) && message.test(theirs.errors));
     if (known) return { tally: { ...tally, [known.name]: 1 }, differences: [] };
     const renames = renamesIn(files);
     const stricter = stricterConstraints(theirs.order ?? [], ours.order ?? [], stateBefore, renames);
