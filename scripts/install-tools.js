@@ -1,6 +1,7 @@
 // Installs the real programs and plugins that the tests run against into .tools/, from conda-forge.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -14,7 +15,6 @@ const ENVIRONMENTS = {
     terragrunt: "1.0.6",
     nomad: "1.11.3",
     seaweedfs: "4.18",
-    postgresql: "18.6",
     "terraform-provider-random": "3.9.0",
     "terraform-provider-null": "3.3.0",
     "terraform-provider-local": "2.9.0",
@@ -25,6 +25,7 @@ const ENVIRONMENTS = {
     "terraform-provider-google": "7.33.0",
   },
   old: { "terraform-provider-google": "3.51.0" },
+  postgres: { postgresql: "18.6" },
 };
 const REGISTRY_HOSTS = ["registry.terraform.io", "registry.opentofu.org"];
 const PLATFORM = `${process.platform}_${process.arch === "x64" ? "amd64" : process.arch}`;
@@ -34,14 +35,29 @@ function realFolder(folder) {
   return fs.realpathSync(folder);
 }
 
+function othersCanEnter(folder) {
+  const parent = path.dirname(folder);
+  return (fs.statSync(folder).mode & 0o001) !== 0 && (parent === folder || othersCanEnter(parent));
+}
+
+// PostgreSQL refuses root and cannot be moved once installed, so it goes where the user it runs as can reach it.
+function prefixFor(name) {
+  const home = path.join(TOOLS, name);
+  if (name !== "postgres" || process.getuid?.() !== 0 || othersCanEnter(TOOLS)) return home;
+  const outside = fs.mkdtempSync(path.join(os.tmpdir(), "tandem-tools-"));
+  fs.chmodSync(outside, 0o755);
+  fs.symlinkSync(path.join(outside, name), home);
+  return path.join(outside, name);
+}
+
 function install(installer, name, packages) {
-  const prefix = path.join(TOOLS, name);
-  const stamp = path.join(prefix, "installed.json");
+  const stamp = path.join(TOOLS, name, "installed.json");
   const wanted = JSON.stringify(packages);
   if (fs.existsSync(stamp) && fs.readFileSync(stamp, "utf8") === wanted) return;
 
   console.log(`Installing ${Object.keys(packages).join(", ")}`);
-  fs.rmSync(prefix, { recursive: true, force: true });
+  fs.rmSync(path.join(TOOLS, name), { recursive: true, force: true });
+  const prefix = prefixFor(name);
   const specs = Object.entries(packages).map(([pkg, version]) => `${pkg}=${version}`);
   const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge", ...specs];
   if (spawnSync(installer, args, { stdio: "inherit" }).status !== 0) {

@@ -10,7 +10,7 @@ import { AwsClient } from "aws4fetch";
 import pg from "pg";
 import { selfSigned } from "./certificate.ts";
 import { freePort } from "./ports.ts";
-import { ROOT, tool } from "./tools.ts";
+import { postgresProgram, ROOT, tool } from "./tools.ts";
 
 const START_TIMEOUT_MS = 120_000;
 const NOBODY = 65534;
@@ -64,8 +64,6 @@ async function expectOk(request: Promise<Response>, ...alsoFine: number[]) {
 export async function startPostgres(t) {
   const { dir, run } = serverHome(t);
   const [port, data] = [await freePort(), path.join(dir, "data")];
-  // A link to the tools may lead through folders that the other user cannot enter.
-  const program = (name) => fs.realpathSync(tool(name));
   let user = {};
   // PostgreSQL refuses to run as root.
   if (process.getuid?.() === 0) {
@@ -78,7 +76,7 @@ export async function startPostgres(t) {
     await client.connect();
     return (await client.query(text, values).finally(() => client.end())).rows;
   }
-  await run(program("initdb"), ["-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync", "-D", data], user);
+  await run(postgresProgram("initdb"), ["-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync", "-D", data], user);
   const certificate = selfSigned(t);
   const rules = ["hostssl all test all cert", "host all guarded all scram-sha-256", "host all all all trust"];
   const files = { "server.crt": certificate.cert, "server.key": certificate.key, "pg_hba.conf": rules.join("\n") };
@@ -95,7 +93,7 @@ export async function startPostgres(t) {
     "fsync=off",
     "max_connections=300",
   ].flatMap((setting) => ["-c", setting]);
-  await run(program("postgres"), ["-D", data, "-p", String(port), ...settings], {
+  await run(postgresProgram("postgres"), ["-D", data, "-p", String(port), ...settings], {
     ...user,
     stopSignal: "SIGQUIT",
     ready: () => query("SELECT 1"),

@@ -16,8 +16,11 @@ export const needsTools = {
   skip: installed || process.env.CI ? false : "needs the real tools: install micromamba, then run npm run tools",
 };
 
-/** The path of terraform, tofu, terragrunt, nomad, weed, initdb or postgres. */
+/** The path of terraform, tofu, terragrunt, nomad or weed. */
 export const tool = (name) => path.join(TOOLS, "current", "bin", name);
+
+/** With links resolved: one may lead through folders that the user PostgreSQL runs as cannot enter. */
+export const postgresProgram = (name) => fs.realpathSync(path.join(TOOLS, "postgres", "bin", name));
 
 export function pluginBinary(type, version?) {
   const versions = path.join(PLUGIN_MIRROR, "registry.terraform.io", "hashicorp", type);
