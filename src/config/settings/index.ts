@@ -14,6 +14,7 @@ import { checkLockSettings, DEFAULT_LOCK_SETTINGS } from "../../state/settings.t
 import type { LockSettings } from "../../state/settings.ts";
 import type { Dialect } from "../load/dialect.ts";
 import { COUNT, DURATION, oneOf, Section, SWITCH, TEXT } from "./reader.ts";
+import { type RootSettings, rootSettings } from "./roots.ts";
 import { providerRule, resourceRule } from "./rules.ts";
 
 const SETTINGS_FILE = "tandem.hcl";
@@ -28,11 +29,21 @@ export interface Settings {
   readonly dialect?: Dialect;
   /** What a plan does that is not told whether to defer. */
   readonly defer?: boolean;
+  readonly roots: RootSettings;
 }
 
 const SCHEMA = {
-  attributes: ["parallelism", "shipped_rules", "bucket_iam", "coordinator", "dialect", "defer"],
-  blocks: { lock: [], retry: [], provider: ["name"], resource: ["type"] },
+  attributes: [
+    "parallelism",
+    "shipped_rules",
+    "bucket_iam",
+    "coordinator",
+    "dialect",
+    "defer",
+    "roots",
+    "exclude_roots",
+  ],
+  blocks: { lock: [], retry: [], provider: ["name"], resource: ["type"], root: ["path"] },
 };
 
 export function readSettings(cwd: string, env: Environment): Settings {
@@ -50,6 +61,7 @@ export function readSettings(cwd: string, env: Environment): Settings {
     bucketIam: top.get("bucket_iam", SWITCH) ?? true,
     coordinator: top.get("coordinator", TEXT),
     defer: top.get("defer", SWITCH),
+    roots: rootSettings(top),
     dialect: top.get("dialect", oneOf("terraform", "opentofu")),
   };
   throwIfErrors(diagnostics);
