@@ -156,7 +156,8 @@ export class Driver {
     return false;
   }
 
-  async search(_wire: Wire, _target: Target): Promise<string | undefined> {
+  /** `ageMs` is how long ago the request that may have made it was sent. */
+  async search(_wire: Wire, _target: Target, _ageMs: number): Promise<string | undefined> {
     return undefined;
   }
 

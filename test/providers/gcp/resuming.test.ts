@@ -119,6 +119,25 @@ test("a build whose reply is lost is not repeated on the word of a filter, or of
   assert.equal(cloud.cloudBuild.builds.size, 1);
 });
 
+for (const cut of ["a lost reply", "a kill"]) {
+  test(`after ${cut}, a build that is listed only 45 s later is not started again`, async () => {
+    const { cloud, clock, run, converge, sent } = world();
+    const { builds } = cloud.cloudBuild;
+    const unlisted = new Map();
+    if (cut === "a kill") await run(build(), { kill: { request: 1, after: true } });
+    else cloud.inject({ kind: "reset", method: "POST", after: true });
+    const lag = () => {
+      const [from, to] = clock.elapsed() < 45_000 ? [builds, unlisted] : [unlisted, builds];
+      for (const [id, one] of from) to.set(id, one);
+      from.clear();
+    };
+    cloud.inject({ kind: "run", method: "GET", path: /builds(\?|$)/, times: Infinity, action: lag });
+    await converge(build());
+    assert.ok(clock.elapsed() >= 45_000);
+    assert.equal(sent("POST").length, 1);
+  });
+}
+
 test("a request id outlives the process that chose it", async () => {
   const { run, converge, sent } = world();
   await run(NETWORK, { kill: { request: 2, after: true } });

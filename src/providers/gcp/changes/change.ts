@@ -27,7 +27,7 @@ export interface Progress {
   /** The target's name was seen to be free just before the first request. */
   readonly free?: boolean;
   readonly requestId?: string;
-  /** `Clock.now()` when the request id was first used. */
+  /** `Clock.now()` when the request id was first used, or when the request with a marker was last sent. */
   readonly sentAt?: number;
   /** Google has answered that it took the request. */
   readonly accepted?: boolean;
@@ -148,7 +148,9 @@ export class Mutation {
       if (!built) return { kind: "needless" };
       const isNewId = method.requestId && !(this.unanswered && this.progress.requestId);
       if (isNewId) this.note({ requestId: randomUuid(random), sentAt: clock.now() });
-      if (isNewId || attempt === 1) await this.save();
+      const isMarked = this.progress.target?.marker !== undefined;
+      if (isMarked) this.note({ sentAt: clock.now() });
+      if (isNewId || isMarked || attempt === 1) await this.save();
       this.#call.signal.throwIfAborted();
 
       const request = method.requestId ? withRequestId(built, method, this.progress.requestId) : built;

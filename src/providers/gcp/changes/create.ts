@@ -45,6 +45,11 @@ export class Create {
     return this.#change.progress.target!;
   }
 
+  get #ageMs(): number {
+    const { wire, progress } = this.#change;
+    return Math.abs(wire.connection.clock.now() - (progress.sentAt ?? 0));
+  }
+
   async start(target: Target): Promise<Outcome> {
     const change = this.#change;
     const { name } = target;
@@ -70,10 +75,10 @@ export class Create {
 
   async resume(resend: RecoverRequest["resend"]): Promise<Outcome> {
     const change = this.#change;
-    const { accepted, requestId, sentAt = 0 } = change.progress;
+    const { accepted, requestId } = change.progress;
     if (accepted) return this.#finish(await change.resumed());
     change.unanswered = true;
-    const ageMs = Math.abs(change.wire.connection.clock.now() - sentAt);
+    const ageMs = this.#ageMs;
     const remembered = requestId !== undefined && ageMs < REQUEST_ID_LIFE_MS;
     if (remembered && resend === "now") return this.#send();
     if (remembered && resend === "at-apply") return { kind: "unknown", retry: true, diagnostics: [] };
@@ -119,7 +124,7 @@ export class Create {
     const change = this.#change;
     const { driver, wire, progress } = change;
     const { name, marker } = this.#target;
-    if (marker !== undefined) return driver.search(wire, this.#target);
+    if (marker !== undefined) return driver.search(wire, this.#target, this.#ageMs);
     if (name === undefined) return doubt("The server chooses its name, and there is no marker to look for.");
     if (!progress.free) return doubt(`Tandem could not see whether ${name} was free beforehand.`);
     const seen = await change.look(name, true);

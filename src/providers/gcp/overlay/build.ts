@@ -15,8 +15,10 @@ import type { GoogleRequest, Wire } from "../wire.ts";
 
 const UNFINISHED = ["", "STATUS_UNKNOWN", "PENDING", "QUEUED", "WORKING"];
 const MARKER_TAG = /^tandem-[0-9a-f]{24}$/;
-/** A listing may lag behind a new build, so one miss proves little. */
-const SEARCH_PAUSES_MS = [0, 1000, 2000, 3000];
+/** A request may land late, and a listing may lag behind it, so until then a miss proves little. */
+const MAY_SHOW_LATE_MS = 60_000;
+/** The request's age may come from another machine's clock. */
+const MIN_SEARCH_MS = 6000;
 const MAX_SEARCH_PAGES = 20;
 
 const tagFor = ({ marker }: Target): string => `tandem-${marker}`;
@@ -44,18 +46,20 @@ export class BuildDriver extends Driver {
     return id ? this.names.child(parent, id) : undefined;
   }
 
-  override async search(wire: Wire, target: Target): Promise<string | undefined> {
-    for (const [round, pauseMs] of SEARCH_PAUSES_MS.entries()) {
-      if (pauseMs > 0) await wire.pause(pauseMs);
+  override search(wire: Wire, target: Target, ageMs: number): Promise<string | undefined> {
+    const { clock } = wire.connection;
+    const until = clock.elapsed() + Math.max(MAY_SHOW_LATE_MS - ageMs, MIN_SEARCH_MS);
+    return wire.poll(`a build with the tag ${tagFor(target)}`, async () => {
+      const isLast = clock.elapsed() >= until;
       // A miss leads to another build, so the last word does not rest on the server's filter.
-      const filter = round < SEARCH_PAUSES_MS.length - 1 ? `tags="${tagFor(target)}"` : undefined;
+      const filter = isLast ? undefined : `tags="${tagFor(target)}"`;
       const build = await this.#tagged(wire, target, filter).catch((thrown: unknown) => {
         if (filter && thrown instanceof ReadRefused) return this.#tagged(wire, target, undefined);
         throw thrown;
       });
-      if (build) return this.#nameOf(build, target.parent);
-    }
-    return undefined;
+      if (build) return { result: this.#nameOf(build, target.parent) };
+      return isLast ? { result: undefined } : { progress: "not listed yet" };
+    });
   }
 
   async #tagged(wire: Wire, target: Target, filter: string | undefined): Promise<JsonObject | undefined> {
