@@ -67,6 +67,8 @@ export type RunEvent =
       readonly cause?: string;
       readonly objectId?: string;
     }
+  /** The step had finished as done. What depends on it is skipped all the same. */
+  | { readonly type: "postcondition-failed"; readonly step: Step; readonly cause: string }
   /** An ephemeral resource is not opened, because its configuration is not known yet. */
   | { readonly type: "open-deferred"; readonly address: InstanceAddress }
   | { readonly type: "provisioner-started"; readonly step: Step; readonly provisioner: string }

@@ -65,14 +65,23 @@ resource "terraform_data" "slow" {
 resource "terraform_data" "bad" {
   provisioner "local-exec" { command = "exit 7 # <img>" }
 }
+resource "terraform_data" "checked" {
+  lifecycle {
+    postcondition {
+      condition     = self.id == "other"
+      error_message = "Not the id that was wanted."
+    }
+  }
+}
 resource "terraform_data" "after" {
   count = 8
   input = terraform_data.bad.id
 }`;
   const project = createProject(t, { "main.tf": configuration });
   const { showing } = inTerminal(t, project, "apply", "-auto-approve", "-report=r.html");
-  const during = await showing(/1 running · 1 failed · 8 skipped/);
-  assert.match(during, / 0\/10 +0%/);
+  const during = await showing(/1 running · 2 failed · 8 skipped/);
+  assert.match(during, / 0\/11 +0%/);
+  assert.match(during, /terraform_data\.checked: postcondition failed: .*Not the id/);
   assert.match(during, /terraform_data\.bad: create failed: .*exit status 7/);
   project.write({ open: "" });
   await showing(/^exit 1/m);
@@ -82,8 +91,10 @@ resource "terraform_data" "after" {
     inner.after(() => browser.close());
     const page = await browser.newPage();
     await page.goto(pathToFileURL(path.join(project.dir, "r.html")).href);
-    assert.match(await page.innerText(".failure"), /create failed terraform_data\.bad[^]*<img>[^]*exit status 7/);
-    assert.match(await page.innerText(".figures"), /1\s+steps done\s+1\s+failed\s+8\s+skipped/);
+    const failures = (await page.locator(".failure").allInnerTexts()).join("\n");
+    assert.match(failures, /terraform_data\.checked[^]*Not the id that was wanted/);
+    assert.match(failures, /create failed terraform_data\.bad[^]*<img>[^]*exit status 7/);
+    assert.match(await page.innerText(".figures"), /1\s+steps done\s+2\s+failed\s+8\s+skipped/);
   });
 });
 

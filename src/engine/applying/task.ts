@@ -91,7 +91,10 @@ export async function runTask({ phase, writer, doubts }: Applying, task: Task): 
       finished = true;
       emit({ type: "step-finished", step, result: "done", objectId: displayId(value) });
     }
-    await resource.checkConditions("postcondition");
+    await resource.checkConditions("postcondition")?.catch((thrown: unknown) => {
+      if (thrown instanceof DiagnosticError) emit({ type: "postcondition-failed", step, cause: thrown.message });
+      throw thrown;
+    });
   } catch (thrown) {
     const doubted =
       thrown instanceof DiagnosticError && thrown.diagnostics.some(({ code }) => code === "create-in-doubt");

@@ -94,6 +94,9 @@ export class Timeline {
         track.error ??= event.cause;
         return this.#end(track.spans);
       }
+      case "postcondition-failed":
+        Object.assign(this.#track(event.step), { result: "failed", error: event.cause });
+        break;
       case "action-failed":
         this.#track(event.step).error = event.cause;
         break;

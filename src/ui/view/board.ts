@@ -50,6 +50,10 @@ export class Board {
         else if (event.result !== "done") this.failed++;
         else if (this.total === 0 || this.#counted.delete(event.step.id)) this.succeeded++;
         break;
+      case "postcondition-failed":
+        this.succeeded--;
+        this.failed++;
+        break;
       default:
     }
   }

@@ -3,7 +3,7 @@
  *
  * Every write leaves the terminal's modes as it found them, so a run that is killed needs no cleaning up after.
  */
-import type { RunEvent } from "../../base/events.ts";
+import type { RunEvent, Step } from "../../base/events.ts";
 import { oneLine, paint } from "../style.ts";
 import { stepName } from "../wording.ts";
 import { Board } from "./board.ts";
@@ -58,7 +58,11 @@ export class LiveView extends TextView {
     if (event.type === "lock-acquired") this.#lockHolder = undefined;
     if (event.type === "lock-waiting") this.#lockHolder = event.holder;
     else super.follow(event);
-    if (event.type === "step-finished") this.#tellFailure(event);
+    if (event.type === "step-finished" && event.result !== "done" && event.result !== "skipped") {
+      const { step, result, cause } = event;
+      this.#tellFailure(step, `${step.action} ${result === "failed" ? "failed" : "in doubt"}`, cause);
+    }
+    if (event.type === "postcondition-failed") this.#tellFailure(event.step, "postcondition failed", event.cause);
     this.#board.follow(event, now);
     this.#ticker.start();
     // Steps that do no I/O never let the timer fire.
@@ -71,9 +75,8 @@ export class LiveView extends TextView {
     if (isRetry || isChange) super.tell(moment);
   }
 
-  #tellFailure({ step, result, cause }: Extract<RunEvent, { type: "step-finished" }>): void {
-    if (result === "done" || result === "skipped") return;
-    const what = `${stepName(step)}: ${step.action} ${result === "failed" ? "failed" : "in doubt"}`;
+  #tellFailure(step: Step, how: string, cause: string | undefined): void {
+    const what = `${stepName(step)}: ${how}`;
     const why = cause?.replace(/\s+/g, " ") ?? "";
     const shown = why.length > MAX_CAUSE_LENGTH ? `${why.slice(0, MAX_CAUSE_LENGTH)}…` : why;
     // The lines that are waiting to be written came first.
