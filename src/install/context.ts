@@ -11,6 +11,8 @@ export interface InstallContext {
   readonly random: Random;
   readonly signal: AbortSignal;
   readonly emit: Emit;
+  /** What `localterraform.com` stands for, if anything. */
+  readonly cloudHost?: () => string | undefined;
 }
 
 const GO_NAMES: Readonly<Record<string, string>> = { win32: "windows", sunos: "solaris", x64: "amd64", ia32: "386" };

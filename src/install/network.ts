@@ -22,6 +22,7 @@ const MAX_DOWNLOAD_BYTES = 2048 * MIB;
 const DEFAULT_ATTEMPTS = 4;
 const RETRY_WITHIN_MS = 15 * 60_000;
 const PROGRESS_EVERY_MS = 3000;
+const GENERIC_HOST = "localterraform.com";
 
 export type JsonReply = Readonly<Record<string, unknown>>;
 
@@ -59,6 +60,13 @@ export class Network {
   constructor(context: InstallContext, config: CliConfig) {
     this.#context = context;
     this.config = config;
+  }
+
+  /** The registry that a source's host means. */
+  registryAt(host: string): string {
+    if (host !== GENERIC_HOST || this.config.services.has(host)) return host;
+    const detail = `${GENERIC_HOST} stands for the host of a cloud block or a remote backend, and there is none here.`;
+    return this.#context.cloudHost?.() ?? fail("Not a registry", detail);
   }
 
   #discovered(host: string): Promise<{ url: string; services: JsonReply }> {

@@ -41,6 +41,8 @@ export interface RunContext {
   readonly variables?: readonly VariableArgument[];
   /** Once the configuration has settled it. Null means that there is none. */
   readonly encryption?: Encryption | null;
+  /** For installing: what `localterraform.com` stands for, if anything. */
+  readonly cloudHost?: () => string | undefined;
   /** Plugins that are already starting. */
   readonly headStart?: HeadStart;
   /** Undefined means the defaults. */

@@ -7,6 +7,7 @@ import { ModuleInstaller } from "../install/modules/installer.ts";
 import { installProviders } from "../install/providers/install.ts";
 import type { Backend } from "../state/backend.ts";
 import { readStateAndIntents } from "../state/session.ts";
+import { declaredCloudHost } from "./backend/cloud-host.ts";
 import { checkBackendType, declaredByBlock } from "./backend/declared.ts";
 import { DEFAULT_BACKEND, openBackend } from "./backend/index.ts";
 import { type BackendRequest, initBackend } from "./backend/init.ts";
@@ -67,7 +68,10 @@ async function helperModules(
   return skipModules ? loadTests(context, module) : installTestModules(context, loadTests, module, upgrade);
 }
 
-export async function init(context: RunContext, request: InitRequest, announce: Announce): Promise<void> {
+export async function init(outer: RunContext, request: InitRequest, announce: Announce): Promise<void> {
+  let configuration: Configuration | undefined;
+  const cloudHost = () => configuration && declaredCloudHost(outer, configuration, request.backend?.overrides);
+  const context: RunContext = { ...outer, cloudHost };
   const { upgrade = false, readonlyLock = false, pluginDirs = [], fromModule, fromTemplate } = request;
   if (fromModule) {
     announce("copying_configuration_message", `Copying configuration from "${redactSource(fromModule)}"...`);
@@ -76,7 +80,7 @@ export async function init(context: RunContext, request: InitRequest, announce: 
 
   if (fromTemplate !== undefined) (await import("./typescript.ts")).copyTemplate(context, fromTemplate);
 
-  let configuration = await readConfiguration(context, variableInputs(context, request.variables));
+  configuration = await readConfiguration(context, variableInputs(context, request.variables));
   if (configuration.root.module.fileNames.length === 0) {
     throwIfErrors(configuration.diagnostics);
     return announce(

@@ -136,6 +136,19 @@ test("20 inits at once share one cache and one download", async (t) => {
   }
 });
 
+test("localterraform.com is the host of the cloud block, and nothing without one", async (t) => {
+  const registry = await startRegistry(t);
+  registry.routes.set("/v1/modules/acme/net/gcp/versions", { modules: [{ versions: [{ version: "1.0.0" }] }] });
+  registry.routes.set("/v1/modules/acme/net/gcp/1.0.0/download", { location: "/net.zip" });
+  registry.routes.set("/net.zip", await zip({ "main.tf": "" }));
+  const project = online(t, registry, { "main.tf": 'module "net" { source = "localterraform.com/acme/net/gcp" }' });
+  assert.match((await project.tandem.run("init")).stderr, /stands for the host of a cloud block/);
+
+  project.write({ "cloud.tf": `terraform {\n cloud {\n hostname = "${registry.host}"\n }\n}` });
+  await project.tandem.ok("init", "-backend=false");
+  assert.equal(registry.hits("/net.zip"), 1);
+});
+
 test("downloads go through the proxy", async (t) => {
   const registry = await startRegistry(t);
   // Loopback is never proxied, so the test's registry goes by its other address.

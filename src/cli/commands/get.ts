@@ -1,4 +1,5 @@
 import { throwIfErrors } from "../../base/diagnostics.ts";
+import { savedCloudHost } from "../../service/backend/cloud-host.ts";
 import { variableInputs } from "../../service/configuration.ts";
 import { installModules, installTestModules } from "../../service/modules.ts";
 import { testLoader } from "../../testing/files/loader.ts";
@@ -11,7 +12,8 @@ export const command: Command = {
     ...VARIABLE_FLAGS,
     ...TEST_DIRECTORY_FLAG,
   },
-  async run(context, args) {
+  async run(outer, args) {
+    const context = { ...outer, cloudHost: () => savedCloudHost(outer) };
     const [variables, upgrade] = [variablesOf(args), args.boolean("update")];
     const main = await installModules(context, variables, upgrade);
     throwIfErrors(main.diagnostics);

@@ -15,9 +15,10 @@ export interface Release {
 /** The newest release that the constraints allow, and where its package is. */
 export async function findRelease(
   network: Network,
-  { host: tokenHost, name }: { readonly host: string; readonly name: string },
+  { host, name }: { readonly host: string; readonly name: string },
   constraints: readonly Constraint[],
 ): Promise<Release> {
+  const tokenHost = network.registryAt(host);
   const base = (await network.service(tokenHost, "modules.v1")) + name;
   const listing = await network.findJson({ url: `${base}/versions`, tokenHost });
   if (!listing) fail("Module not found", `the registry at ${tokenHost} has no module ${name}.`);

@@ -11,7 +11,7 @@ import { signerOf } from "./signature.ts";
 
 export function registry(network: Network): Origin {
   async function ask(source: ProviderSource, what: string): Promise<{ url: string; reply: JsonReply | undefined }> {
-    const tokenHost = sourceHost(source);
+    const tokenHost = network.registryAt(sourceHost(source));
     const url = `${await network.service(tokenHost, "providers.v1")}${withoutHost(source)}/${what}`;
     return { url, reply: await network.findJson({ url, tokenHost }) };
   }
