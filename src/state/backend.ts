@@ -65,7 +65,7 @@ export interface JournalStore {
   /** For messages, where it is a folder. */
   readonly folder?: string;
   list(): Promise<string[]>;
-  /** When its file came into being, where the system says. */
+  /** Once it has been read: the earliest that its file or object can have come into being, where the store says. */
   createdMs?(id: string): number | undefined;
   /** The segments joined. Empty for a journal whose removal has begun. */
   read(id: string): Promise<Uint8Array>;

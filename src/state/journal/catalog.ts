@@ -16,7 +16,7 @@ export interface JournalPlace {
 
 export interface FoundJournal extends JournalPlace {
   readonly records: readonly JournalRecord[];
-  /** It is in this working directory and the state is elsewhere, or its file is younger than its run. */
+  /** It is in this working directory and the state is elsewhere, or it is younger than its run. */
   readonly mayBeCopy: boolean;
 }
 

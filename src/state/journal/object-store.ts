@@ -20,11 +20,15 @@ export interface Objects {
   /** Each name with its size. */
   list(prefix: string): Promise<ReadonlyMap<string, number>>;
   delete(name: string): Promise<void>;
+  /** By the store's clock. */
+  writtenMs?(name: string): Promise<number | undefined>;
   oldVersions?(prefix: string): Promise<OldVersion[]>;
   deleteVersion?(version: OldVersion): Promise<void>;
 }
 
 const AT_ONCE = 24;
+/** Signed requests allow clocks to differ by 15 minutes. The rest is for a first write that had to be retried. */
+const CLOCK_SLACK_MS = 20 * 60_000;
 const SEGMENT = /^([^/]+)\/(\d{8})(\.\d+)?$/;
 
 export function cutInto(bytes: Uint8Array, size: number): Uint8Array[] {
@@ -89,6 +93,7 @@ export function objectJournals(objects: Objects, stateName: string): JournalStor
   const root = `${stateName}.tandem/`;
   const nameOf = (id: string, segment: number): string => `${root}${id}/${String(segment).padStart(8, "0")}`;
   const journalOf = (name: string): string | undefined => SEGMENT.exec(name.slice(root.length))?.[1];
+  const written = new Map<string, number | undefined>();
 
   /** Also deletes what runs that could not delete have left empty. */
   async function erase(id: string): Promise<void> {
@@ -116,9 +121,15 @@ export function objectJournals(objects: Objects, stateName: string): JournalStor
     async read(id) {
       const listed = [...(await objects.list(`${root}${id}/`)).keys()].filter((name) => !/\.\d+$/.test(name)).sort();
       const names = listed.filter((name, i) => name === nameOf(id, i));
-      const segments = await inGroups(names, (name) => getSegment(objects, name));
+      const [segments, writtenMs] = await Promise.all([
+        inGroups(names, (name) => getSegment(objects, name)),
+        written.get(id) ?? objects.writtenMs?.(nameOf(id, 0)),
+      ]);
+      written.set(id, writtenMs);
       return segments.every((bytes) => bytes?.length) ? Buffer.concat(segments as Uint8Array[]) : new Uint8Array();
     },
+
+    createdMs: (id) => (written.get(id) ?? 0) - CLOCK_SLACK_MS,
 
     append: (id, segment, bytes) => putSegment(objects, nameOf(id, segment), bytes),
 

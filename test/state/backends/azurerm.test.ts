@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { forceUnlock } from "../../../src/state/lock/status.ts";
-import { basicContract, networkContract } from "../../support/backends/contract.ts";
+import { basicContract, networkContract, restoredJournalContract } from "../../support/backends/contract.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, userAt } from "../../support/backends/runs.ts";
 import { azureSite, shared } from "../../support/backends/sites.ts";
@@ -22,6 +22,7 @@ function signIn({ headers, url }) {
 describe("azurerm", { concurrency: 4 }, () => {
   describe("with whole processes", needsTools, () => processContract("azurerm", site, { lease: "15s" }));
   basicContract("azurerm", site);
+  restoredJournalContract("azurerm", site);
   networkContract("azurerm", site);
 
   test("a SAS token works, other metadata survives a write, and snapshot keeps the state before", async (t) => {

@@ -1,7 +1,12 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, test } from "node:test";
-import { basicContract, impatientClock, networkContract } from "../../support/backends/contract.ts";
+import {
+  basicContract,
+  impatientClock,
+  networkContract,
+  restoredJournalContract,
+} from "../../support/backends/contract.ts";
 import { processContract } from "../../support/backends/process-contract.ts";
 import { beginCreate, create, intentsIn, namesIn, noticed, userAt } from "../../support/backends/runs.ts";
 import { gcsSite, shared } from "../../support/backends/sites.ts";
@@ -11,6 +16,7 @@ const site = shared(gcsSite);
 
 describe("gcs", { concurrency: 4 }, () => {
   basicContract("gcs", site);
+  restoredJournalContract("gcs", site);
   networkContract("gcs", site);
 
   test("the journal is encrypted with the state's own key", async (t) => {

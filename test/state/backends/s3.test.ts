@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseLockInfo } from "../../../src/state/lock/info.ts";
 import { listWorkspaces } from "../../../src/state/workspaces.ts";
-import { basicContract, networkContract } from "../../support/backends/contract.ts";
+import { basicContract, networkContract, restoredJournalContract } from "../../support/backends/contract.ts";
 import { oneReadUnit } from "../../support/backends/read-units.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userAt } from "../../support/backends/runs.ts";
@@ -31,6 +31,7 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
   processContract("s3 with a lock file", lockFile, { lease: "20s" });
   processContract("s3 with DynamoDB", dynamo, { lease: "3s", peers: ["tofu"] });
   basicContract("s3 with a lock file", lockFile);
+  restoredJournalContract("s3 with a lock file", lockFile);
   basicContract("s3 with DynamoDB", dynamo);
   basicContract("s3 with both locks", both);
   networkContract("s3 with both locks", both);

@@ -160,6 +160,35 @@ async function atEachRequest(attempt: (n: number) => Promise<boolean>) {
   assert.ok(n > 5, `a run makes more than ${n - 1} requests`);
 }
 
+/** For a store that says when an object was written. */
+export function restoredJournalContract(label: string, site: () => Promise<Site>) {
+  for (const [what, ageMs, merged] of [
+    ["a dead run's journal is merged", 0, ["first", "later"]],
+    ["a journal that was put back an hour later brings nothing back", 3_600_000, ["first"]],
+  ] as const) {
+    test(`${label}: after a peer has written the state, ${what}`, async (t) => {
+      const place = await (await site())(t);
+      const clock = { ...systemClock, now: () => Date.now() - ageMs };
+      const [al, bo] = [await userAt(t, place, { ...SAVING_AT_THE_END, clock }), await userAt(t, place)];
+      await bo.run((session) => session.commit([thing("first")]));
+      const run = await al.open();
+      await create(run, "later");
+      await beginCreate(run, "last");
+      const store = bo.backend.open("default");
+      t.after(() => store.close?.());
+      const [id] = await store.journals.list();
+      const [journal, { bytes }] = [await store.journals.read(id), await store.read()];
+      await run.close();
+
+      for (const left of await store.journals.list()) await store.journals.remove(left);
+      const byPeer = { ...JSON.parse(Buffer.from(bytes).toString()), serial: 9 };
+      await store.write(Buffer.from(JSON.stringify(byPeer)), (await store.read()).version);
+      await store.journals.append(id, 0, journal, true);
+      assert.deepEqual(namesIn(await bo.read()), merged);
+    });
+  }
+}
+
 export function networkContract(label: string, site: () => Promise<Site>) {
   async function setUp(t, settings = {}) {
     const place = await (await site())(t);

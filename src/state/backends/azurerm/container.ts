@@ -108,6 +108,11 @@ export class Container implements Objects {
     return new Map((await this.#blobs(prefix)).map((blob) => [blob("Name") ?? "", Number(blob("Content-Length"))]));
   }
 
+  async writtenMs(name: string): Promise<number | undefined> {
+    const [blob] = await this.#blobs(name);
+    return Date.parse(blob?.("Last-Modified") ?? "") || undefined;
+  }
+
   async oldVersions(prefix: string): Promise<OldVersion[]> {
     if (!this.#versioned) return [];
     return (await this.#blobs(prefix, "versions")).flatMap((blob) => {

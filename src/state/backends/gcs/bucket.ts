@@ -140,6 +140,11 @@ export class GcsBucket implements Objects {
     return new Map(items.map(({ name, size }) => [textOf(name), Number(size)]));
   }
 
+  async writtenMs(name: string): Promise<number | undefined> {
+    const [item] = await this.#items({ prefix: name });
+    return Date.parse(textOf(item?.timeCreated)) || undefined;
+  }
+
   async oldVersions(prefix: string): Promise<OldVersion[]> {
     const items = await this.#items({ prefix, versions: "true" });
     return items

@@ -202,6 +202,12 @@ export class S3Bucket implements Objects {
     return sizes;
   }
 
+  async writtenMs(name: string): Promise<number | undefined> {
+    const query = { "list-type": "2", "max-keys": "1", prefix: name };
+    const [time] = xmlTexts(requireXmlSuccess(await this.#call("GET", "", {}, undefined, query)), "LastModified");
+    return Date.parse(time ?? "") || undefined;
+  }
+
   oldVersions(prefix: string): Promise<OldVersion[]> {
     return this.#versions.old(prefix);
   }
