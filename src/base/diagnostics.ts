@@ -27,6 +27,8 @@ export interface Diagnostic {
   readonly summary: string;
   readonly detail?: string;
   readonly subject?: SourceRange;
+  /** In a run over many roots, the one that it concerns. The file of its `subject` is named from there. */
+  readonly root?: string;
   /** The resource instance or provider configuration that it concerns. */
   readonly address?: string;
   /** The argument that a provider blames. The engine turns it into `subject`. */

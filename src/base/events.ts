@@ -28,6 +28,8 @@ export interface ActionCause {
 export interface Step {
   /** Unique within a run. */
   readonly id: number;
+  /** In a run over many roots, the one that it belongs to. */
+  readonly root?: string;
   readonly address: InstanceAddress;
   readonly action: StepAction;
   readonly deposed?: string;
@@ -48,7 +50,10 @@ export type WaitReason =
     }
   | { readonly kind: "operation"; readonly name: string; readonly progress?: string };
 
-export type RunEvent =
+/** In a run over many roots, `root` names the one that it comes from. */
+export type RunEvent = EventBody & { readonly root?: string };
+
+type EventBody =
   | { readonly type: "phase"; readonly phase: "plan" | "apply" }
   /** The apply will run this step once the steps or barriers in `after` are done. */
   | { readonly type: "step-queued"; readonly step: Step; readonly after: readonly number[] }

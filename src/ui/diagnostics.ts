@@ -92,8 +92,9 @@ export function renderDiagnostic(diagnostic: Diagnostic, style: Style): string {
   return `${paint(style, "╷", ink)}\n${ruled.join("")}${paint(style, "╵", ink)}\n`;
 }
 
-function renderPlace({ address, subject, values, comparison }: Diagnostic, style: Style): string[] {
+function renderPlace({ root, address, subject, values, comparison }: Diagnostic, style: Style): string[] {
   const lines = address ? [`  with ${oneLine(address)}${subject ? "," : ""}`] : [];
+  if (root !== undefined) lines.unshift(`  in root ${oneLine(root)}${address || subject ? "," : ""}`);
   if (!subject) return lines;
 
   const { context, firstLine, code, highlight } = excerptOf(subject);
@@ -121,7 +122,7 @@ function renderPlace({ address, subject, values, comparison }: Diagnostic, style
 /** The form used by `validate -json` and the event stream. */
 export function diagnosticToJson(diagnostic: Diagnostic): JsonObject {
   const { severity, summary, detail, address, subject, values, deprecatedAt, comparison } = diagnostic;
-  const json = { severity, summary, detail: detail ?? "", address };
+  const json = { severity, summary, detail: detail ?? "", address, root: diagnostic.root };
   if (!subject) return json;
   const { source, start, end } = subject;
   const { context, firstLine, code, highlight } = excerptOf(subject);
