@@ -2,6 +2,7 @@
 import type { AddressPattern, InstanceAddress, ProviderAddress } from "../base/address.ts";
 import type { DeferralReason } from "../base/diagnostics.ts";
 import type { ActionCause } from "../base/events.ts";
+import type { Footprint } from "../base/footprint.ts";
 import type { StateContents } from "../state/state.ts";
 import type { Path } from "../values/path.ts";
 import { isWhollyKnown, type Value } from "../values/value.ts";
@@ -137,6 +138,8 @@ export interface Plan {
   readonly checks: readonly CheckResult[];
   /** The stored state that this was planned from. Any other makes it stale. `contents` is for one that was not stored yet. */
   readonly base: { readonly lineage: string; readonly serial: number; readonly contents?: string };
+  /** What applying it must claim. Without one it needs the whole state. */
+  readonly footprint?: Footprint;
   /** That state after moves, recovery, upgrades, refresh, imports and data reads. */
   readonly prior: StateContents;
   /** The interrupted changes that planning accounted for. Applying closes them. */

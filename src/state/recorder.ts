@@ -1,4 +1,5 @@
 import type { InstanceAddress, ProviderAddress } from "../base/address.ts";
+import type { Footprint } from "../base/footprint.ts";
 import type { Json } from "../base/json.ts";
 import type { InstanceState, State, StateContents, StoredObject } from "./state.ts";
 
@@ -35,6 +36,15 @@ export interface IntentMove {
   readonly address: InstanceAddress;
 }
 
+/** What a run that shares the state stores at its end, beside its commits. */
+export interface Ending extends Pick<StateContents, "outputs" | "checkResults"> {
+  /** Instances that it has no claim on: data sources, and what refreshing found in objects that nobody has changed. */
+  readonly instances: readonly InstanceState[];
+}
+
+/** `stored` is the state that is about to be replaced. `others` are the claims granted to the other live runs. */
+export type EndRun = (stored: State, others: readonly Footprint[]) => Promise<Ending>;
+
 /**
  * How the engine changes the state while it holds the lock.
  *
@@ -57,4 +67,9 @@ export interface Recorder {
   commit(instances: readonly InstanceState[], closes?: readonly string[], moves?: readonly IntentMove[]): Promise<void>;
   /** Sets the outputs and check results. */
   conclude(results: Pick<StateContents, "outputs" | "checkResults">): Promise<void>;
+  /**
+   * Only where other runs may be changing the state too, and then in place of `conclude` for a plan with a footprint.
+   * Stores this run's commits and its ending in one swap, and asks for the ending again if that swap loses.
+   */
+  concludeShared?(end: EndRun): Promise<void>;
 }

@@ -40,6 +40,8 @@ export interface PlanOptions extends Selection {
   readonly retryInDoubt?: RetryInDoubt;
   /** Put off what cannot be planned yet, with its dependents, in place of failing. */
   readonly defer?: boolean;
+  /** Record what the plan reads and writes, so that it can be applied beside other runs. */
+  readonly footprint?: boolean;
   readonly earlierRounds?: readonly EarlierRound[];
 }
 
