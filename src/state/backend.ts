@@ -105,6 +105,38 @@ export interface StateStore {
   close?(): Promise<void>;
 }
 
+/** The ordinary lock, as several runs hold it at once. One of them `acquire`s it, and the last one `release`s it. */
+export interface JointLock extends StateLock {
+  /**
+   * Becomes one of the holders of the lock that was granted to `info`, and renews it. Fails as `lost` if that grant is
+   * over. The run that acquired it joins too, if the lock ends with a process.
+   */
+  join(info: LockInfo): Promise<void>;
+  /** Stops being one of them, where each has a hold of its own. */
+  leave?(): Promise<void>;
+}
+
+export interface StoredRecord extends StoredState {
+  /** At least this long has passed since it was written, by the store's own clock. */
+  readonly idleMs?: number;
+}
+
+/** Small named objects beside the state, under compare-and-swap. One that is empty may be kept as none. */
+export interface RecordStore {
+  read(name: string): Promise<StoredRecord>;
+  /** Gives the new version. Fails as `conflict` unless the stored version is `replaces`. */
+  swap(name: string, bytes: Uint8Array, replaces: string | undefined): Promise<string>;
+  remove(name: string): Promise<void>;
+  /** Where a server may ignore conditions: tries them on a record that has just been made. */
+  heedsConditions?(name: string): Promise<boolean>;
+}
+
+/** A state that several runs write at once. Its `write` is a true compare-and-swap among them. */
+export interface SharedStore extends StateStore {
+  readonly lock?: JointLock;
+  readonly records: RecordStore;
+}
+
 /** All that is needed to make a backend, as data that can be sent to another thread. */
 export interface BackendSpec extends ClientSpec {
   readonly dataDir: string;
@@ -119,6 +151,8 @@ export interface Backend {
   /** Settings that the backend's own configuration or limits decide. */
   adjust?(settings: LockSettings): LockSettings;
   open(workspace: string): StateStore;
+  /** For `scope = "resources"`. Undefined for a backend that cannot compare and swap. */
+  readonly openShared?: (workspace: string) => SharedStore;
   /** Fails for a workspace whose plans and applies belong on the backend's own machines. One attempt. */
   requireLocalExecution?(workspace: string): Promise<void>;
   /** Those besides the default one. Undefined for a backend that has no workspaces. */

@@ -2,6 +2,8 @@ import { error } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
 
 export interface LockSettings {
+  /** What an apply keeps others from: the whole state, or only the resources that it reads and writes. */
+  readonly scope: "state" | "resources";
   /** How long a lock outlives its holder's last renewal. */
   readonly leaseMs: number;
   /** How long a failing request is retried. */
@@ -17,6 +19,7 @@ export interface LockSettings {
 }
 
 export const DEFAULT_LOCK_SETTINGS: LockSettings = {
+  scope: "state",
   leaseMs: 20_000,
   retryForMs: 60_000,
   retryAttempts: Infinity,

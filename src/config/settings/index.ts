@@ -104,6 +104,7 @@ function retrySettings(block: BodyBlock | undefined, env: Environment, diagnosti
 
 function lockSettings(block: BodyBlock | undefined, env: Environment, diagnostics: Diagnostic[]): LockSettings {
   const attributes = [
+    "scope",
     "lease",
     "retry_for",
     "retry_attempts",
@@ -119,6 +120,7 @@ function lockSettings(block: BodyBlock | undefined, env: Environment, diagnostic
     section.get("retry_wait_min", DURATION) ?? Math.min(defaults.retryWaitMinMs, waitMaxMs ?? Infinity);
   const settings = {
     ...defaults,
+    scope: section.get("scope", oneOf("state", "resources")) ?? defaults.scope,
     leaseMs: section.get("lease", DURATION) ?? defaults.leaseMs,
     retryForMs: section.get("retry_for", DURATION) ?? defaults.retryForMs,
     retryAttempts: section.get("retry_attempts", COUNT) ?? defaults.retryAttempts,

@@ -31,7 +31,7 @@ function encryptedJournals(store: JournalStore, codec: Codec, location: string):
   };
 }
 
-function encryptedStore(store: StateStore, codec: Codec): StateStore {
+function encryptedStore<Store extends StateStore>(store: Store, codec: Codec): Store {
   const { location } = store;
   let isOutdated = false;
 
@@ -63,15 +63,20 @@ function encryptedStore(store: StateStore, codec: Codec): StateStore {
       isOutdated = decoded.isOutdated;
       return { ...stored, bytes: decoded.bytes };
     },
-    async write(bytes, replaces) {
+    async write(bytes: Uint8Array, replaces: string | undefined) {
       const version = await store.write(await codec.encodeState(bytes), replaces, recode);
       isOutdated = false;
       return version;
     },
-    keepCopy: async (name, bytes) => store.keepCopy(name, await codec.encodeState(bytes)),
+    keepCopy: async (name: string, bytes: Uint8Array) => store.keepCopy(name, await codec.encodeState(bytes)),
   };
 }
 
 export function encryptedBackend(backend: Backend, codec: Codec): Backend {
-  return { ...backend, open: (workspace) => encryptedStore(backend.open(workspace), codec) };
+  const { openShared } = backend;
+  return {
+    ...backend,
+    open: (workspace) => encryptedStore(backend.open(workspace), codec),
+    openShared: openShared && ((workspace) => encryptedStore(openShared(workspace), codec)),
+  };
 }
