@@ -37,6 +37,8 @@ export interface EngineOptions {
   readonly signal: AbortSignal;
   /** Is told of each marked value before a provider is given it. */
   readonly secrets?: Secrets;
+  /** For engines whose steps go to one view. */
+  readonly nextId?: () => number;
 }
 
 export interface Planned {
@@ -64,7 +66,7 @@ export class Engine {
       emit,
       signal,
       secrets,
-      nextId: () => ++lastId,
+      nextId: options.nextId ?? (() => ++lastId),
     };
   }
 

@@ -10,6 +10,8 @@ import type { Settings } from "../config/settings/index.ts";
 import type { VariableArgument } from "../config/variables/inputs.ts";
 import type { HeadStart } from "../providers/plugin/head-start.ts";
 import type { LockSettings } from "../state/settings.ts";
+import type { ServeRemoteState } from "./backend/remote-state.ts";
+import type { SharedParts } from "./roots/shared.ts";
 
 export interface Question {
   readonly title: string;
@@ -45,6 +47,10 @@ export interface RunContext {
   readonly cloudHost?: () => string | undefined;
   /** Plugins that are already starting. */
   readonly headStart?: HeadStart;
+  /** What a root has in common with the others of its run. */
+  readonly shared?: SharedParts;
+  /** Answers `terraform_remote_state` for such a root. */
+  readonly serveRemoteState?: ServeRemoteState;
   /** Undefined means the defaults. */
   readonly lockSettings?: LockSettings;
 }

@@ -82,13 +82,23 @@ export async function withEngineOn<T>(
   { parallelism, ...given }: Pick<EngineOptions, "program" | "providers" | "secrets"> & { parallelism?: number },
   work: (engine: Engine) => Promise<T>,
 ): Promise<T> {
-  const { clock, random, emit, signal } = context;
-  const { engine: settings, coordinator: url } = await context.settings();
+  const { clock, random, emit, signal, shared } = context;
+  const { engine: settings, coordinator } = await context.settings();
+  const parts = { ...given, provisioners: provisionersFor(context), settings, nextId: shared?.nextId };
+  const run = (scheduler: Scheduler) => work(new Engine({ ...parts, scheduler, clock, random, emit, signal }));
+  if (shared) return run(shared.scheduler);
+  return withScheduler(context, { parallelism: parallelism ?? settings.parallelism, coordinator }, run);
+}
+
+export async function withScheduler<T>(
+  context: RunContext,
+  { parallelism, coordinator: url }: { readonly parallelism?: number; readonly coordinator?: string },
+  work: (scheduler: Scheduler) => Promise<T>,
+): Promise<T> {
+  const { engine: settings } = await context.settings();
   const coordinator =
     url === undefined ? undefined : (await import("./pg-coordinator.ts")).coordinatorAt(context, url, settings);
-  const scheduler = new Scheduler({ parallelism: parallelism ?? settings.parallelism, coordinator, clock });
-  const parts = { ...given, provisioners: provisionersFor(context), scheduler, settings };
-  return work(new Engine({ ...parts, clock, random, emit, signal })).finally(() => coordinator?.close());
+  return work(new Scheduler({ parallelism, coordinator, clock: context.clock })).finally(() => coordinator?.close());
 }
 
 /** Runs `work` with an engine, whose plugins end when it does. */
@@ -99,7 +109,7 @@ export async function withEngine<T>(
   work: (engine: Engine, installed: InstalledProviders) => Promise<T>,
 ): Promise<T> {
   const installed = await providersFor(context, configuration, state, openIntents);
-  const secrets = new Secrets();
+  const secrets = context.shared?.secrets ?? new Secrets();
   const run = (providers: ProviderPool) =>
     withEngineOn(context, { program, providers, secrets, parallelism }, (engine) => work(engine, installed));
   return withPool(context, installed, run, secrets);

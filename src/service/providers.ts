@@ -43,16 +43,24 @@ function cacheDir({ env }: RunContext): string {
 
 async function pluginFor(context: RunContext, plugin: InstalledPlugin, secrets?: Secrets): Promise<ProviderFactory> {
   const { pluginFactory } = await import("../providers/plugin/index.ts");
-  const { cwd, env, dataDir, emit, clock, random, headStart } = context;
+  const { cwd, env, dataDir, emit, clock, random, headStart, shared } = context;
   const places = { cwd, dataDir, cacheDir: cacheDir(context) };
-  const factory = pluginFactory({ ...plugin, ...places, env, emit, clock, secrets, headStart });
+  const options = { ...plugin, ...places, env, emit, clock, secrets, headStart };
+  const factory = shared?.plugins.factory(options) ?? pluginFactory(options);
   if (!/\/google(-beta)?$/.test(plugin.source)) return factory;
 
   const { isGooglePlugin, withBucketIam } = await import("../providers/bucket-iam/wrapper.ts");
   const { bucketIam, engine } = await context.settings();
   if (!isGooglePlugin(plugin.source) || !bucketIam) return factory;
   const deadlineMs = engine.retry?.deadlineMs;
-  return withBucketIam(factory, { environment: env, directory: cwd, clock, random, deadlineMs });
+  return withBucketIam(factory, {
+    environment: env,
+    directory: cwd,
+    clock,
+    random,
+    deadlineMs,
+    shared: shared?.bucketPolicies,
+  });
 }
 
 export async function providerLookup(

@@ -33,7 +33,7 @@ const UNHEEDED_VARIABLES = {
   TF_WARN_OUTPUT_ERRORS: "In Tandem, a mistake in an output is always an error.",
 };
 
-const STILL_DEFERRED = warning(
+export const STILL_DEFERRED = warning(
   "Some changes are still deferred",
   "A saved plan is one round. Plan again with -defer for the next.",
 );
@@ -63,6 +63,12 @@ export interface Reviewer<Shown> {
   readonly report: (diagnostics: readonly Diagnostic[]) => void;
 }
 
+export function warnOfUnheededVariables(context: RunContext): void {
+  for (const [name, detail] of Object.entries(UNHEEDED_VARIABLES)) {
+    if (context.env[name]) accept(context, [warning(`${name} has no effect`, detail)]);
+  }
+}
+
 /**
  * `operation` is what the lock says it is held for. While its result asks for that `again`, the work is repeated under
  * the same lock with new plugins, since a plugin may remember what a server lacked.
@@ -76,9 +82,7 @@ async function withLockedRun<T>(
   again?: (result: T) => boolean,
 ): Promise<T> {
   const context = await withEncryption(given, project.configuration, project.variables);
-  for (const [name, detail] of Object.entries(UNHEEDED_VARIABLES)) {
-    if (context.env[name]) accept(context, [warning(`${name} has no effect`, detail)]);
-  }
+  warnOfUnheededVariables(context);
   const opened = await openBackend(context, { choice: backend, paths: options.paths });
   await requireLocalExecution(opened, project.workspace, context);
   const locked = (): Promise<T> =>
@@ -98,7 +102,7 @@ async function withLockedRun<T>(
 }
 
 /** Loads the working directory, unless it cannot meet the goal. */
-async function loadFor(context: RunContext, request: PlanRequest): Promise<Project> {
+export async function loadFor(context: RunContext, request: PlanRequest): Promise<Project> {
   const project = await loadProject(context, request.variables);
   if (request.mode === "import" && !project.program.outline.blocks.has(blockId(request.to))) {
     const summary = `resource address "${request.to.text}" does not exist in the configuration`;
@@ -170,7 +174,7 @@ function without(plan: Plan, steps: readonly Step[]): Plan {
   return { ...plan, changes };
 }
 
-async function carryOut(
+export async function carryOut(
   context: RunContext,
   { engine, session }: LockedRun,
   plan: Plan,

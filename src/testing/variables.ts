@@ -43,6 +43,7 @@ export function inputsFor(context: RunContext, global: TestInputs, file: TestFil
 /** With no declaration to go by, text is an expression if it reads as one. */
 function parseUndeclared(name: string, given: Given): Value {
   if (given.from === "file") return evaluateConstant(given.attribute.expression);
+  if (given.from === "root") throw new Error("No root feeds a test.");
   const parse = (): Value => evaluateConstant(parseExpression({ name, text: given.text }));
   return new ConfigProblems().attempt(parse) ?? stringValue(given.text);
 }

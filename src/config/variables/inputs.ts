@@ -16,17 +16,32 @@ import { isSecret } from "./admit.ts";
 
 const ENVIRONMENT_PREFIX = "TF_VAR_";
 
-/** The text after `-var` or `-var-file`. */
+/** Another root's output, as the value of a variable. */
+export interface FedValue {
+  /** Says which output, for messages. */
+  readonly source: string;
+  /** Absent if the output is null or is not stored. The variable's default then stands in, and after it `fallback`. */
+  readonly value?: Value;
+  readonly fallback?: Value;
+}
+
+/** The text after `-var` or `-var-file`, or the name of a variable that is `fed`. */
 export interface VariableArgument {
   readonly kind: "var" | "file";
+  /** It is meant for many roots, so this one need not declare what it sets. */
+  readonly optional?: boolean;
+  readonly fed?: FedValue;
   readonly text: string;
   /** Stands in for the file's. */
   readonly contents?: string;
 }
 
-export type Given =
-  | { readonly from: "environment" | "flag" | "prompt"; readonly text: string }
-  | { readonly from: "file"; readonly attribute: Attribute; readonly automatic: boolean };
+export type Given = Pick<VariableArgument, "optional"> &
+  (
+    | { readonly from: "environment" | "flag" | "prompt"; readonly text: string }
+    | ({ readonly from: "root" } & FedValue)
+    | { readonly from: "file"; readonly attribute: Attribute; readonly automatic: boolean }
+  );
 
 export interface VariableInputs {
   /** For each name, what has the highest precedence. */
@@ -46,7 +61,13 @@ export function withoutExcerpt({ severity, summary, subject }: Diagnostic): Diag
   };
 }
 
+function fedValue({ name, range, default: own }: Variable, { source, value, fallback }: FedValue): Value {
+  const detail = `var.${name} is fed by ${source}, which is not in that root's state. Apply that root first.`;
+  return value ?? own ?? fallback ?? fail("No value for required variable", detail, range);
+}
+
 export function parseGiven(variable: Variable, given: Given): Value {
+  if (given.from === "root") return fedValue(variable, given);
   try {
     if (given.from === "file") return evaluateConstant(given.attribute.expression);
     if (variable.takesText) return stringValue(given.text);
@@ -99,13 +120,15 @@ export function readVariableInputs(options: {
   }
   const automatic = automaticFiles(files).map((text): VariableArgument => ({ kind: "file", text }));
   problems.each([...automatic, ...args], (argument) => {
-    const { kind, text, contents } = argument;
-    if (kind === "var") {
+    const { kind, text, contents, optional, fed } = argument;
+    if (fed) {
+      given.set(text, { from: "root", ...fed });
+    } else if (kind === "var") {
       const [name, value] = splitAssignment(text);
-      given.set(name, { from: "flag", text: value });
+      given.set(name, { from: "flag", text: value, optional });
     } else {
       for (const attribute of readFile(problems, text, contents ?? files.read(text))) {
-        given.set(attribute.name, { from: "file", attribute, automatic: automatic.includes(argument) });
+        given.set(attribute.name, { from: "file", attribute, automatic: automatic.includes(argument), optional });
       }
     }
   });

@@ -42,7 +42,7 @@ function checkInputs(declared: ReadonlyMap<string, Variable>, inputs: VariableIn
 
   let inFiles = 0;
   for (const [name, given] of inputs.given) {
-    if (declared.has(name) || given.from === "environment") continue;
+    if (declared.has(name) || given.from === "environment" || given.optional) continue;
     const undeclared = (): string =>
       `the root module does not declare a variable named "${name}".${didYouMean(name, declared.keys())}`;
     if (given.from !== "file") {
@@ -128,7 +128,7 @@ export function restoreVariables(
         fail("Ephemeral variable was not set during planning", detail, range);
       }
       values.set(name, value);
-    } else if (given && planned) {
+    } else if (given && given.from !== "root" && planned) {
       const isSame = (): boolean =>
         identical(admitVariable(variable, readGiven(variable, given)), admitVariable(variable, planned));
       const detail = `The plan was made with a different value for "${name}", and a saved plan keeps its own values.`;

@@ -1,11 +1,14 @@
 /** A data source is read while planning, unless its answer may depend on something that is yet to happen. */
-import { formatModule, withoutKeys } from "../../base/address.ts";
+import { BUILTIN_TERRAFORM, formatModule, withoutKeys } from "../../base/address.ts";
+import { DiagnosticError, diagnosticsOf } from "../../base/diagnostics.ts";
+import { stringsIn } from "../../values/strings.ts";
 import { isWhollyKnown, unmarkDeep, type Value } from "../../values/value.ts";
 import { absentObject } from "../objects/diff.ts";
 import { awaitingRead } from "../objects/proposal.ts";
 import { withMarksOf } from "../objects/stored.ts";
 import type { Reason } from "../plan.ts";
-import { readData } from "../run/data.ts";
+import { acceptData, askData } from "../run/data.ts";
+import { asWarnings } from "../run/problems.ts";
 import type { ResourceInstance } from "../run/resource-instance.ts";
 import { withRetries } from "../run/retry.ts";
 import type { Draft } from "./draft.ts";
@@ -24,14 +27,20 @@ export async function planData(draft: Draft, resource: ResourceInstance): Promis
   const unread = (): Value =>
     resource.markSecrets(withMarksOf(awaitingRead(resource.schema.block, unmarkDeep(config)), config));
   const known = isWhollyKnown(config);
-  if (known && !awaitsChanges(draft, resource)) {
+  if (known && !awaitsChanges(draft, resource) && !namesUpstreamChange(draft, resource, config)) {
+    const isInCheck = resource.block!.check !== undefined;
     let found: Value | undefined;
     try {
-      const { value, stored } = await readData(resource, config, resource.step("read"));
-      draft.keep(resource, stored.current);
-      found = value;
+      found = await ask(draft, resource, config);
     } finally {
-      if (resource.block!.check !== undefined) readAtApply("read_because_check_nested", found ?? unread());
+      if (isInCheck) readAtApply("read_because_check_nested", found ?? unread());
+    }
+    if (isWhollyKnown(found)) {
+      draft.keep(resource, acceptData(resource, found).stored.current);
+    } else {
+      phase.values.set(address, found);
+      if (!isInCheck) readAtApply("read_because_dependency_pending", found);
+      draft.keep(resource, undefined);
     }
   } else {
     await withRetries(resource, {}, (call) => resource.validate(config, call));
@@ -42,6 +51,29 @@ export async function planData(draft: Draft, resource: ResourceInstance): Promis
     if (mode !== "destroy") draft.keep(resource, undefined);
   }
   await resource.checkConditions("postcondition");
+}
+
+function readsState({ providerAddress }: ResourceInstance): boolean {
+  return providerAddress.source === BUILTIN_TERRAFORM;
+}
+
+/** While another root has changes to make first, its outputs may be unknown, and a lookup may fail for want of them. */
+async function ask({ options }: Draft, resource: ResourceInstance, config: Value): Promise<Value> {
+  const step = resource.step("read");
+  if (!options.upstream || readsState(resource)) return askData(resource, config, step, options.upstream !== undefined);
+  try {
+    return await askData(resource, config, step);
+  } catch (thrown) {
+    const { problems, signal } = resource.phase;
+    if (!problems.isDeferring || signal.aborted || resource.block!.check !== undefined) throw thrown;
+    const diagnostics = diagnosticsOf(thrown);
+    problems.add(asWarnings(diagnostics));
+    throw new DiagnosticError(diagnostics.map((diagnostic) => ({ deferral: "absent_prereq", ...diagnostic })));
+  }
+}
+
+function namesUpstreamChange({ options }: Draft, resource: ResourceInstance, config: Value): boolean {
+  return options.upstream !== undefined && !readsState(resource) && stringsIn(config).some(options.upstream.changes);
 }
 
 function awaitsChanges(draft: Draft, { phase, block, address }: ResourceInstance): boolean {

@@ -42,6 +42,8 @@ export interface PlanOptions extends Selection {
   readonly defer?: boolean;
   /** Record what the plan reads and writes, so that it can be applied beside other runs. */
   readonly footprint?: boolean;
+  /** Set while other roots have changes to make first. `changes` is true of a text that names one of their objects. */
+  readonly upstream?: { readonly changes: (name: string) => boolean };
   readonly earlierRounds?: readonly EarlierRound[];
 }
 

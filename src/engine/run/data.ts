@@ -15,13 +15,14 @@ export interface DataResult {
   readonly stored: InstanceState;
 }
 
-export async function readData(resource: ResourceInstance, config: Value, step: Step): Promise<DataResult> {
-  const { address, provider, schema } = resource;
-  const value = await withRetries(resource, { step, reading: true }, async (call) => {
+/** `partly` lets the answer hold unknowns. */
+export function askData(resource: ResourceInstance, config: Value, step: Step, partly = false): Promise<Value> {
+  const { address, provider } = resource;
+  return withRetries(resource, { step, reading: true }, async (call) => {
     await resource.validate(config, call);
     const read = async (): Promise<Value> => {
       const result = await provider.readData(address.type, unmarkDeep(config), call);
-      if (result.kind === "null" || !isWhollyKnown(result)) {
+      if (result.kind === "null" || !(partly || isWhollyKnown(result))) {
         resource.fail(
           error("Provider produced invalid object", "A data source's result was null or held unknown values."),
         );
@@ -30,9 +31,17 @@ export async function readData(resource: ResourceInstance, config: Value, step: 
     };
     return resource.announced(step, undefined, read, displayId);
   });
+}
+
+export function acceptData(resource: ResourceInstance, value: Value): DataResult {
+  const { address, schema } = resource;
   resource.phase.values.set(address, value);
   const current = store({ value }, schema, { dependencies: [] });
   return { value, stored: { address, provider: resource.providerAddress, current } };
+}
+
+export async function readData(resource: ResourceInstance, config: Value, step: Step): Promise<DataResult> {
+  return acceptData(resource, await askData(resource, config, step));
 }
 
 /** Like `Problems.attempt`, except that a data source inside a `check` fails its check and only warns. */

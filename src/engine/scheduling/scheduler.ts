@@ -57,6 +57,8 @@ export interface SchedulerOptions {
 interface LaneState {
   readonly name: string;
   readonly limit: Semaphore;
+  /** The least that any request has asked for. Roots that share a scheduler may differ. */
+  parallelism: number;
   /** After throttling: how many may be at work now, and how many were then. */
   narrowed?: { width: number; readonly from: number };
   active: number;
@@ -159,11 +161,13 @@ export class Scheduler {
   }
 
   #lane({ name, parallelism = Infinity }: Lane): LaneState {
-    return ensure(this.#lanes, name, () => {
-      const limit = new Semaphore(() => Math.min(parallelism, lane.narrowed?.width ?? Infinity));
-      const lane: LaneState = { name, limit, active: 0, nextStartAt: 0, narrowedAt: -Infinity };
+    const state = ensure(this.#lanes, name, () => {
+      const limit = new Semaphore(() => Math.min(lane.parallelism, lane.narrowed?.width ?? Infinity));
+      const lane: LaneState = { name, limit, parallelism, active: 0, nextStartAt: 0, narrowedAt: -Infinity };
       return lane;
     });
+    state.parallelism = Math.min(state.parallelism, parallelism);
+    return state;
   }
 
   #enter({ name, limit }: LaneState, request: SlotRequest): Promise<void> | undefined {

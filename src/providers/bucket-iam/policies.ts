@@ -27,6 +27,10 @@ export class Policies {
     this.#parts = parts;
   }
 
+  get arrivals(): WriterParts["arrivals"] {
+    return this.#parts.arrivals;
+  }
+
   /** Null if the bucket is gone. One request serves every resource on the bucket, until something changes it. */
   async read(bucket: string, call: Call): Promise<Policy | null> {
     const reading = this.#reads.get(bucket) ?? this.#fetch(bucket, call);

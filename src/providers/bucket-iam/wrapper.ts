@@ -3,7 +3,10 @@
  * versions, hangs on a lost race without reporting it. Schema, validation, planning and import stay with the plugin,
  * and so does everything else whenever its configuration or schema holds something unfamiliar.
  */
+import { existsSync } from "node:fs";
+import path from "node:path";
 import type { ProviderSource, ResourceMode } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
 import { type Diagnostic, diagnosticsOf, error, warning } from "../../base/diagnostics.ts";
 import type { Environment } from "../../base/package.ts";
 import { googleHttp } from "../../cloud/google/credentials.ts";
@@ -35,6 +38,8 @@ export interface BucketIamOptions extends Timing {
   readonly http?: Http;
   /** How long a change may go on being retried, unless it has a timeout of its own. */
   readonly deadlineMs?: number;
+  /** For providers that are to merge their grants wherever they would send them to one place as one caller. */
+  readonly shared?: Map<string, Policies>;
 }
 
 /** The plugin's own default timeout. */
@@ -57,7 +62,6 @@ export function withBucketIam(plugin: ProviderFactory, options: BucketIamOptions
 class BucketIamProvider extends ForwardingProvider {
   readonly #plugin: ProviderFactory;
   readonly #options: BucketIamOptions;
-  readonly #arrivals: Arrivals;
   /** Before version 4. */
   readonly #old: boolean;
   /** Undefined for as long as the work is the plugin's. */
@@ -69,7 +73,6 @@ class BucketIamProvider extends ForwardingProvider {
     super(plugin.create());
     this.#plugin = plugin;
     this.#options = options;
-    this.#arrivals = new Arrivals(options.clock);
     this.#old = /^[0-3]\./.test(plugin.version ?? "");
   }
 
@@ -114,7 +117,7 @@ class BucketIamProvider extends ForwardingProvider {
     if (!grant) return this.#applyByPlugin(request, call);
 
     const ownTimeoutMs = prior.kind === "null" ? createTimeoutMs(planned.value) : undefined;
-    this.#arrivals.arrived(grant);
+    this.#policies!.arrivals.arrived(grant);
     const result = await this.#policies!.edit(
       { grant, remove },
       call,
@@ -160,7 +163,7 @@ class BucketIamProvider extends ForwardingProvider {
 
   #announcing<T>(type: string, config: Value, call: Call, step: Promise<T>): Promise<T> {
     const grant = call.changing && this.#writes(type) && grantOf(config);
-    return grant ? this.#arrivals.during(grant, step) : step;
+    return grant ? this.#policies!.arrivals.during(grant, step) : step;
   }
 
   #explain(type: string, call: Call): void {
@@ -170,9 +173,22 @@ class BucketIamProvider extends ForwardingProvider {
   }
 
   #connect(settings: StorageSettings): Policies {
-    const { clock, random, environment, directory, http = lazyHttp(environment) } = this.#options;
-    const api = new PolicyApi(googleHttp(settings.identity, { http, clock, environment, directory }), settings, clock);
-    return new Policies({ api, arrivals: this.#arrivals, clock, random });
+    const { clock, random, environment, directory, shared, http = lazyHttp(environment) } = this.#options;
+    function connect(): Policies {
+      const api = new PolicyApi(
+        googleHttp(settings.identity, { http, clock, environment, directory }),
+        settings,
+        clock,
+      );
+      return new Policies({ api, arrivals: new Arrivals(clock), clock, random });
+    }
+    if (!shared) return connect();
+    // The same relative path may name another caller's key in another folder.
+    const { accessToken, credentials } = settings.identity;
+    const files = [accessToken, credentials, environment.GOOGLE_APPLICATION_CREDENTIALS]
+      .flatMap((setting) => (setting ? [path.resolve(directory, setting)] : []))
+      .filter((file) => existsSync(file));
+    return ensure(shared, JSON.stringify([settings, files]), connect);
   }
 }
 

@@ -11,6 +11,7 @@ import { Launcher } from "./launcher.ts";
 import { CrashReport } from "./supervision/crash-report.ts";
 import { SafeConcurrency } from "./supervision/safe-concurrency.ts";
 import { Supervisor } from "./supervision/supervisor.ts";
+import type { PluginSchema } from "./wire/schema.ts";
 
 export interface PluginOptions {
   readonly source: ProviderSource;
@@ -33,6 +34,8 @@ export interface PluginOptions {
   readonly secrets?: Secrets;
   /** May hold a process of this plugin that is already starting. */
   readonly headStart?: HeadStart;
+  /** By `hash`: the schemas that other factories with the same environment have loaded. */
+  readonly schemas?: Map<string, Promise<PluginSchema>>;
 }
 
 export function pluginFactory(options: PluginOptions): ProviderFactory {

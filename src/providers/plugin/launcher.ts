@@ -1,4 +1,5 @@
 /** Starts a plugin's processes and gets its schema, from the cache or from the first of them. */
+import { ensure } from "../../base/collections.ts";
 import { DiagnosticError, error, fail, throwIfErrors } from "../../base/diagnostics.ts";
 import { logLevels } from "../../base/log-levels.ts";
 import type { PluginOptions } from "./index.ts";
@@ -31,7 +32,9 @@ export class Launcher {
   }
 
   schema(): Promise<PluginSchema> {
-    return (this.#loading ??= this.#loadSchema());
+    const { schemas, hash, runningAt } = this.#options;
+    const load = (): Promise<PluginSchema> => this.#loadSchema();
+    return (this.#loading ??= schemas && !runningAt ? ensure(schemas, hash, load) : load());
   }
 
   async start(): Promise<RunningPlugin> {

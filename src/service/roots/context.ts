@@ -19,9 +19,13 @@ export async function blamingRoot<T>(root: string, work: () => Promise<T>): Prom
   }
 }
 
-/** A file is named from the working directory, and not from each root. */
+/** A file is named from the working directory, and each root takes only the variables that it declares. */
 export function variablesForRoots({ cwd }: RunContext, given: readonly VariableArgument[]): VariableArgument[] {
-  return given.map((one) => (one.kind === "file" ? { ...one, text: path.resolve(cwd, one.text) } : one));
+  return given.map((one) => ({
+    ...one,
+    optional: true,
+    text: one.kind === "file" ? path.resolve(cwd, one.text) : one.text,
+  }));
 }
 
 function named(root: string, event: RunEvent): RunEvent {
