@@ -63,6 +63,7 @@ export async function readConfiguration(
   inputs: VariableInputs,
   resolveModule: ResolveModule = installedModules(readModuleManifest(context.dataDir)),
   script?: Script,
+  { leavesOut }: Pick<LoadOptions, "leavesOut"> = {},
 ): Promise<Configuration> {
   const { dialect } = await context.settings();
   script ??= await runTypeScript(context, inputs);
@@ -72,6 +73,7 @@ export async function readConfiguration(
     dialect,
     resolveModule,
     script,
+    leavesOut,
   });
 }
 

@@ -37,6 +37,8 @@ export interface LoadOptions extends EarlyInputs {
   readonly script?: Script;
   /** Where local calls led when a plan was saved, by key. */
   readonly localDirs?: ReadonlyMap<string, string>;
+  /** Is asked about the directory of each call. A configuration with modules left out cannot be run. */
+  readonly leavesOut?: (dir: string) => boolean;
 }
 
 interface GrowingTree extends ModuleTree {
@@ -102,13 +104,14 @@ export async function loadConfiguration(options: LoadOptions): Promise<Configura
     return options.localDirs?.get(key) ?? options.files.realPath?.(written) ?? written;
   }
 
-  async function childOf(parent: ModuleTree, request: ModuleRequest): Promise<GrowingTree> {
+  async function childOf(parent: ModuleTree, request: ModuleRequest): Promise<GrowingTree | undefined> {
     const { source, call } = request;
     const dir = source.kind === "local" ? localDir(parent, request) : joinPath(await options.resolveModule(request));
     for (let above: ModuleTree | undefined = parent; above; above = above.caller?.parent) {
       if (above.module.dir === dir)
         fail("Module calls itself", `The module in ${dir} would contain itself without end.`, call.range);
     }
+    if (options.leavesOut?.(dir)) return undefined;
     const path = [...parent.path, { name: call.name }];
     return { path, module: moduleIn(dir, request), caller: { ...request, parent }, children: new Map() };
   }
@@ -129,6 +132,7 @@ export async function loadConfiguration(options: LoadOptions): Promise<Configura
       }
       try {
         const child = await childOf(tree, requestFor(tree, call, options, dialect));
+        if (!child) continue;
         tree.children.set(call.name, child);
         if (!(await grow(child))) return false;
       } catch (thrown) {

@@ -225,6 +225,8 @@ export interface ModuleTree {
 export interface Script {
   readonly fileNames: readonly string[];
   readonly blocks: readonly BodyBlock[];
+  /** The files that it is made from, without those of packages. Absent if it comes from a saved plan. */
+  imported?(): readonly string[];
   /** Plain data for a saved plan. Ask for it after planning. */
   save(): Promise<object>;
   /** Throws, before an apply has changed anything, if a saved script cannot do what was planned. */
