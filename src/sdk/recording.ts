@@ -17,9 +17,17 @@ export type TermStep = string | readonly [key: string | number];
 
 export type TermMembers = readonly (readonly [name: string, term: Term])[];
 
-export type Term =
+/** What a splat applies to each element. */
+export type SplatStep = TermStep | { readonly key: Term } | { readonly each: readonly SplatStep[] };
+
+export type Operator = "||" | "&&" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "+" | "-" | "*" | "/" | "%";
+
+/** Without a `site`, it is where the term or block around it is. */
+export type Term = TermShape & { readonly site?: RecordedPosition };
+
+type TermShape =
   | { readonly kind: "constant"; readonly value: string | number | boolean | null }
-  /** An integer too large for a double. */
+  /** A number that no double holds, in decimal. */
   | { readonly kind: "integer"; readonly digits: string }
   | { readonly kind: "list" | "template"; readonly items: readonly Term[] }
   | { readonly kind: "object"; readonly members: TermMembers; readonly keysAreAddresses?: boolean }
@@ -28,6 +36,26 @@ export type Term =
   | { readonly kind: "access"; readonly source: Term; readonly steps: readonly TermStep[] }
   | { readonly kind: "lookup"; readonly source: Term; readonly key: Term }
   | { readonly kind: "call"; readonly name: string; readonly args: readonly Term[] }
+  /** As the last argument of a call, its elements. */
+  | { readonly kind: "spread"; readonly source: Term }
+  | { readonly kind: "operation"; readonly operator: Operator; readonly operands: readonly Term[] }
+  | { readonly kind: "unary"; readonly operator: "!" | "-"; readonly operand: Term }
+  | { readonly kind: "conditional"; readonly condition: Term; readonly whenTrue: Term; readonly whenFalse: Term }
+  | { readonly kind: "entries"; readonly entries: readonly (readonly [key: Term, value: Term])[] }
+  | {
+      readonly kind: "for";
+      readonly keyName?: string;
+      readonly valueName: string;
+      readonly collection: Term;
+      readonly key?: Term;
+      readonly value: Term;
+      readonly condition?: Term;
+      readonly grouped?: boolean;
+    }
+  | { readonly kind: "splat"; readonly source: Term; readonly each: readonly SplatStep[] }
+  | { readonly kind: "dynamic"; readonly iterator: string; readonly collection: Term; readonly content: TermMembers }
+  /** An argument that is converted by HCL's rules. */
+  | { readonly kind: "loose"; readonly source: Term }
   | { readonly kind: "callback"; readonly id: number; readonly input: Term }
   /** `source ?? otherwise`. Without `otherwise`, null is an error. */
   | { readonly kind: "fallback"; readonly source: Term; readonly otherwise?: Term }
@@ -89,6 +117,8 @@ export interface ProgramRecorder {
   readonly callbacks: ((input: never) => unknown)[];
   /** Throws once the program has ended. Gives the declaration's position among all of them. */
   declare(declaration: RecordedDeclaration | ((position: number) => RecordedDeclaration)): number;
+  /** Where the program is now. Throws once it has ended. */
+  site(): RecordedPosition | undefined;
   /** The value, as JSON, of a variable that the program has declared. */
   readVariable(name: string): string;
   /** By what each component returned. */

@@ -81,6 +81,12 @@ function attributeAsBlocks({ type }: AttributeSchema): NestedBlockSchema | undef
   return { nesting: type.kind, block: blockSchema({ attributes }) };
 }
 
+/** How the attribute is read if it is written as blocks. Undefined if it cannot be. */
+export function blockFormOf(attribute: AttributeSchema, whole: BlockSchema): NestedBlockSchema | undefined {
+  if (attribute.alsoBlock) return attribute.nested;
+  return couldBeLegacy(whole) ? attributeAsBlocks(attribute) : undefined;
+}
+
 function blockTypes(body: Body, schema: BlockSchema, whole: BlockSchema): ReadonlyMap<string, NestedBlockSchema> {
   const { blocks: dynamic } = body.partialContent({ blocks: { dynamic: ["type"] } });
   const items = body.items();
@@ -91,9 +97,7 @@ function blockTypes(body: Body, schema: BlockSchema, whole: BlockSchema): Readon
   const types = new Map(schema.blocks);
   for (const name of written) {
     const attribute = schema.attributes.get(name);
-    const nested = attribute?.alsoBlock
-      ? attribute.nested
-      : attribute && couldBeLegacy(whole) && attributeAsBlocks(attribute);
+    const nested = attribute && blockFormOf(attribute, whole);
     if (nested) types.set(name, nested);
   }
   return types;

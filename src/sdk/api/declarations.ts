@@ -1,11 +1,21 @@
 /** Everything else that a program can declare. */
 import type { RecordedDeclaration, TermMembers } from "../recording.ts";
-import { componentOf } from "./components.ts";
+import { componentOf, dependencies } from "./components.ts";
 import { conditionBlocks } from "./lifecycle.ts";
 import { callbackTerm, checkName, checkOptions, componentName, recorder, scopedName } from "./recorder.ts";
 import { Encoder, makeReference, meaningOf, referenceTo } from "./references.ts";
 import { repetitionSettings } from "./repetition.ts";
-import type { Condition, Input, Ref, Reference } from "./types.ts";
+import type {
+  Condition,
+  Dependency,
+  Input,
+  ProviderConfig,
+  Ref,
+  Reference,
+  Repetition,
+  Text,
+  Untyped,
+} from "./types.ts";
 
 export function settingsOf(values: unknown): TermMembers {
   const encoder = new Encoder();
@@ -28,8 +38,17 @@ export type TypeOf<Text> = Text extends keyof Primitives
       ? Record<string, TypeOf<Item>>
       : unknown;
 
+type VariableRef<T> = [T] extends [Untyped] ? Untyped : Ref<T>;
+
 export interface VariableOptions<T> {
-  readonly default?: T;
+  readonly default?: ([T] extends [Untyped] ? unknown : T) | null;
+  /** With false, null stands for the default. */
+  readonly nullable?: boolean;
+  /** Terraform's `const`. */
+  readonly const?: boolean;
+  readonly deprecated?: string;
+  /** As `validate`, with conditions and messages that are references. */
+  readonly validations?: (value: VariableRef<NoInfer<T>>) => readonly Condition[];
   readonly description?: string;
   readonly sensitive?: boolean;
   /** Never stored, in the state or in a saved plan. */
@@ -39,6 +58,9 @@ export interface VariableOptions<T> {
 
 type VariableType<Text, Default> = unknown extends TypeOf<Text> ? Default : TypeOf<Text>;
 
+const VARIABLE_OPTIONS =
+  "type default description sensitive ephemeral nullable const deprecated validate validations".split(" ");
+
 function impliedType(fallback: unknown): string {
   if (typeof fallback === "object" && fallback !== null) return "any";
   if (typeof fallback === "number" || typeof fallback === "bigint") return "number";
@@ -47,15 +69,19 @@ function impliedType(fallback: unknown): string {
 
 /**
  * An input, set by `-var`, a `.tfvars` file or `TF_VAR_NAME`. `type` is a Terraform type constraint such as
- * `"list(string)"`. Without it the type is that of the default, or else string.
+ * `"list(string)"`. Without it the type is that of the default, or else string. With `type: null` it has
+ * none, as a `variable` block without one.
  */
 export function variable<Default = string, Text extends string = string>(
   name: string,
-  options?: { readonly type?: Text } & VariableOptions<VariableType<Text, Default>>,
-): Ref<VariableType<Text, Default>>;
-export function variable(name: string, options: { readonly type?: string } & VariableOptions<never> = {}): unknown {
-  checkOptions(options, ["type", "default", "description", "sensitive", "ephemeral", "validate"]);
-  const { type = impliedType(options.default), validate, ...settings } = options;
+  options?: { readonly type?: Text | null } & VariableOptions<VariableType<Text, Default>>,
+): VariableRef<VariableType<Text, Default>>;
+export function variable(
+  name: string,
+  options: { readonly type?: string | null } & VariableOptions<never> = {},
+): unknown {
+  checkOptions(options, VARIABLE_OPTIONS);
+  const { type = impliedType(options.default), validate, validations, ...settings } = options;
   const start = `var.${checkName(name)}`;
   const validation = ({ condition, message }: NonNullable<typeof validate>): RecordedDeclaration => ({
     type: "validation",
@@ -64,11 +90,13 @@ export function variable(name: string, options: { readonly type?: string } & Var
       error_message: message,
     }),
   });
+  const conditions = validations?.(referenceTo(start, { inline: true }));
+  const constraint: TermMembers = type === null ? [] : [["type", { kind: "type", text: String(type) }]];
   recorder().declare({
     type: "variable",
     labels: [name],
-    settings: [["type", { kind: "type", text: String(type) }], ...settingsOf(settings)],
-    blocks: validate ? [validation(validate)] : [],
+    settings: [...constraint, ...settingsOf(settings)],
+    blocks: [...(validate ? [validation(validate)] : []), ...conditionBlocks(new Encoder(), "validation", conditions)],
   });
   return referenceTo(start);
 }
@@ -91,13 +119,44 @@ export interface OutputOptions {
   readonly description?: string;
   /** Required if the value is sensitive. */
   readonly sensitive?: boolean;
+  /** A type constraint, such as `"list(string)"`. */
+  readonly type?: string;
+  readonly ephemeral?: boolean;
+  readonly deprecated?: string;
+  readonly dependsOn?: readonly Dependency[];
+  readonly preconditions?: readonly Condition[];
 }
 
 /** A value that `tandem output` shows, and that other configurations can read. */
 export function output(name: string, value: unknown, options: OutputOptions = {}): void {
-  checkOptions(options, ["description", "sensitive"]);
-  const settings = settingsOf({ value: value ?? null, ...options });
-  recorder().declare({ type: "output", labels: [scopedName(name)], settings });
+  checkOptions(options, ["description", "sensitive", "type", "ephemeral", "deprecated", "dependsOn", "preconditions"]);
+  const { type, dependsOn, preconditions, ...plain } = options;
+  const encoder = new Encoder();
+  const blocks = conditionBlocks(encoder, "precondition", preconditions);
+  const settings: TermMembers = [
+    ...encoder.members({ value: value ?? null, depends_on: dependsOn && dependencies(dependsOn), ...plain }, "options"),
+    ...(type === undefined ? [] : [["type", { kind: "type", text: String(type) }] as const]),
+    ...repetitionSettings(encoder, undefined),
+  ];
+  recorder().declare({ type: "output", labels: [scopedName(name)], settings, blocks });
+}
+
+type Named<T> =
+  T extends Reference<unknown>
+    ? T
+    : T extends string
+      ? Ref<string>
+      : T extends number
+        ? Ref<number>
+        : T extends boolean
+          ? Ref<boolean>
+          : Untyped;
+
+/** A local value: it is evaluated once, and `.tf` files, tests and `tandem console` know it as `local.NAME`. */
+export function local<T>(name: string, value: T): Named<NoInfer<T>> {
+  const scoped = scopedName(name);
+  recorder().declare({ type: "locals", settings: settingsOf({ [scoped]: value ?? null }) });
+  return referenceTo(`local.${scoped}`);
 }
 
 /** Warns, at the end of each plan and apply, of every condition that does not hold. */
@@ -119,6 +178,17 @@ export function requireProvider(
 ): void {
   const required = { type: "required_providers", settings: settingsOf({ [checkName(name)]: from }) };
   recorder().declare({ type: "terraform", blocks: [required] });
+}
+
+/** Terraform's `required_version`. */
+export function requireVersion(constraint: string): void {
+  recorder().declare({ type: "terraform", settings: settingsOf({ required_version: constraint }) });
+}
+
+/** Terraform's `provider_meta`. */
+export function providerMeta(provider: string, settings: Readonly<Record<string, Constant>>): void {
+  const block = { type: "provider_meta", labels: [checkName(provider)], settings: settingsOf(settings) };
+  recorder().declare({ type: "terraform", blocks: [block] });
 }
 
 export type Constant =
@@ -172,14 +242,24 @@ export function moved(
 /** Takes over an existing object, by its id or its identity, in place of creating one. */
 export function imported(
   to: Addressed,
-  id: Input<string> | { readonly identity: Readonly<Record<string, unknown>> },
+  id: Input<Text> | { readonly identity: object },
+  options: { readonly provider?: ProviderConfig; readonly repeat?: Repetition } = {},
 ): void {
+  checkOptions(options, ["provider", "repeat"]);
   const by = typeof id === "object" ? id : { id };
-  recorder().declare({ type: "import", settings: settingsOf({ ...by, to: address(to) }) });
+  const encoder = new Encoder();
+  const settings = encoder.members({ ...by, to: address(to), provider: options.provider }, "options");
+  recorder().declare({ type: "import", settings: [...settings, ...repetitionSettings(encoder, options.repeat)] });
+}
+
+/** Terraform's `removed` block. Without `destroy`, the dialect decides. */
+export function removed(from: string, options: { readonly destroy?: boolean } = {}): void {
+  checkOptions(options, ["destroy"]);
+  const blocks = options.destroy === undefined ? [] : [{ type: "lifecycle", settings: settingsOf(options) }];
+  recorder().declare({ type: "removed", settings: settingsOf({ from: address(from) }), blocks });
 }
 
 /** Drops a resource or module that is no longer declared from the state, and leaves its objects as they are. */
 export function forget(from: string): void {
-  const lifecycle = { type: "lifecycle", settings: settingsOf({ destroy: false }) };
-  recorder().declare({ type: "removed", settings: settingsOf({ from: address(from) }), blocks: [lifecycle] });
+  removed(from, { destroy: false });
 }

@@ -10,8 +10,10 @@ export type Options = ResourceOptions<string, Record<string, unknown>, Repetitio
 
 const keyword = (word: string | undefined): unknown => word && reference(word);
 
+const self = (): never => referenceTo("self", { inline: true, block: true, whole: true });
+
 function withSelf<T>(given: WithSelf<never, T> = []): readonly T[] {
-  return typeof given === "function" ? given(referenceTo("self", { inline: true, block: true, whole: true })) : given;
+  return typeof given === "function" ? given(self()) : given;
 }
 
 export function conditionBlocks(
@@ -38,6 +40,7 @@ export function lifecycleBlock(encoder: Encoder, options: Options): RecordedDecl
     enabled: options.enabled,
     create_before_destroy: options.createBeforeDestroy,
     prevent_destroy: options.preventDestroy,
+    destroy: options.destroy,
     ignore_changes: typeof ignored === "string" ? reference(ignored) : ignored?.map((path) => reference(path)),
     replace_triggered_by: options.replaceTriggeredBy,
   };
@@ -52,12 +55,18 @@ export function lifecycleBlock(encoder: Encoder, options: Options): RecordedDecl
   };
 }
 
-export function provisionerBlocks(encoder: Encoder, { provisioners }: Options): RecordedDeclaration[] {
-  return withSelf(provisioners).map(({ type, when, onFailure, connection, ...args }) => ({
+function connectionBlock(encoder: Encoder, given: Options["connection"]): RecordedDeclaration[] {
+  const connection = typeof given === "function" ? given(self()) : given;
+  return connection ? [{ type: "connection", settings: encoder.members(connection, "The connection") }] : [];
+}
+
+export function provisionerBlocks(encoder: Encoder, options: Options): RecordedDeclaration[] {
+  const provisioners = withSelf(options.provisioners).map(({ type, when, onFailure, connection, ...args }) => ({
     type: "provisioner",
     labels: [String(type)],
     settings: encoder.members({ when: keyword(when), on_failure: keyword(onFailure) }, "The provisioner"),
-    blocks: connection ? [{ type: "connection", settings: encoder.members(connection, "The connection") }] : [],
+    blocks: connectionBlock(encoder, connection),
     args: encoder.members(args, "The provisioner"),
   }));
+  return [...connectionBlock(encoder, options.connection), ...provisioners];
 }

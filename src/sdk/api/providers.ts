@@ -3,7 +3,7 @@ import { enclosing } from "./components.ts";
 import { checkName, checkOptions, componentName, recorder } from "./recorder.ts";
 import { Encoder, referenceTo } from "./references.ts";
 import { repetitionSettings } from "./repetition.ts";
-import type { Repetition } from "./types.ts";
+import type { ProviderConfig, Repetition } from "./types.ts";
 
 /** The scopes that are outside every component, as text of which an outer scope's is a prefix. */
 function scopePath(): string {
@@ -50,6 +50,12 @@ function becomeDefault(provider: string, config: unknown): void {
   const path = scopePath();
   if (uses.some((use) => !use.startsWith(path))) throw leak(provider);
   component.scopedProviders?.set(provider, path);
+}
+
+/** A configuration that a `.tf` file declares, or with no alias the provider's default one. */
+export function hclProvider<Name extends string>(name: Name, alias?: string): ProviderConfig<Name> {
+  const address = alias === undefined ? checkName(name) : `${checkName(name)}.${checkName(alias)}`;
+  return referenceTo(address, { provider: name, block: true, whole: true });
 }
 
 export function declareProvider(

@@ -48,18 +48,35 @@ export function checkOptions(options: unknown, allowed: readonly string[]): void
   if (stray !== undefined) throw new TypeError(`There is no option "${stray}" here. Use ${allowed.join(", ")}.`);
 }
 
-/**
- * A reference to what `build` computes. It becomes a local value, so that it is evaluated once however often it is
- * used, and a long chain is not a deep expression. What varies with a repetition must stay inside its block.
- */
-export function computed(label: string, build: (encoder: Encoder) => Term): never {
+/** Past this, an expression becomes a local value, so that a long chain is neither deep nor exponential. */
+export const MAX_OPERATIONS = 500;
+
+function result(label: string, build: (encoder: Encoder) => Term, inlineUpTo: number): never {
   const encoder = new Encoder();
   const term = build(encoder);
   const shown = `The result of ${label}`;
   const { repetition, inline } = encoder;
-  if (repetition || inline) return makeReference({ term, label: shown, repetition, inline });
+  const size = encoder.size + 1;
+  // What varies with a repetition or a loop must stay inside it.
+  if (repetition || inline || size <= inlineUpTo)
+    return makeReference({ term: { ...term, site: recorder().site() }, label: shown, repetition, inline, size });
   const position = recorder().declare((at) => ({ type: "locals", settings: [[`${label}--${at}`, term]] }));
   return referenceTo(`local.${label}--${position}`, { label: shown });
+}
+
+/** A reference to what `build` computes. It becomes a local value, and so is evaluated once, whether or not it is used. */
+export function computed(label: string, build: (encoder: Encoder) => Term): never {
+  return result(label, build, 0);
+}
+
+/** As `computed`, but evaluated where it is used, so that `when` and `fn.try` can pass over its errors. */
+export function expression(label: string, build: (encoder: Encoder) => Term): never {
+  return result(label, build, MAX_OPERATIONS);
+}
+
+/** As `expression`, for what means something only in its place, however large it is. */
+export function inPlace(label: string, build: (encoder: Encoder) => Term): never {
+  return result(label, (encoder) => build(Object.assign(encoder, { inline: true })), 0);
 }
 
 export function callbackTerm(callback: unknown, input: Term): Term {

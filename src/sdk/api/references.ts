@@ -16,8 +16,10 @@ export interface Meaning {
   readonly block?: boolean;
   /** It is a block that is sure to exist. */
   readonly whole?: boolean;
-  /** It comes from `self`, and means nothing outside its block. */
+  /** It comes from `self` or a loop's element, and means nothing outside its block or loop. */
   readonly inline?: boolean;
+  /** How many operations its term holds. */
+  readonly size?: number;
   /** The local name of the provider that it configures. */
   readonly provider?: string;
   /** The address of the block, if a repeated component has picked one instance of it. */
@@ -33,19 +35,26 @@ export function misuse({ label }: Meaning, use: string, advice: string): never {
   throw new TypeError(`${label} is a reference to a value that is worked out later, so it cannot be ${use}. ${advice}`);
 }
 
-function reachInto(meaning: Meaning, key: string): Meaning {
-  const { term, label, repetition, keyed, inline, provider } = meaning;
-  const isIndex = /^(0|[1-9]\d{0,14})$/.test(key);
-  const step: TermStep = isIndex ? [Number(key)] : keyed ? [key] : key;
+export const isIndex = (key: string): boolean => /^(0|[1-9]\d{0,14})$/.test(key);
+
+function stepFor(key: string, { keyed }: Meaning): TermStep {
+  if (isIndex(key)) return [Number(key)];
+  return keyed ? [key] : key;
+}
+
+export function reachInto(meaning: Meaning, step: TermStep): Meaning {
+  const { term, label, repetition, keyed, inline, size, provider } = meaning;
+  const key = typeof step === "string" ? step : step[0];
   const inner: Term =
     term.kind === "address" || term.kind === "access"
       ? { ...term, steps: [...term.steps, step] }
       : { kind: "access", source: term, steps: [step] };
   return {
     term: inner,
-    label: isIndex ? `${label}[${key}]` : `${label}.${key}`,
+    label: typeof key === "number" ? `${label}[${key}]` : `${label}.${key}`,
     repetition,
     inline,
+    size,
     provider: keyed ? provider : undefined,
     block: keyed,
     whole: keyed,
@@ -67,7 +76,9 @@ class Traps implements ProxyHandler<object> {
     if (key === "toJSON") return () => misuse(meaning, "passed to JSON.stringify", AS_JSON);
     if (key === Symbol.iterator) return () => misuse(meaning, "looped over", AS_COLLECTION);
     // Without `then`, an async function can return a reference.
-    return typeof key === "symbol" || key === "then" ? undefined : makeReference(reachInto(meaning, key));
+    return typeof key === "symbol" || key === "then"
+      ? undefined
+      : makeReference(reachInto(meaning, stepFor(key, meaning)));
   }
 
   apply(): never {
@@ -107,6 +118,11 @@ export function meaningOf(value: unknown): Meaning | undefined {
   return typeof value === "function" ? (Reflect.get(value, MEANING) as Meaning | undefined) : undefined;
 }
 
+/** An object that has every member. */
+export function namespace<T extends object>(target: T, member: (name: string) => unknown): T {
+  return new Proxy(target, { get: (_, key) => (typeof key === "symbol" || key === "then" ? undefined : member(key)) });
+}
+
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
@@ -124,6 +140,7 @@ export class Encoder {
   repetition: object | undefined;
   holdsReference = false;
   inline = false;
+  size = 0;
 
   term(value: unknown, where: string, depth = 0): Term {
     const meaning = meaningOf(value);
@@ -141,6 +158,10 @@ export class Encoder {
     );
   }
 
+  terms(values: readonly unknown[]): Term[] {
+    return values.map((value, i) => this.term(value, `Argument ${i + 1}`));
+  }
+
   /** A member that is `undefined` is left out. */
   members(value: unknown, where: string, depth = 0): TermMembers {
     if (!isPlainObject(value)) throw new TypeError(`${where} must be a plain object, such as { name: "value" }.`);
@@ -149,11 +170,12 @@ export class Encoder {
       .map(([name, member]) => [name, this.term(member, `${where}.${name}`, depth)]);
   }
 
-  #reference({ term, label, repetition, inline }: Meaning): Term {
+  #reference({ term, label, repetition, inline, size = 0 }: Meaning): Term {
     if (repetition && this.repetition && repetition !== this.repetition)
       throw new TypeError(`${label} comes from one each() or count(), and is used together with another.`);
     this.repetition ??= repetition;
     this.holdsReference = true;
+    this.size += size;
     if (inline) this.inline = true;
     return term;
   }

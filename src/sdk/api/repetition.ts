@@ -1,7 +1,7 @@
 /** `for_each` and `count`, for instances that need keys or whose number comes from a reference. */
 import type { TermMembers, Term } from "../recording.ts";
 import { Encoder, referenceTo } from "./references.ts";
-import type { Count, Each, Input, Reference, Resolved } from "./types.ts";
+import type { Count, Each, Input, Numeric, Reference, Resolved, Untyped } from "./types.ts";
 
 const SETTING = Symbol.for("tandem.repetition.1");
 
@@ -17,17 +17,19 @@ function fixedTerm(value: unknown, where: string): Term {
 type ValueOf<T> = T extends readonly unknown[] ? string : T[keyof T];
 
 /** For the `repeat` option: one instance for each string of an array, or each key of an object. */
+export function each(collection: Untyped): Omit<Each<never>, "value"> & { readonly value: Untyped };
 export function each<T extends readonly Input<string>[] | Readonly<Record<string, unknown>> | Reference<object | null>>(
   collection: T,
-): Each<ValueOf<NonNullable<Resolved<T>>>> {
+): Each<ValueOf<NonNullable<Resolved<T>>>>;
+export function each(collection: unknown): unknown {
   const setting: Setting = ["for_each", { kind: "instances", source: fixedTerm(collection, "The collection") }];
   const repetition = { [SETTING]: setting };
   const [key, value] = ["each.key", "each.value"].map((name) => referenceTo(name, { repetition }));
-  return Object.assign(repetition, { key, value }) as never;
+  return Object.assign(repetition, { key, value });
 }
 
 /** For the `repeat` option: this many instances, numbered from 0. */
-export function count(instances: Input<number>): Count {
+export function count(instances: Input<Numeric>): Count {
   const setting: Setting = ["count", fixedTerm(instances, "The count")];
   const repetition = { [SETTING]: setting };
   return Object.assign(repetition, { index: referenceTo("count.index", { repetition }) }) as never;

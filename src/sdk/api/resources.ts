@@ -1,21 +1,21 @@
 /** Resources, actions and modules. */
 import type { TermMembers, Term } from "../recording.ts";
 import { dependencies, enclosing, providerName } from "./components.ts";
+import { functionCall } from "./functions.ts";
 import { lifecycleBlock, provisionerBlocks } from "./lifecycle.ts";
 import type { Options } from "./lifecycle.ts";
 import { declareProvider, inheritedProvider, inheritedProviders } from "./providers.ts";
 import { checkOptions, recorder, scopedName } from "./recorder.ts";
-import { Encoder, makeReference, referenceTo } from "./references.ts";
+import { Encoder, makeReference, namespace, referenceTo } from "./references.ts";
 import { instanceKey, repetitionSettings } from "./repetition.ts";
 import type { CommonOptions, ProviderConfig, Repetition, Stated } from "./types.ts";
-import { call } from "./values.ts";
 
 type BlockType = "resource" | "data" | "ephemeral" | "action";
 
 const DATA_OPTIONS = ["dependsOn", "repeat", "enabled", "provider", "preconditions", "postconditions"];
 const LIFECYCLE_OPTIONS = ["createBeforeDestroy", "preventDestroy", "ignoreChanges", "replaceTriggeredBy"];
 const OPTIONS: Readonly<Record<BlockType, readonly string[]>> = {
-  resource: [...DATA_OPTIONS, ...LIFECYCLE_OPTIONS, "provisioners", "actionTriggers"],
+  resource: [...DATA_OPTIONS, ...LIFECYCLE_OPTIONS, "destroy", "provisioners", "connection", "actionTriggers"],
   data: DATA_OPTIONS,
   ephemeral: DATA_OPTIONS,
   action: ["repeat", "provider"],
@@ -83,10 +83,6 @@ export function typeOfMember(prefix: string, member: string): string {
   return member === prefix.split("_").at(-1) ? prefix : `${prefix}_${member}`;
 }
 
-function namespace<T extends object>(target: T, member: (name: string) => unknown): T {
-  return new Proxy(target, { get: (_, key) => (typeof key === "symbol" || key === "then" ? undefined : member(key)) });
-}
-
 /**
  * What importing generated bindings gives. They are only types, so a program runs before `init` has written them.
  * @internal
@@ -96,7 +92,8 @@ export function bindings(provider: string, prefix: string): object {
     declareResource.bind(undefined, block, typeOfMember(prefix, member), provider);
   return namespace({}, (member) => {
     if (member === "provider") return declareProvider.bind(undefined, provider);
-    if (member === "functions") return namespace({}, (name) => call.bind(undefined, `provider::${provider}::${name}`));
+    if (member === "functions")
+      return namespace({}, (name) => functionCall.bind(undefined, `provider::${provider}::${name}`));
     const resource = declarer("resource", member);
     // `terraform.data` is both a resource type and the data sources.
     if (member === "data" || member === "ephemeral" || member === "action")

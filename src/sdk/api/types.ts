@@ -25,6 +25,22 @@ export interface Untyped extends Reference<never> {
 /** A `Ref<T>`, or `Untyped` when `T` was left out. */
 export type Stated<T> = [T] extends [never] ? Untyped : Ref<T>;
 
+/** A `Ref<T>`, or `Untyped` when nothing is known of `T`. */
+export type Loosely<T> = unknown extends T ? Untyped : Stated<T>;
+
+type Member<T> = T extends readonly (infer Element)[]
+  ? Element
+  : string extends keyof T
+    ? T[keyof T & string]
+    : unknown;
+
+/** An element of a list or map that is a reference. */
+export type Item<Collection> = Collection extends Untyped
+  ? Untyped
+  : Collection extends Reference<infer Value>
+    ? Loosely<Member<NonNullable<Value>>>
+    : Untyped;
+
 type Written<T> = T extends readonly (infer Item)[] ? readonly Input<Item>[] : T extends object ? Inputs<T> : T;
 
 /** A `T`, with a reference allowed in place of it or of any part of it. */
@@ -72,38 +88,40 @@ export type Repetition = { readonly [HANDLE]: "each" | "count" };
 export type Dependency = object;
 
 export interface Condition {
-  readonly condition: Reference<boolean>;
-  readonly message: Input<string>;
+  readonly condition: Reference<Flag | null>;
+  readonly message: Input<Text>;
 }
 
 /** A list, or a function that makes one from a reference to the resource itself. */
 export type WithSelf<Self, Item> = readonly Item[] | ((self: Self) => readonly Item[]);
 
+/** The arguments of a `connection` block. */
+export type Connection = Readonly<Record<string, Input<Text | null> | undefined>>;
+
 type ProvisionerArgs =
   | {
       type: "local-exec";
-      command: string;
-      working_dir?: string;
-      interpreter?: string[];
+      command: Text;
+      working_dir?: Text;
+      interpreter?: Text[];
       environment?: Record<string, Text>;
-      quiet?: boolean;
+      quiet?: Flag;
     }
-  | { type: "remote-exec"; inline?: string[]; script?: string; scripts?: string[] }
-  | { type: "file"; destination: string; source?: string; content?: string };
+  | { type: "remote-exec"; inline?: Text[]; script?: Text; scripts?: Text[] }
+  | { type: "file"; destination: Text; source?: Text; content?: Text };
 
 type WithType<Args> = Args extends { type: infer Type } ? { readonly type: Type } & Inputs<Omit<Args, "type">> : never;
 
 export type Provisioner = WithType<ProvisionerArgs> & {
   readonly when?: "create" | "destroy";
   readonly onFailure?: "fail" | "continue";
-  /** The arguments of a `connection` block. */
-  readonly connection?: Readonly<Record<string, Input<Text | null> | undefined>>;
+  readonly connection?: Connection;
 };
 
 export interface ActionTrigger {
   readonly events: readonly `${"before" | "after"}_${"create" | "update" | "destroy"}`[];
   readonly actions: readonly Reference<unknown>[];
-  readonly condition?: Input<boolean>;
+  readonly condition?: Input<Flag>;
   readonly onFailure?: "halt" | "continue" | "taint";
 }
 
@@ -113,7 +131,7 @@ export interface CommonOptions<Repeat> {
   /** Makes one instance for each key of an `each(...)`, or each index of a `count(...)`. */
   readonly repeat?: Repeat;
   /** It exists only while this is true, and is null otherwise. */
-  readonly enabled?: Input<boolean>;
+  readonly enabled?: Input<Flag>;
 }
 
 export interface DataOptions<Provider extends string, Repeat, Self = Untyped> extends CommonOptions<Repeat> {
@@ -133,11 +151,15 @@ export interface ResourceOptions<Provider extends string, Args, Repeat, Self = U
   Self
 > {
   readonly provisioners?: WithSelf<Self, Provisioner>;
+  /** What every provisioner connects with, unless it says otherwise. */
+  readonly connection?: Connection | ((self: Self) => Connection);
   readonly actionTriggers?: readonly ActionTrigger[];
   readonly createBeforeDestroy?: boolean;
-  readonly preventDestroy?: boolean;
+  readonly preventDestroy?: Input<Flag>;
+  /** With false, the object is forgotten where it would be destroyed. */
+  readonly destroy?: boolean;
   /** Arguments, or paths into them such as `labels["owner"]`. */
-  readonly ignoreChanges?: "all" | readonly PathFrom<keyof Args & string>[];
+  readonly ignoreChanges?: "all" | readonly PathFrom<(keyof Args | keyof Self) & string>[];
   /** Resources, or attributes of them, whose change replaces this one. */
   readonly replaceTriggeredBy?: readonly Reference<unknown>[];
 }

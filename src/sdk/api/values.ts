@@ -1,8 +1,8 @@
 /** The ways to make one reference from others. */
 import type { Term } from "../recording.ts";
-import { callbackTerm, computed } from "./recorder.ts";
-import { Encoder, makeReference, meaningOf, referenceTo } from "./references.ts";
-import type { Input, ProviderConfig, Ref, Reference, Resolved, Stated } from "./types.ts";
+import { callbackTerm, computed, expression, inPlace } from "./recorder.ts";
+import { Encoder, makeReference, meaningOf, reachInto, referenceTo } from "./references.ts";
+import type { Input, Loosely, ProviderConfig, Ref, Resolved, Stated, Text, Untyped } from "./types.ts";
 
 /** A string with references in it: text`gs://${bucket.name}/site`. */
 export function text(
@@ -13,7 +13,7 @@ export function text(
   // In a tagged template, a malformed escape gives `undefined` and not a syntax error.
   if (strings.includes(undefined as never))
     throw new TypeError("This text has a malformed escape. Write \\\\ for a backslash.");
-  return computed("text", (encoder) => ({
+  return expression("text", (encoder) => ({
     kind: "template",
     items: strings.flatMap((value: string, i): Term[] => [
       { kind: "constant", value },
@@ -31,7 +31,7 @@ export function derive<const From, To>(from: From, callback: (value: Resolved<Fr
 }
 
 function callTerm(encoder: Encoder, name: string, args: readonly unknown[]): Term {
-  return { kind: "call", name: String(name), args: args.map((arg, i) => encoder.term(arg, `Argument ${i + 1}`)) };
+  return { kind: "call", name: String(name), args: encoder.terms(args) };
 }
 
 /** Calls one of Terraform's built-in functions: `call<string>("cidrsubnet", network.cidr, 8, 1)`. */
@@ -49,26 +49,45 @@ export function secret<T>(value: T): Ref<Resolved<T>> {
   return computed("secret", (encoder) => callTerm(encoder, "sensitive", [value]));
 }
 
-type ElementOf<T> = T extends readonly (infer Item)[] ? Item : T[keyof T];
+type ElementOf<T> = T extends readonly (infer Element)[] ? Element : T[keyof T];
 
-/** The element of a list or map at a key that is itself a reference. */
+/** The element of a list or map at a key that is itself a reference, or that JavaScript takes for its own, as `then`. */
 export function at<Name extends string>(
   providers: Readonly<Record<string, ProviderConfig<Name>>>,
-  key: Reference<string>,
+  key: Input<Text>,
 ): ProviderConfig<Name>;
-export function at<T>(collection: T, key: Reference<string | number>): Ref<ElementOf<NonNullable<Resolved<T>>>>;
+export function at<T>(collection: T, key: Input<Text>): Loosely<ElementOf<NonNullable<Resolved<T>>>>;
 export function at(collection: unknown, key: unknown): unknown {
+  const meaning = meaningOf(collection);
+  if (meaning && (typeof key === "string" || Number.isFinite(key)))
+    return makeReference(reachInto(meaning, [key as string | number]));
   const lookup = (encoder: Encoder): Term => ({
     kind: "lookup",
     source: encoder.term(collection, "The collection"),
     key: encoder.term(key, "The key"),
   });
-  const { provider, label = "" } = meaningOf(collection) ?? {};
-  if (provider === undefined) return computed("at", lookup);
+  const { provider, label = "" } = meaning ?? {};
+  if (provider === undefined) return expression("at", lookup);
   // A provider is not a value, so no local can hold it.
   const encoder = new Encoder();
   const term = lookup(encoder);
   return makeReference({ term, label, provider, repetition: encoder.repetition, block: true, whole: true });
+}
+
+/** The same value, as a reference that the compiler lets fit anywhere. The engine still checks it. */
+export function untyped(value: unknown): Untyped {
+  if (meaningOf(value)) return value as Untyped;
+  return expression("untyped", (encoder) => encoder.term(value, "The value"));
+}
+
+/** For an argument that takes objects: a member that it does not have is dropped, as in HCL, and is no error. */
+export function loose(value: unknown): Untyped {
+  return inPlace("loose", (encoder) => ({ kind: "loose", source: encoder.term(value, "The value") }));
+}
+
+/** A number that JavaScript would round, such as `decimal("9007199254740993")`. */
+export function decimal(digits: string): Ref<number> {
+  return expression("decimal", () => ({ kind: "integer", digits: String(digits) }));
 }
 
 /** Refers to something by its Terraform address, such as `local.zone` in a `.tf` file or `terraform.workspace`. */

@@ -21,7 +21,7 @@ interface Entry {
 }
 
 /** The inverse of `typeOfMember`. A type that has no shorter name goes by its own, after an underscore. */
-function memberOfType(prefix: string, type: string): string {
+export function memberOfType(prefix: string, type: string): string {
   const short = type === prefix ? prefix.split("_").at(-1)! : type.slice(prefix.length + 1);
   return short && typeOfMember(prefix, short) === type && !RESERVED_MEMBERS.includes(short) ? short : `_${type}`;
 }

@@ -2,10 +2,12 @@
  * The arguments of a resource or provider. TypeScript has no blocks, so a nested block is written as an object, and
  * may be a reference like anything else. The arguments are therefore evaluated first, and then fitted to the schema.
  */
+import { ensure } from "../../base/collections.ts";
 import { fail } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import { didYouMean } from "../../base/text.ts";
 import type { Attribute } from "../../hcl/body.ts";
+import { decodeBody } from "../../hcl/decode/index.ts";
 import { converted } from "../../hcl/eval/frame.ts";
 import { evaluate, evaluateConstant } from "../../hcl/evaluate.ts";
 import type { Scope } from "../../hcl/scope.ts";
@@ -25,6 +27,7 @@ import {
   unmark,
 } from "../../values/value.ts";
 import type { MappingValue, Value } from "../../values/value.ts";
+import { asHclItems, needsHclRules } from "./blocks.ts";
 
 type Fit = (value: Value, path: string) => Value;
 
@@ -132,15 +135,48 @@ class Fitter {
   }
 }
 
-function holdsObject(type: Type): boolean {
+export function holdsObject(type: Type): boolean {
   return type.kind === "object" || innerTypes(type).some(holdsObject);
 }
 
+/** Some of a body's arguments, and the part of the schema that is theirs. */
+interface Part {
+  readonly body: NativeBody;
+  readonly schema: BlockSchema;
+}
+
+function narrowed(schema: BlockSchema, keeps: (name: string) => boolean): BlockSchema {
+  const only = <T>(all: ReadonlyMap<string, T>): Map<string, T> => new Map([...all].filter(([name]) => keeps(name)));
+  return { ...schema, attributes: only(schema.attributes), blocks: only(schema.blocks) };
+}
+
 export class ArgumentsBody extends NativeBody {
+  readonly #parts = new Map<BlockSchema, { readonly fitted: Part; readonly asHcl?: Part }>();
+
   decode(schema: BlockSchema, scope: Scope | undefined): Value {
-    const entries = (this.items() as readonly Attribute[]).map(
+    const { fitted, asHcl } = ensure(this.#parts, schema, () => this.#split(schema));
+    const entries = (fitted.body.items() as readonly Attribute[]).map(
       ({ name, expression }) => [name, scope ? evaluate(expression, scope) : evaluateConstant(expression)] as const,
     );
-    return new Fitter(this.range).block(objectValue(entries), schema, "");
+    const value = new Fitter(this.range).block(objectValue(entries), fitted.schema, "");
+    if (!asHcl) return value;
+    const parts = [value, decodeBody(asHcl.body, asHcl.schema, scope)] as MappingValue[];
+    return objectValue(
+      parts.flatMap((part) => [...part.entries]),
+      impliedType(schema),
+    );
+  }
+
+  #split(schema: BlockSchema): { readonly fitted: Part; readonly asHcl?: Part } {
+    const all = this.items() as readonly Attribute[];
+    const special = all.filter(({ expression }) => needsHclRules(expression));
+    if (special.length === 0) return { fitted: { body: this, schema } };
+    const names = new Set(special.map(({ name }) => name));
+    const plain = all.filter(({ name }) => !names.has(name));
+    const items = special.flatMap(({ name, expression }) => asHclItems(name, expression, schema, schema));
+    return {
+      fitted: { body: new NativeBody(plain, this.range), schema: narrowed(schema, (name) => !names.has(name)) },
+      asHcl: { body: new NativeBody(items, this.range), schema: narrowed(schema, (name) => names.has(name)) },
+    };
   }
 }

@@ -1,4 +1,5 @@
 /** Joins a program's own files into one module. Packages stay where they are, and Node loads them as usual. */
+import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as esbuild from "esbuild";
@@ -22,22 +23,22 @@ const RESOLVING = Symbol("resolving");
 const relative = (folder: string, file: string): string => path.relative(folder, file).replaceAll(path.sep, "/");
 
 /** The SDK is always that of the Tandem that is running, whether or not the project has one installed. */
-const virtualModules: esbuild.Plugin = {
+const virtualModules = (sdkUrl: string): esbuild.Plugin => ({
   name: "tandem-sdk",
   setup(build) {
-    build.onResolve({ filter: new RegExp(`^${SDK_URL}$`) }, () => ({ external: true }));
+    build.onResolve({ filter: new RegExp(`^${sdkUrl}$`) }, () => ({ external: true }));
     build.onResolve({ filter: /^tandem-iac$/ }, () => ({ namespace: VIRTUAL, path: "tandem-iac" }));
     build.onResolve({ filter: BINDINGS }, (given) => ({ namespace: VIRTUAL, path: BINDINGS.exec(given.path)![0] }));
     build.onLoad({ filter: /^/, namespace: VIRTUAL }, (given) => {
       const [, provider, service] = BINDINGS.exec(given.path) ?? [];
-      if (!provider) return { contents: `export { ${Object.keys(sdk).join(", ")} } from "${SDK_URL}";` };
+      if (!provider) return { contents: `export { ${Object.keys(sdk).join(", ")} } from "${sdkUrl}";` };
       const made = `bindings("${provider}", "${typePrefix(provider, service)}")`;
-      return { contents: `import { bindings } from "${SDK_URL}"; export default ${made};` };
+      return { contents: `import { bindings } from "${sdkUrl}"; export default ${made};` };
     });
   },
-};
+});
 
-function packagesOutside(folder: string): esbuild.Plugin {
+function packagesOutside(folder: string, folderUrl: string): esbuild.Plugin {
   return {
     name: "packages",
     setup(build) {
@@ -47,7 +48,7 @@ function packagesOutside(folder: string): esbuild.Plugin {
         // Node cannot load TypeScript, and a linked workspace package is as much the user's source as any file.
         if (!/[\\/]node_modules[\\/].*\.[cm]?js$/.test(found.path)) return undefined;
         const file = relative(folder, found.path);
-        return { external: true, path: kind === "require-call" ? `./${file}` : FOLDER_URL + encodeURI(file) };
+        return { external: true, path: kind === "require-call" ? `./${file}` : folderUrl + encodeURI(file) };
       });
     },
   };
@@ -94,6 +95,7 @@ function entryPoint(fileNames: readonly string[]): string {
 export async function bundleProgram(cwd: string, fileNames: readonly string[]): Promise<Bundle> {
   const folder = fs.realpathSync(cwd);
   const files: string[] = [];
+  const marker = randomUUID();
   try {
     const { outputFiles } = await esbuild.build({
       stdin: {
@@ -114,10 +116,14 @@ export async function bundleProgram(cwd: string, fileNames: readonly string[]): 
       treeShaking: false,
       sourcemap: "external",
       logLevel: "silent",
-      plugins: [virtualModules, packagesOutside(folder), ownLocations(folder, files)],
+      plugins: [
+        virtualModules(SDK_URL + marker),
+        packagesOutside(folder, FOLDER_URL + marker),
+        ownLocations(folder, files),
+      ],
     });
     const textOf = (suffix: string): string => outputFiles.find((file) => file.path.endsWith(suffix))!.text;
-    return { code: textOf(".js"), sourceMap: textOf(".map"), files, guarded: true };
+    return { code: textOf(".js"), sourceMap: textOf(".map"), files, guarded: true, marker };
   } catch (thrown) {
     const { errors } = thrown as Partial<esbuild.BuildFailure>;
     throw errors ? new DiagnosticError(errors.map((message) => diagnosticOf(folder, message))) : thrown;

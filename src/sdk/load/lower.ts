@@ -4,18 +4,20 @@
  */
 import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
-import type { Expression, TraversalStep } from "../../hcl/ast.ts";
+import type { AccessStep, Expression, TraversalStep } from "../../hcl/ast.ts";
 import type { Attribute, BodyBlock, Body, BodySchema, PartialContent } from "../../hcl/body.ts";
 import type { HclFunction } from "../../hcl/functions/function.ts";
 import { parseExpression, parseTraversal } from "../../hcl/parse.ts";
 import { NativeBody } from "../../hcl/syntax/native-body.ts";
 import { parseTypeConstraint } from "../../hcl/type-constraint.ts";
 import { impliedJsonValue } from "../../values/json-codec.ts";
-import { fromBigInt } from "../../values/number.ts";
+import { parseNumber } from "../../values/number.ts";
 import { numberValue } from "../../values/value.ts";
-import type { RecordedDeclaration, TermMembers, TermStep, Term } from "../recording.ts";
+import type { RecordedDeclaration, SplatStep, TermMembers, TermStep, Term } from "../recording.ts";
 import { ArgumentsBody } from "./arguments.ts";
+import { dynamicBlocks, looseValues } from "./blocks.ts";
 import { assumed, INSTANCES, notNullFunction, OR_ELSE } from "./functions.ts";
+import type { Locate } from "./sites.ts";
 
 /** Keeps arguments apart from settings, so that a provider's own `count` or `version` needs no escaping. */
 class SplitBody extends NativeBody {
@@ -35,8 +37,10 @@ class SplitBody extends NativeBody {
 export class Lowering {
   readonly #range: SourceRange;
   readonly #callback: (id: number, range: SourceRange) => HclFunction;
+  readonly #locate: Locate | undefined;
 
-  constructor(range: SourceRange, callback: (id: number, range: SourceRange) => HclFunction) {
+  constructor(range: SourceRange, callback: (id: number, range: SourceRange) => HclFunction, locate?: Locate) {
+    this.#locate = locate;
     this.#range = range;
     this.#callback = callback;
   }
@@ -52,22 +56,31 @@ export class Lowering {
   }
 
   expression(term: Term): Expression {
+    const line = term.site && this.#locate?.(term.site);
+    if (!line) return this.#expression(term);
+    return new Lowering({ ...line, context: this.#range.context }, this.#callback, this.#locate).#expression(term);
+  }
+
+  #expression(term: Term): Expression {
     const range = this.#range;
     const all = (terms: readonly Term[]): Expression[] => terms.map((item) => this.expression(item));
     const call = (name: string, args: readonly Term[], implementation?: HclFunction): Expression => ({
       kind: "call",
       name,
       nameRange: range,
-      args: all(args),
-      expandsLast: false,
+      args: all(args.map((arg, i) => (arg.kind === "spread" && i === args.length - 1 ? arg.source : arg))),
+      expandsLast: args.at(-1)?.kind === "spread",
       implementation,
       range,
     });
     switch (term.kind) {
       case "constant":
         return { kind: "literal", value: impliedJsonValue(term.value), range };
-      case "integer":
-        return { kind: "literal", value: numberValue(fromBigInt(BigInt(term.digits))), range };
+      case "integer": {
+        const number =
+          parseNumber(term.digits) ?? fail("Invalid number", "It is not a decimal number in range.", range);
+        return { kind: "literal", value: numberValue(number), range };
+      }
       case "list":
         return { kind: "tuple", items: all(term.items), range };
       case "template":
@@ -89,6 +102,54 @@ export class Lowering {
       }
       case "call":
         return call(term.name, term.args);
+      case "spread":
+        return fail("Misplaced spread", "Only the last argument of a function can be spread.", range);
+      case "operation": {
+        const [first, ...rest] = all(term.operands);
+        return {
+          kind: "operation",
+          first: first!,
+          rest: rest.map((operand) => ({ operator: term.operator, operand })),
+          range,
+        };
+      }
+      case "unary":
+        return { kind: "unary", operator: term.operator, operand: this.expression(term.operand), range };
+      case "conditional": {
+        const [whenTrue, whenFalse] = [this.expression(term.whenTrue), this.expression(term.whenFalse)];
+        return { kind: "conditional", condition: this.expression(term.condition), whenTrue, whenFalse, range };
+      }
+      case "entries": {
+        // Without parentheses, a key that is a name would stand for itself.
+        const items = term.entries.map(([key, value]) => ({ key: this.#enclosed(key), value: this.expression(value) }));
+        return { kind: "object", items, range };
+      }
+      case "for":
+        return {
+          ...this.#loop(term.keyName, term.valueName, this.expression(term.collection), this.expression(term.value)),
+          key: term.key && this.expression(term.key),
+          condition: term.condition && this.expression(term.condition),
+          grouped: term.grouped ?? false,
+        };
+      case "splat":
+        return {
+          kind: "access",
+          source: this.expression(term.source),
+          steps: this.#splatSteps([{ each: term.each }]),
+          range,
+        };
+      case "dynamic": {
+        const collection = this.expression(term.collection);
+        const content = this.expression({ kind: "object", members: term.content });
+        const list = this.#loop(undefined, term.iterator, this.#elements(collection), content);
+        dynamicBlocks.set(list, { iterator: this.#address(term.iterator, []), collection, content });
+        return list;
+      }
+      case "loose": {
+        const value = this.#enclosed(term.source);
+        looseValues.add(value);
+        return value;
+      }
       case "callback":
         return call("derive", [term.input], this.#callback(term.id, range));
       case "fallback":
@@ -97,7 +158,7 @@ export class Lowering {
       case "assumed":
         return call("valueOf", [term.source], assumed(term.json, range));
       case "per-key": {
-        const instances = this.#loop("key", "value", this.expression(term.collection), this.#object("key", "value"));
+        const instances = this.#elements(this.expression(term.collection));
         return {
           ...this.#loop(undefined, "each", instances, this.expression(term.body)),
           key: this.#address("each.key", []),
@@ -125,6 +186,24 @@ export class Lowering {
     value: Expression,
   ): Extract<Expression, { kind: "for" }> {
     return { kind: "for", keyName, valueName, collection, value, grouped: false, range: this.#range };
+  }
+
+  #enclosed(term: Term): Expression {
+    return { kind: "parentheses", inner: this.expression(term), range: this.#range };
+  }
+
+  /** `[for key, value in collection : { key = key, value = value }]` */
+  #elements(collection: Expression): Expression {
+    return this.#loop("key", "value", collection, this.#object("key", "value"));
+  }
+
+  #splatSteps(steps: readonly SplatStep[]): AccessStep[] {
+    const range = this.#range;
+    return steps.flatMap((step): AccessStep[] => {
+      if (typeof step === "string" || 0 in step) return this.#steps([step]);
+      if ("key" in step) return [{ kind: "computed", key: this.expression(step.key), range }];
+      return [{ kind: "splat", each: this.#splatSteps(step.each), range }];
+    });
   }
 
   /** `{ a = a, b = b }` */

@@ -16,7 +16,8 @@ import type { RunnerOutcome, RunnerContext } from "./process.ts";
 import { locator } from "./sites.ts";
 import type { Locate } from "./sites.ts";
 
-const SAVED_VERSION = 1;
+/** Each version only adds to the one before. */
+const SAVED_VERSION = 2;
 const PLAN_AGAIN = "The saved plan cannot be applied";
 
 interface SavedScript extends SavedAnswers {
@@ -27,7 +28,7 @@ interface SavedScript extends SavedAnswers {
   readonly fingerprints: Fingerprints;
 }
 
-const runnable = ({ code, files, guarded }: Bundle): Runnable => ({ code, files, guarded });
+const runnable = ({ code, files, guarded, marker }: Bundle): Runnable => ({ code, files, guarded, marker });
 
 function resultOf<T>(outcome: RunnerOutcome<T>, locate: Locate): T {
   if ("result" in outcome) return outcome.result;
@@ -36,9 +37,10 @@ function resultOf<T>(outcome: RunnerOutcome<T>, locate: Locate): T {
 
 function blocksOf(recording: Recording, firstFile: string, locate: Locate, callbacks: Callbacks): Script["blocks"] {
   const nowhere = lineRange({ name: firstFile, text: "" }, 1);
-  return recording.declarations.map((declaration) =>
-    new Lowering(locate(declaration.site, declaration.within) ?? nowhere, callbacks.asFunction).block(declaration),
-  );
+  return recording.declarations.map((declaration) => {
+    const range = locate(declaration.site, declaration.within) ?? nowhere;
+    return new Lowering(range, callbacks.asFunction, locate).block(declaration);
+  });
 }
 
 export async function runScript(
@@ -74,7 +76,7 @@ export async function runScript(
 /** What it declares comes from the plan. The saved bundle runs only to get back callbacks that have yet to be called. */
 export function restoreScript(context: RunnerContext, stored: object): Script {
   const saved = stored as SavedScript;
-  if (saved.version !== SAVED_VERSION) fail(PLAN_AGAIN, "Another version of Tandem ran its TypeScript. Plan again.");
+  if (saved.version > SAVED_VERSION) fail(PLAN_AGAIN, "Another version of Tandem ran its TypeScript. Plan again.");
   const { fileNames, bundle, recording } = saved;
   const locate = locator(bundle.sourceMap);
   let runner: ProgramProcess | undefined;

@@ -115,19 +115,21 @@ const recorder: ProgramRecorder = {
   inComponent: (name, component, work) => nested(name, { component, scopes: [] }, work),
   scopes: () => nesting().scopes,
   inScope: (name, work) => nested(name, { ...nesting(), scopes: [...nesting().scopes, name] }, work),
+  site() {
+    if (running) return callsTo(new Error())[0];
+    throw new Error(
+      "A callback only transforms plain values: it cannot declare anything or make references. Declare the " +
+        "resource outside it, and pass the result of derive as an argument.",
+    );
+  },
   declare(given) {
-    if (!running) {
-      throw new Error(
-        "A callback only transforms plain values: it cannot declare anything or make references. Declare the " +
-          "resource outside it, and pass the result of derive as an argument.",
-      );
-    }
+    const site = recorder.site();
     const declaration = typeof given === "function" ? given(declarations.length) : given;
-    return declarations.push({ ...declaration, site: callsTo(new Error())[0], within: nesting().within }) - 1;
+    return declarations.push({ ...declaration, site, within: nesting().within }) - 1;
   },
 };
 
-async function run({ code, files, guarded, replay }: Exchanges["run"]["request"]): Promise<Recording> {
+async function run({ code, files, guarded, marker = "", replay }: Exchanges["run"]["request"]): Promise<Recording> {
   const folder = pathToFileURL(process.cwd() + path.sep).href;
   Object.assign(globalThis, { [RECORDER]: recorder, require: createRequire(folder) });
   for (const [position, file] of files.entries()) {
@@ -135,7 +137,9 @@ async function run({ code, files, guarded, replay }: Exchanges["run"]["request"]
     const meta = { filename, dirname: path.dirname(filename), url: pathToFileURL(filename).href };
     Reflect.set(globalThis, metaName(position), meta);
   }
-  bundle = code.replaceAll(FOLDER_URL, () => folder).replaceAll(SDK_URL, () => new URL("sdk.js", import.meta.url).href);
+  bundle = code
+    .replaceAll(FOLDER_URL + marker, () => folder)
+    .replaceAll(SDK_URL + marker, () => new URL("sdk.js", import.meta.url).href);
   const text = Buffer.from(`${guarded ? guardedCode() : bundle}\n//# sourceURL=${BUNDLE_NAME}`).toString("base64");
   const endReadings = recordReadings(replay?.readings);
   variables = new Map(replay?.variables);

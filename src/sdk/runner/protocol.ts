@@ -23,6 +23,8 @@ export interface Runnable {
   readonly code: string;
   /** Whether to guard its conditions. A plan saved by 0.1.0 must run again as it ran then. */
   readonly guarded?: boolean;
+  /** Follows `FOLDER_URL` and `SDK_URL` in the code, so that no text of the program is taken for one. */
+  readonly marker?: string;
   /** Those that ask where they are, relative to the program's folder. */
   readonly files: readonly string[];
 }
