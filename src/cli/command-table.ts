@@ -17,6 +17,7 @@ function from<Name extends string>(file: () => Promise<Record<NoInfer<Name>, Com
 export const COMMANDS: Readonly<Record<string, CommandEntry>> = {
   apply: { summary: "Create or update infrastructure", load: applying },
   console: { summary: "Evaluate expressions", load: () => import("./commands/console.ts") },
+  convert: { summary: "Turn the root module into TypeScript", load: () => import("./commands/convert.ts") },
   destroy: { summary: "Destroy everything in the state", load: from(applying, "destroy") },
   emulator: { summary: "Run a stand-in for Google Cloud on loopback", load: () => import("./commands/emulator.ts") },
   fmt: { summary: "Rewrite configuration files in the canonical layout", load: () => import("./commands/fmt.ts") },

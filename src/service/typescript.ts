@@ -8,6 +8,7 @@ import { packagePath, TANDEM_VERSION } from "../base/package.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import type { Configuration, Declaration } from "../config/load/model.ts";
 import { sourceOf } from "../config/load/providers.ts";
+import type { ProviderPool } from "../engine/run/provider-pool.ts";
 import { generateBindings } from "../sdk/bindings/generate.ts";
 import { BINDINGS_FOLDER } from "../sdk/bindings/layout.ts";
 import { readIfPresent } from "../state/disk.ts";
@@ -18,17 +19,23 @@ import { withPool } from "./providers.ts";
 /** From the name in `assets/`, where tools must not take the files for this package's own. */
 const TEMPLATE = { "main.txt": "main.tandem.ts", "tsconfig.txt": "tsconfig.json", "gitignore.txt": ".gitignore" };
 
-export function copyTemplate({ cwd, emit }: RunContext, name: string): void {
+function copyUnlessPresent({ cwd, emit }: RunContext, from: string, to: string): void {
+  const isKept = fs.readdirSync(cwd).includes(to);
+  if (!isKept) replaceFile(path.join(cwd, to), fs.readFileSync(packagePath("assets", "template", from), "utf8"));
+  emit({ type: "notice", message: isKept ? `- Kept your ${to}` : `- Wrote ${to}` });
+}
+
+export function copyTemplate(context: RunContext, name: string): void {
   if (name !== "typescript") fail("Unknown template", `There is no template "${name}". The only one is "typescript".`);
-  const present = fs.readdirSync(cwd);
-  const configured = present.find((file) => /\.(tandem\.ts|tf|tf\.json)$/.test(file));
+  const configured = fs.readdirSync(context.cwd).find((file) => /\.(tandem\.ts|tf|tf\.json)$/.test(file));
   if (configured)
     fail("The directory already has a configuration", `A template starts a new one, and ${configured} is here.`);
-  for (const [from, to] of Object.entries(TEMPLATE)) {
-    const isKept = present.includes(to);
-    if (!isKept) replaceFile(path.join(cwd, to), fs.readFileSync(packagePath("assets", "template", from), "utf8"));
-    emit({ type: "notice", message: isKept ? `- Kept your ${to}` : `- Wrote ${to}` });
-  }
+  for (const [from, to] of Object.entries(TEMPLATE)) copyUnlessPresent(context, from, to);
+}
+
+/** Gives the folder a tsconfig.json, unless it has one. */
+export function copyCompilerSettings(context: RunContext): void {
+  copyUnlessPresent(context, "tsconfig.txt", TEMPLATE["tsconfig.txt"]);
 }
 
 function hasNodeTypes(cwd: string): boolean {
@@ -51,7 +58,12 @@ function compilerSettings(cwd: string): string {
   return `${JSON.stringify({ compilerOptions }, undefined, 2)}\n`;
 }
 
-export async function writeBindings(context: RunContext, configuration: Configuration): Promise<void> {
+/** `open` is a pool that already has the configuration's providers. */
+export async function writeBindings(
+  context: RunContext,
+  configuration: Configuration,
+  open?: ProviderPool,
+): Promise<void> {
   const { module } = configuration.root;
   const folder = path.join(context.cwd, BINDINGS_FOLDER);
   replaceFile(path.join(folder, ".gitignore"), "*\n");
@@ -61,7 +73,7 @@ export async function writeBindings(context: RunContext, configuration: Configur
   for (const { provider } of module.resources.values()) users.push(provider);
   const installed = await providersFor(context, configuration);
   const build = `${TANDEM_VERSION} ${fs.statSync(packagePath("dist", "sdk.js")).mtimeMs}`;
-  await withPool(context, installed, async (pool) => {
+  const write = async (pool: ProviderPool): Promise<void> => {
     for (const name of new Set(users.map((user) => user.name))) {
       const source = sourceOf(module, name);
       const stamp = `${build} ${source} ${installed.plugins.get(canonicalSource(source))?.hash ?? "built in"}\n`;
@@ -73,5 +85,6 @@ export async function writeBindings(context: RunContext, configuration: Configur
       for (const [file, text] of files) replaceFile(path.join(folder, file), text);
       replaceFile(path.join(folder, `${name}/stamp`), stamp);
     }
-  });
+  };
+  await (open ? write(open) : withPool(context, installed, write));
 }

@@ -24,7 +24,7 @@ import { checkTofuFiles } from "./tofu-files.ts";
 
 const TYPED = ["type", "name"];
 const NAMED = ["name"];
-const FILE: BodySchema = {
+export const FILE: BodySchema = {
   blocks: {
     terraform: [],
     language: [],
