@@ -50,6 +50,7 @@ export interface ProviderAddress {
 
 export const TERRAFORM_REGISTRY = "registry.terraform.io";
 export const OPENTOFU_REGISTRY = "registry.opentofu.org";
+const OPENTOFU_PREFIX = `${OPENTOFU_REGISTRY}/`;
 export const BUILTIN_TERRAFORM: ProviderSource = "terraform.io/builtin/terraform";
 
 export function formatKey(key: InstanceKey): string {
@@ -57,23 +58,45 @@ export function formatKey(key: InstanceKey): string {
   return `[${typeof key === "number" ? key : quoteHcl(key)}]`;
 }
 
-export function formatModule(module: ModulePath): string {
-  return module.map((step) => `module.${step.name}${formatKey(step.key)}`).join(".");
+interface ModuleSpelling {
+  readonly text: string;
+  readonly keyless: ModulePath;
 }
 
-/** `module.net["a"].random_id.x` */
-export function formatResource({ module, mode, type, name }: ResourceAddress): string {
-  const local = mode === "managed" ? `${type}.${name}` : `${mode}.${type}.${name}`;
-  return module.length === 0 ? local : `${formatModule(module)}.${local}`;
+const spellings = new WeakMap<ModulePath, ModuleSpelling>();
+
+/** Everything in one module instance shares its path, and spells it many times. */
+function spell(module: ModulePath): ModuleSpelling {
+  let spelling = spellings.get(module);
+  if (!spelling) {
+    const text = module.map((step) => `module.${step.name}${formatKey(step.key)}`).join(".");
+    const keyless = module.some((step) => step.key !== undefined) ? module.map(({ name }) => ({ name })) : module;
+    spellings.set(module, (spelling = { text, keyless }));
+  }
+  return spelling;
+}
+
+export function formatModule(module: ModulePath): string {
+  return module.length === 0 ? "" : spell(module).text;
 }
 
 export function withoutKeys(module: ModulePath): ModulePath {
-  return module.some((step) => step.key !== undefined) ? module.map(({ name }) => ({ name })) : module;
+  return module.length === 0 ? module : spell(module).keyless;
+}
+
+function formatIn(module: ModulePath, { mode, type, name }: ResourceAddress): string {
+  const local = mode === "managed" ? `${type}.${name}` : `${mode}.${type}.${name}`;
+  return module.length === 0 ? local : `${spell(module).text}.${local}`;
+}
+
+/** `module.net["a"].random_id.x` */
+export function formatResource(resource: ResourceAddress): string {
+  return formatIn(resource.module, resource);
 }
 
 /** `module.net.random_id.x`: the block in the configuration, as state's `dependencies` spell it. */
-export function blockId({ module, mode, type, name }: ResourceAddress): string {
-  return formatResource({ module: withoutKeys(module), mode, type, name });
+export function blockId(resource: ResourceAddress): string {
+  return formatIn(withoutKeys(resource.module), resource);
 }
 
 export function instanceAddress(resource: ResourceAddress, key: InstanceKey): InstanceAddress {
@@ -97,7 +120,7 @@ export function providerBlockOf(address: ProviderAddress): ProviderAddress {
 
 /** Terraform and OpenTofu fill in different hosts for one `source`, so the two count as the same provider. */
 export function canonicalSource(source: ProviderSource): ProviderSource {
-  return sourceHost(source) === OPENTOFU_REGISTRY ? withHost(source, TERRAFORM_REGISTRY) : source;
+  return source.startsWith(OPENTOFU_PREFIX) ? withHost(source, TERRAFORM_REGISTRY) : source;
 }
 
 /** What a state from Terraform 0.12 or before means by a bare name. The dash says that the namespace is not known. */
@@ -134,6 +157,7 @@ export function compareKeys(a: InstanceKey, b: InstanceKey): number {
 }
 
 function compareModules(a: ModulePath, b: ModulePath): number {
+  if (a === b) return 0;
   if (a.length !== b.length) return a.length - b.length;
   for (let i = 0; i < a.length; i++) {
     const order = compareStrings(a[i]!.name, b[i]!.name) || compareKeys(a[i]!.key, b[i]!.key);

@@ -40,7 +40,7 @@ export const systemClock: Clock = {
 
 export function randomHex(random: Random, digits: number): string {
   let text = "";
-  while (text.length < digits) text += Math.floor(random() * 16).toString(16);
+  while (text.length < digits) text += "0123456789abcdef"[Math.floor(random() * 16)];
   return text;
 }
 

@@ -1,11 +1,19 @@
 /** JSON that keeps every digit of its numbers, which `JSON.parse` would round. */
 
+/** How often the native encoder has met a `JsonNumber`, which it cannot write. */
+let exactNumbersMet = 0;
+
 /** A number whose text a double would not reproduce. */
 export class JsonNumber {
   readonly text: string;
 
   constructor(text: string) {
     this.text = text;
+  }
+
+  toJSON(): this {
+    exactNumbersMet++;
+    return this;
   }
 }
 
@@ -47,10 +55,12 @@ export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b || typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
   if (isJsonArray(a)) return isJsonArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
   if (!isJsonObject(a) || !isJsonObject(b)) return stringifyJson(a) === stringifyJson(b);
-  const keys = Object.keys(a);
-  return (
-    keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameJson(a[key], b[key]))
-  );
+  let unmatched = Object.keys(b).length;
+  for (const key in a) {
+    if (!Object.hasOwn(b, key) || !sameJson(a[key], b[key])) return false;
+    unmatched--;
+  }
+  return unmatched === 0;
 }
 
 /** A plain number if that prints as exactly `text`. */
@@ -202,19 +212,11 @@ export interface StringifyOptions {
 }
 
 export function stringifyJson(json: Json, { indent = 0, escapeHtml = false }: StringifyOptions = {}): string {
-  const text = holdsExactNumber(json)
-    ? write(json, " ".repeat(indent), indent > 0 ? "\n" : "")
-    : JSON.stringify(json, undefined, indent);
+  const metBefore = exactNumbersMet;
+  const native = JSON.stringify(json, undefined, indent);
+  const text = exactNumbersMet === metBefore ? native : write(json, " ".repeat(indent), indent > 0 ? "\n" : "");
   if (!escapeHtml) return text;
   return text.replace(/[<>&\u2028\u2029]/g, (match) => `\\u${match.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-function holdsExactNumber(json: Json | undefined): boolean {
-  if (typeof json !== "object" || json === null) return false;
-  if (json instanceof JsonNumber) return true;
-  if (isJsonArray(json)) return json.some(holdsExactNumber);
-  for (const key in json) if (holdsExactNumber(json[key])) return true;
-  return false;
 }
 
 function write(json: Json, step: string, lineStart: string): string {

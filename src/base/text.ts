@@ -2,6 +2,7 @@ const MAX_TYPO_DISTANCE = 2;
 
 /** Orders by code point, as Go orders UTF-8 bytes. JavaScript's `<` orders by UTF-16 unit, which differs. */
 export function compareStrings(a: string, b: string): number {
+  if (a === b) return 0;
   const shared = Math.min(a.length, b.length);
   for (let i = 0; i < shared; i++) {
     if (a.charCodeAt(i) !== b.charCodeAt(i)) return a.codePointAt(i)! - b.codePointAt(i)!;

@@ -18,12 +18,14 @@ export function upgradable(name: string, stored: StoredForm, version: number, ty
 }
 
 function withoutStrays(json: Json, type: Type): Json {
+  if (typeof json !== "object" || type.kind === "dynamic") return json;
   if (isJsonArray(json)) {
     return type.kind === "list" || type.kind === "set" ? json.map((item) => withoutStrays(item, type.element)) : json;
   }
   if (!isJsonObject(json) || (type.kind !== "object" && type.kind !== "map")) return json;
   const kept: Record<string, Json> = {};
-  for (const [key, member] of Object.entries(json)) {
+  for (const key in json) {
+    const member = json[key];
     const memberType = type.kind === "object" ? type.attributes.get(key) : type.element;
     if (memberType && member !== undefined) setMember(kept, key, withoutStrays(member, memberType));
   }

@@ -96,8 +96,9 @@ function isSingle({ nesting }: Nested): boolean {
 }
 
 function flaggedPaths(find: (block: BlockSchema) => Flagged, block: BlockSchema, value: Value, base: Path): Path[] {
-  if (!isMapping(value)) return [];
-  return [...find(block)].flatMap(([name, nested]): Path[] => {
+  const members = find(block);
+  if (members.size === 0 || !isMapping(value)) return [];
+  return [...members].flatMap(([name, nested]): Path[] => {
     const member = value.entries.get(name);
     const path = [...base, name];
     if (!member) return [];

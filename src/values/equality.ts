@@ -67,12 +67,12 @@ export function identical(a: Value, b: Value): boolean {
     case "map":
     case "object": {
       const { entries } = b as MappingValue;
-      if (a.entries.size !== entries.size) return false;
-      for (const [key, entry] of a.entries) {
-        const other = entries.get(key);
-        if (!other || !identical(entry, other)) return false;
-      }
-      return true;
+      let same = a.entries.size === entries.size;
+      a.entries.forEach((entry, key) => {
+        const other = same && entries.get(key);
+        same = other ? identical(entry, other) : false;
+      });
+      return same;
     }
   }
 }

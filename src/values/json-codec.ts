@@ -11,6 +11,7 @@ import {
   BOOL,
   conformsTo,
   DYNAMIC,
+  isPrimitiveType,
   memberType,
   NUMBER,
   objectType,
@@ -19,12 +20,22 @@ import {
   withoutOptional,
 } from "./type.ts";
 import type { ObjectType, Type } from "./type.ts";
-import { boolValue, normalize, nullValue, numberValue, objectValue, stringValue, tupleValue } from "./value.ts";
+import {
+  boolValue,
+  normalize,
+  nullValue,
+  numberValue,
+  objectValue,
+  orderedObjectValue,
+  stringValue,
+  tupleValue,
+} from "./value.ts";
 import type { Value } from "./value.ts";
 
 const NAMED_TYPES = new Map<Json, Type>([STRING, NUMBER, BOOL, DYNAMIC].map((type) => [type.kind, type]));
 
 export function typeToJson(type: Type): Json {
+  if (isPrimitiveType(type)) return type.kind;
   if ("element" in type) return [type.kind, typeToJson(type.element)];
   if (type.kind === "tuple") return ["tuple", type.elements.map(typeToJson)];
   if (type.kind !== "object") return type.kind;
@@ -101,7 +112,7 @@ function encode(value: Value, type: Type): Json {
     case "map":
     case "object": {
       const object: Record<string, Json> = {};
-      for (const [key, entry] of value.entries) setMember(object, key, encodeMember(entry, type, key));
+      value.entries.forEach((entry, key) => setMember(object, key, encodeMember(entry, type, key)));
       return object;
     }
   }
@@ -125,6 +136,7 @@ export function valueFromJson(json: Json, type: Type): Value {
       }
       throw new ConversionError('an object with "type" and "value" is required');
     case "string":
+      if (typeof json === "string") return stringValue(json);
       if (typeof json === "number" || json instanceof JsonNumber) return stringValue(numberText(json));
       return convert(impliedJsonValue(json), type);
     case "number":
@@ -168,8 +180,8 @@ function decodeObject(json: JsonObject, type: ObjectType): Value {
     }
   }
   const entries = new Map<string, Value>();
-  for (const [name, inner] of type.attributes) {
+  type.attributes.forEach((inner, name) => {
     entries.set(name, decodeMember(Object.hasOwn(json, name) ? (json[name] ?? null) : null, inner, name));
-  }
-  return objectValue(entries, type);
+  });
+  return orderedObjectValue(entries, type);
 }

@@ -125,7 +125,7 @@ const requiredForms = new WeakMap<Type, Type>();
 
 /** The type that a value has once it is converted to this constraint. */
 export function withoutOptional(type: Type): Type {
-  if (isPrimitiveType(type)) return type;
+  if (type.kind === "dynamic" || isPrimitiveType(type)) return type;
   let required = requiredForms.get(type);
   if (!required) {
     const unchanged =
@@ -140,12 +140,18 @@ export function conformsTo(type: Type, constraint: Type): boolean {
   if (type === constraint || constraint.kind === "dynamic") return true;
   if (type.kind !== constraint.kind) return false;
   if ("element" in type) return conformsTo(type.element, (constraint as CollectionType).element);
-  const [given, wanted] = [innerTypes(type), innerTypes(constraint)];
-  if (given.length !== wanted.length || !given.every((inner, i) => conformsTo(inner, wanted[i]!))) return false;
-  return (
-    type.kind !== "object" ||
-    [...type.attributes.keys()].every((name) => (constraint as ObjectType).attributes.has(name))
-  );
+  if (type.kind === "tuple") {
+    const { elements } = constraint as TupleType;
+    return type.elements.length === elements.length && type.elements.every((one, i) => conformsTo(one, elements[i]!));
+  }
+  if (type.kind !== "object") return true;
+  const { attributes } = constraint as ObjectType;
+  let conforms = type.attributes.size === attributes.size;
+  type.attributes.forEach((inner, name) => {
+    const wanted = attributes.get(name);
+    conforms &&= wanted !== undefined && conformsTo(inner, wanted);
+  });
+  return conforms;
 }
 
 export function isPrimitiveType(type: Type): type is PrimitiveType {

@@ -3,21 +3,13 @@
  *
  * Values are immutable and made only here. Each carries `flags` that summarise everything inside it, so
  * asking whether a large collection is wholly known or holds a secret costs nothing.
+ *
+ * The busiest loops over entries use `forEach`: until V8 optimises a loop, which a run is often too short for,
+ * `for (const [key, entry] of map)` makes five objects a turn.
  */
 import type { Num } from "./number.ts";
-import {
-  BOOL,
-  listType,
-  mapType,
-  NUMBER,
-  objectType,
-  setType,
-  sortedMap,
-  STRING,
-  tupleType,
-  typesEqual,
-} from "./type.ts";
-import type { Entries, Type } from "./type.ts";
+import { BOOL, listType, mapType, NUMBER, setType, sortedMap, STRING, tupleType, typesEqual } from "./type.ts";
+import type { Entries, ObjectType, Type } from "./type.ts";
 
 /** A bit set of `SENSITIVE` and `EPHEMERAL`. */
 export type Marks = number;
@@ -71,6 +63,7 @@ interface Collection extends Common {
   /** How many collections lie inside each other here, this one included. */
   readonly depth: number;
 }
+type Summary = Pick<Collection, "flags" | "size" | "depth">;
 export interface SequenceValue extends Collection {
   readonly kind: "list" | "set" | "tuple";
   readonly items: readonly Value[];
@@ -114,19 +107,17 @@ export function boolValue(value: boolean): BoolValue {
 /** How many values this one would be if it were written out, with each shared part repeated. Long strings count more. */
 export function sizeOf(value: Value): number {
   if (value.kind === "string") return 1 + Math.floor(value.value.length / CHARACTERS_PER_VALUE);
-  return isSequence(value) || isMapping(value) ? value.size : 1;
+  return "size" in value ? value.size : 1;
 }
 
-function summarize(children: Iterable<Value>): Pick<Collection, "flags" | "size" | "depth"> {
-  let flags = 0;
-  let size = 1;
-  let deepest = 0;
-  for (const child of children) {
-    flags |= child.flags;
-    size += sizeOf(child);
-    if (isSequence(child) || isMapping(child)) deepest = Math.max(deepest, child.depth);
-  }
-  return { flags, size, depth: deepest + 1 };
+function summarize(children: { forEach(visit: (child: Value) => void): void }): Summary {
+  const summary = { flags: 0, size: 1, depth: 1 };
+  children.forEach((child) => {
+    summary.flags |= child.flags;
+    summary.size += sizeOf(child);
+    if ("depth" in child && child.depth >= summary.depth) summary.depth = child.depth + 1;
+  });
+  return summary;
 }
 
 function sequence(kind: SequenceValue["kind"], type: Type, items: readonly Value[]): SequenceValue {
@@ -135,7 +126,7 @@ function sequence(kind: SequenceValue["kind"], type: Type, items: readonly Value
 }
 
 function mapping(kind: MappingValue["kind"], type: Type, entries: MappingValue["entries"]): MappingValue {
-  const { flags, size, depth } = summarize(entries.values());
+  const { flags, size, depth } = summarize(entries);
   return { kind, type, marks: 0, flags, size, depth, entries };
 }
 
@@ -160,24 +151,28 @@ export function mapValue(element: Type, given: Entries<Value>): MappingValue {
 
 /** `likely` is reused as the value's type when it fits exactly, so that instances of one schema share it. */
 export function objectValue(given: Entries<Value>, likely?: Type): MappingValue {
-  const entries = sortedMap(given);
-  const type = likely && fits(entries, likely) ? likely : objectType(typesOf(entries));
-  return mapping("object", type, entries);
+  return orderedObjectValue(sortedMap(given), likely);
 }
 
-function typesOf(entries: ReadonlyMap<string, Value>): Map<string, Type> {
-  const types = new Map<string, Type>();
-  for (const [name, value] of entries) types.set(name, value.type);
-  return types;
+/** For entries that are already in key order, as when they are another object's with some replaced. */
+export function orderedObjectValue(entries: MappingValue["entries"], likely?: Type): MappingValue {
+  return mapping("object", likely && fits(entries, likely) ? likely : typeOfObject(entries), entries);
 }
 
-function fits(entries: ReadonlyMap<string, Value>, type: Type): boolean {
-  if (type.kind !== "object" || type.optional || type.attributes.size !== entries.size) return false;
-  for (const [name, value] of entries) {
-    const expected = type.attributes.get(name);
-    if (!expected || !typesEqual(expected, value.type)) return false;
-  }
-  return true;
+function typeOfObject(entries: MappingValue["entries"]): ObjectType {
+  const attributes = new Map<string, Type>();
+  entries.forEach((value, name) => attributes.set(name, value.type));
+  return { kind: "object", attributes, optional: undefined };
+}
+
+function fits(entries: MappingValue["entries"], type: Type): boolean {
+  if (type.kind !== "object" || type.optional) return false;
+  let fitting = type.attributes.size === entries.size;
+  entries.forEach((value, name) => {
+    const expected = fitting && type.attributes.get(name);
+    fitting = expected ? typesEqual(expected, value.type) : false;
+  });
+  return fitting;
 }
 
 export function isSequence(value: Value): value is SequenceValue {
@@ -205,7 +200,7 @@ export function mark<V extends Value>(value: V, marks: Marks): V {
 /** Removes the value's own marks, and leaves those inside it. */
 export function unmark<V extends Value>(value: V): V {
   if (value.marks === 0) return value;
-  const inside = summarize(isSequence(value) ? value.items : isMapping(value) ? value.entries.values() : []).flags;
+  const inside = summarize(isSequence(value) ? value.items : isMapping(value) ? value.entries : []).flags;
   return { ...value, marks: 0, flags: inside | (value.flags & HOLDS_UNKNOWN) };
 }
 

@@ -101,14 +101,14 @@ export class HclEvaluation implements Evaluation {
   }
 
   desired(address: InstanceAddress, caller?: Value): Promise<Value> {
-    return this.#at(address, async (node, { instance, binding }) => {
+    return this.#at(address, (node, { instance, binding }) => {
       const { body, mode } = node.declared;
       const schema = this.#schemaOf(node);
-      const config = await this.#evaluator.within(instance, caller ? { ...binding, self: caller } : binding, (scope) =>
-        decodeBody(body, schema, scope),
-      );
-      if (mode !== "ephemeral") refuseEphemeral(config, schema, body);
-      return config;
+      return this.#evaluator.within(instance, caller ? { ...binding, self: caller } : binding, (scope) => {
+        const config = decodeBody(body, schema, scope);
+        if (mode !== "ephemeral") refuseEphemeral(config, schema, body);
+        return config;
+      });
     });
   }
 
@@ -284,24 +284,31 @@ export class HclEvaluation implements Evaluation {
     );
   }
 
-  #at<T>(address: InstanceAddress, work: (node: ResourceNode, place: BoundInstance) => Promise<T>): Promise<T> {
+  async #at<T>(address: InstanceAddress, work: (node: ResourceNode, place: BoundInstance) => Promise<T>): Promise<T> {
+    const evaluator = this.#evaluator;
     const node = this.#nodeOf(blockId(address));
-    return this.#reporting(node, async () => {
-      const instance = await this.#evaluator.instanceAt(address.module);
-      if (!instance.expansions.has(node)) await this.#evaluator.settle(instance, node);
-      return work(node, { instance, binding: bindingFor(instance.expansions.get(node)!, address.key) });
-    });
+    try {
+      const instance = evaluator.expandedAt(address.module) ?? (await evaluator.instanceAt(address.module));
+      if (!instance.expansions.has(node)) await evaluator.settle(instance, node);
+      return await work(node, { instance, binding: bindingFor(instance.expansions.get(node)!, address.key) });
+    } catch (thrown) {
+      return this.#report(node, thrown);
+    }
   }
 
-  /** Notes what is thrown, so that `conclude` does not repeat it. The engine makes warnings of a check's errors. */
   async #reporting<T>(node: ResourceNode | undefined, work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (thrown) {
-      if (thrown instanceof DiagnosticError && node?.declared.check === undefined) {
-        for (const diagnostic of thrown.diagnostics) this.#reported.add(diagnostic);
-      }
-      throw thrown;
+      return this.#report(node, thrown);
     }
+  }
+
+  /** Notes what is thrown, so that `conclude` does not repeat it. The engine makes warnings of a check's errors. */
+  #report(node: ResourceNode | undefined, thrown: unknown): never {
+    if (thrown instanceof DiagnosticError && node?.declared.check === undefined) {
+      for (const diagnostic of thrown.diagnostics) this.#reported.add(diagnostic);
+    }
+    throw thrown;
   }
 }

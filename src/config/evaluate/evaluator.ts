@@ -127,6 +127,14 @@ export class Evaluator implements World {
     return instance;
   }
 
+  /** Undefined unless every call on the way has been expanded, and has that instance. */
+  expandedAt(path: ModulePath): ModuleInstance | undefined {
+    return path.reduce<ModuleInstance | undefined>(
+      (caller, { name, key }) => caller?.children.get(caller.graph.modules.get(name)!.call.child)?.get(key),
+      this.root,
+    );
+  }
+
   async instanceAt(path: ModulePath): Promise<ModuleInstance> {
     let instance = this.root;
     for (const { name, key } of path) {

@@ -72,7 +72,7 @@ export class FunctionCalls {
       };
       try {
         const result = work({
-          functions: { ...this.#context, draw, suspend: (ready) => void waiting.push(ready) },
+          functions: { draw, suspend: (ready) => void waiting.push(ready), ...this.#context },
           callProvider: (source, name, args) => this.#call(source, name, args, waiting),
         });
         if (waiting.length === 0) return result;

@@ -23,16 +23,21 @@ export function planProblems(
     return config.kind === planned.kind ? [] : at(path, "the plan and the configuration disagree on whether it exists");
   }
   const problems: string[] = [];
-  for (const [name, configured] of config.entries) {
+  config.entries.forEach((configured, name) => {
     const member = planned.entries.get(name);
-    if (!member || identical(configured, member)) continue;
-    const before = prior && attributeOf(prior, name);
+    if (!member || identical(configured, member)) return;
     const attribute = block.attributes.get(name);
+    if (attribute && isLeftToProvider(attribute, configured)) return;
+    const before = prior && attributeOf(prior, name);
     const nested = block.blocks.get(name);
     if (attribute) problems.push(...attributeProblems(attribute, before, configured, member, [...path, name]));
     else if (nested) problems.push(...nestedProblems(nested, before, configured, member, [...path, name]));
-  }
+  });
   return problems;
+}
+
+function isLeftToProvider({ writeOnly, computed, optional }: AttributeSchema, config: Value): boolean {
+  return Boolean(writeOnly || (computed && (config.kind === "null" || !optional)));
 }
 
 function attributeProblems(
@@ -42,7 +47,6 @@ function attributeProblems(
   planned: Value,
   path: Path,
 ): string[] {
-  if (attribute.writeOnly || (attribute.computed && (config.kind === "null" || !attribute.optional))) return [];
   if (config.kind === "null") return at(path, "a value is planned for an attribute that is neither set nor computed");
   // The provider may keep the prior spelling of an equivalent value.
   if (prior && prior.kind !== "null" && identical(prior, planned)) return [];
@@ -75,12 +79,15 @@ export function departures(expected: Value, actual: Value, path: Path = []): str
   if (expected.kind === "null") return actual.kind === "null" ? [] : at(path, "it was null, and now has a value");
   if (actual.kind === "null") return at(path, "it had a value, and is now null");
   if (isMapping(expected) && isMapping(actual)) {
-    const added = [...actual.entries.keys()].filter((key) => !expected.entries.has(key));
-    if (added.length > 0) return at(path, "it has gained an element");
-    return [...expected.entries].flatMap(([key, element]) => {
+    for (const key of actual.entries.keys())
+      if (!expected.entries.has(key)) return at(path, "it has gained an element");
+    const problems: string[][] = [];
+    expected.entries.forEach((element, key) => {
       const found = actual.entries.get(key);
-      return found ? departures(element, found, [...path, key]) : at(path, "it has lost an element");
+      if (found && (element.kind === "unknown" || identical(element, found))) return;
+      problems.push(found ? departures(element, found, [...path, key]) : at(path, "it has lost an element"));
     });
+    return problems.flat();
   }
   if (!isSequence(expected) || !isSequence(actual)) return at(path, "its value has changed");
   if (expected.kind === "set") return setsCorrespond(expected, actual) ? [] : at(path, "its elements have changed");

@@ -7,17 +7,20 @@ import { overlaps, type Rewrite } from "./move-rules.ts";
 
 function impliedRewrite(
   from: readonly TreeStep[],
-  key: InstanceKey,
   { repetition, range }: Pick<Block, "repetition" | "range">,
   explicit: readonly Rewrite[],
 ): Rewrite | undefined {
   const newKey = repetition === "count" ? 0 : undefined;
-  if (repetition === "for_each" || key === newKey) return undefined;
   const withKey = (last: TreeStep["key"]): TreeStep[] => from.with(-1, { ...from.at(-1)!, key: last });
   const whole = withKey(ANY);
   const names = (end: readonly TreeStep[]): boolean => end.length === whole.length && overlaps(end, whole);
   if (explicit.some((rewrite) => names(rewrite.from) || names(rewrite.to))) return undefined;
   return { from, to: withKey(newKey), depth: 0, range };
+}
+
+/** Whether a key that may move is not the one that this repetition gives. */
+function isOutdated(key: InstanceKey, { repetition }: Pick<Block, "repetition">): boolean {
+  return repetition !== "for_each" && key !== (repetition === "count" ? 0 : undefined);
 }
 
 const mayMove = (key: InstanceKey): boolean => key === undefined || key === 0;
@@ -34,12 +37,18 @@ export function withImpliedRewrites(
   for (const { address } of stored.values()) {
     const block = mayMove(address.key) ? outline.blocks.get(blockId(address)) : undefined;
     const rewrite =
-      block && impliedRewrite(stepsOf({ module: address.module, resource: address }), address.key, block, explicit);
+      block &&
+      isOutdated(address.key, block) &&
+      impliedRewrite(stepsOf({ module: address.module, resource: address }), block, explicit);
     if (rewrite) ofResources.set(formatResource(address), rewrite);
     for (const [index, { key }] of modulesMove ? address.module.entries() : []) {
       const module = address.module.slice(0, index + 1);
       const call = outline.modules.get(formatModule(withoutKeys(module)));
-      const ofCall = call?.impliesMoves && mayMove(key) && impliedRewrite(stepsOf({ module }), key, call, explicit);
+      const ofCall =
+        call?.impliesMoves &&
+        mayMove(key) &&
+        isOutdated(key, call) &&
+        impliedRewrite(stepsOf({ module }), call, explicit);
       if (ofCall) ofModules.set(formatModule(module), ofCall);
     }
   }

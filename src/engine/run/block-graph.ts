@@ -101,9 +101,11 @@ export class BlockGraph {
 
 /** The union of sorted lists. */
 export function mergeAll(lists: readonly (readonly string[])[]): readonly string[] {
-  if (lists.length <= 1) return lists[0] ?? [];
-  const a = mergeAll(lists.slice(0, lists.length >> 1));
-  const b = mergeAll(lists.slice(lists.length >> 1));
+  if (lists.length <= 3) return lists.reduce(merge, []);
+  return merge(mergeAll(lists.slice(0, lists.length >> 1)), mergeAll(lists.slice(lists.length >> 1)));
+}
+
+function merge(a: readonly string[], b: readonly string[]): readonly string[] {
   if (a.length === 0 || b.length === 0) return a.length === 0 ? b : a;
   const merged: string[] = [];
   for (let i = 0, j = 0; i < a.length || j < b.length;) {

@@ -5,8 +5,12 @@ import { identical } from "../../values/equality.ts";
 import type { ProviderSchema } from "../../values/schema.ts";
 import type { Value } from "../../values/value.ts";
 
+const poolKeys = new WeakMap<ProviderAddress, string>();
+
 export function poolKey(address: ProviderAddress): string {
-  return formatProvider({ ...address, source: canonicalSource(address.source) });
+  let key = poolKeys.get(address);
+  if (!key) poolKeys.set(address, (key = formatProvider({ ...address, source: canonicalSource(address.source) })));
+  return key;
 }
 
 interface Source {

@@ -6,7 +6,7 @@ import { collectionValue } from "../../values/collection.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { typeName } from "../../values/type-name.ts";
 import { DYNAMIC, isPrimitiveType, STRING } from "../../values/type.ts";
-import { mark, objectValue, tupleValue, unknownValue } from "../../values/value.ts";
+import { mark, objectValue, orderedObjectValue, tupleValue, unknownValue } from "../../values/value.ts";
 import type { MappingValue, Marks, Value } from "../../values/value.ts";
 import type { Expression } from "../ast.ts";
 import { compiled } from "../eval/compile.ts";
@@ -39,19 +39,20 @@ function refuse(frame: Frame, summary: string, detail: string, range: SourceRang
 
 export function decodeLayout(layout: Layout, frame: Frame, origin: Origin = WRITTEN): Value {
   for (const diagnostic of layout.diagnostics) frame.faults.push({ diagnostic, frame });
-  const entries = new Map((emptyValue(layout.schema) as MappingValue).entries);
-  for (const [name, argument] of layout.arguments) {
+  const entries = new Map<string, Value>();
+  (emptyValue(layout.schema) as MappingValue).entries.forEach((absent, name) => entries.set(name, absent));
+  layout.arguments.forEach((argument, name) => {
     const value = origin.unknown ? unknownValue(argument.schema.type) : decodeArgument(argument, frame);
     entries.set(name, mark(value, origin.marks));
-  }
-  for (const [name, group] of layout.groups) {
+  });
+  layout.groups.forEach((group, name) => {
     const instances: Instance[] = [];
     for (const block of group.blocks) expand(block, frame, origin, instances);
     // An attribute for which no block is made stays null. To a provider that is "not mine", and empty is "remove all".
-    if (instances.length === 0 && layout.schema.attributes.has(name)) continue;
+    if (instances.length === 0 && layout.schema.attributes.has(name)) return;
     entries.set(name, assemble(name, group, instances, layout, frame));
-  }
-  return objectValue(entries, impliedType(layout.schema));
+  });
+  return orderedObjectValue(entries, impliedType(layout.schema));
 }
 
 function decodeArgument({ attribute, schema, constraint }: ArgumentLayout, frame: Frame): Value {

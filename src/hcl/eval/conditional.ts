@@ -3,7 +3,7 @@ import { quoteHcl } from "../../base/text.ts";
 import { compareNumbers } from "../../values/number.ts";
 import { lengthBetween, lengthBounds, refinedValue } from "../../values/refinement.ts";
 import { typeName } from "../../values/type-name.ts";
-import { BOOL, DYNAMIC, typesEqual } from "../../values/type.ts";
+import { BOOL, DYNAMIC, isPrimitiveType, typesEqual } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { unify } from "../../values/unify.ts";
 import { deepMarks, mark, nullValue, unknownValue } from "../../values/value.ts";
@@ -17,6 +17,7 @@ import { numberBounds } from "./operators.ts";
 const INCONSISTENT = "Inconsistent conditional result types";
 
 function resultType(a: Value, b: Value): Type | undefined {
+  if (a.type === b.type && isPrimitiveType(a.type)) return a.type;
   if (a.type.kind !== "dynamic" && b.type.kind !== "dynamic") return unify([a.type, b.type]);
   if (a.type.kind === "dynamic" && a.kind === "null" && a.marks === 0) return b.type;
   return b.type.kind === "dynamic" && b.kind === "null" && b.marks === 0 ? a.type : DYNAMIC;

@@ -85,5 +85,5 @@ function render(
 
 /** For a scope that has functions. */
 export function functionContext(scope: Scope): FunctionContext {
-  return { ...scope.functions!, renderTemplate: (...args) => render(scope, ...args) };
+  return { renderTemplate: (...args) => render(scope, ...args), ...scope.functions! };
 }

@@ -2,7 +2,14 @@
 import { fail } from "../../base/diagnostics.ts";
 import { identical } from "../../values/equality.ts";
 import { DYNAMIC, mapType, STRING, typesEqual } from "../../values/type.ts";
-import { attributeOf, nullValue, objectValue, stringValue, unknownValue } from "../../values/value.ts";
+import {
+  attributeOf,
+  nullValue,
+  objectValue,
+  orderedObjectValue,
+  stringValue,
+  unknownValue,
+} from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { decodeStoredForm } from "../builtin.ts";
 import type { MoveRequest, PlanReply, PlanChangeRequest } from "../provider.ts";
@@ -17,7 +24,7 @@ function field(object: Value, name: string): Value {
 }
 
 function dataObject(id: Value, input: Value, output: Value, triggers: Value): Value {
-  return objectValue(
+  return orderedObjectValue(
     new Map().set("id", id).set("input", input).set("output", output).set("triggers_replace", triggers),
   );
 }
@@ -43,7 +50,9 @@ export function planTerraformData({ prior, proposed }: PlanChangeRequest): PlanR
 }
 
 export function applyData(planned: Value, newId: () => string): Value {
-  const [id, input, output] = [field(planned, "id"), field(planned, "input"), field(planned, "output")];
+  const id = field(planned, "id");
+  const input = field(planned, "input");
+  const output = field(planned, "output");
   return dataObject(
     id.kind === "unknown" ? stringValue(newId()) : id,
     input,

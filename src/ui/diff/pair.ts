@@ -17,7 +17,7 @@ export interface Pair {
   readonly legacy: boolean;
   /** An attribute that is null was not set. A null in a list or map is a member like any other. */
   readonly nullIsAbsent?: boolean;
-  /** Which sides are sensitive, kept here where a null was taken for absent and lost its mark. */
+  /** Which sides are sensitive, if any. Kept here where a null was taken for absent and lost its mark. */
   readonly marked?: readonly [before: boolean, after: boolean] | undefined;
 }
 
@@ -26,13 +26,18 @@ export function unlessNull(value: Value | undefined): Value | undefined {
 }
 
 export function pairWithoutNulls(pair: Pair): Pair {
-  const [before, after] = [unlessNull(pair.before), unlessNull(pair.after)];
-  const marked = before && after ? undefined : sensitiveSides(pair);
+  const before = unlessNull(pair.before);
+  const after = unlessNull(pair.after);
+  const marked = (before && after) || !hasSensitiveSide(pair) ? undefined : sensitiveSides(pair);
   return { before, after, replacing: pair.replacing, legacy: pair.legacy, nullIsAbsent: true, marked };
 }
 
 export function isSensitive(value: Value | undefined): boolean {
   return value !== undefined && (value.marks & SENSITIVE) !== 0;
+}
+
+export function hasSensitiveSide({ before, after, marked }: Pair): boolean {
+  return isSensitive(before) || isSensitive(after) || marked !== undefined;
 }
 
 export function sensitiveSides({ before, after, marked }: Pair): readonly [was: boolean, is: boolean] {
@@ -44,13 +49,13 @@ export function forcesReplacement({ replacing }: Pair): boolean {
 }
 
 export function diffAt(pair: Pair, op: Op, shape: DiffShape): DiffNode {
-  return Object.assign(shape, { op, forces: forcesReplacement(pair) });
+  return { op, forces: forcesReplacement(pair), ...shape };
 }
 
 /** What happens to a container, given what happens to its members. */
 export function containerOp({ before, after }: Pair, members: Iterable<DiffNode>): Op {
-  const [had, has] = [unlessNull(before), unlessNull(after)];
-  if (!had !== !has) return had ? "delete" : "create";
+  const had = unlessNull(before);
+  if (!had !== !unlessNull(after)) return had ? "delete" : "create";
   for (const { op } of members) if (op !== "none") return "update";
   return "none";
 }
@@ -70,7 +75,8 @@ export function itemsOrNone(value: Value | undefined): readonly Value[] {
 }
 
 export function member(pair: Pair, name: string): Pair {
-  const [before, after] = [entriesOf(pair.before)?.get(name), entriesOf(pair.after)?.get(name)];
+  const before = entriesOf(pair.before)?.get(name);
+  const after = entriesOf(pair.after)?.get(name);
   return { before, after, replacing: below(pair, name), legacy: pair.legacy };
 }
 

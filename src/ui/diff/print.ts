@@ -72,7 +72,7 @@ export class DiffPrinter {
     const ending = (): string => this.#toNull(diff, at) + this.#forces(diff, at);
     switch (diff.kind) {
       case "scalar": {
-        const [before, after] = [diff.before, diff.after];
+        const { before, after } = diff;
         return (diff.op === "update" ? this.#arrow(before, after) : diff.op === "create" ? after : before) + ending();
       }
       case "lines": {
@@ -225,7 +225,8 @@ export class DiffPrinter {
 }
 
 export function attributeName(name: string): string {
-  return /^[\p{ID_Start}_][\p{ID_Continue}-]*$/u.test(name) ? name : goQuote(name);
+  // The pattern for all of Unicode takes a while to compile.
+  return /^[a-z_][\w-]*$/i.test(name) || /^[\p{ID_Start}_][\p{ID_Continue}-]*$/u.test(name) ? name : goQuote(name);
 }
 
 /** Terraform measures the longest name in bytes and pads in characters. */

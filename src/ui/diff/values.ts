@@ -10,7 +10,7 @@ import { isMapping, isSequence, nullValue, unmarkDeep } from "../../values/value
 import type { Value } from "../../values/value.ts";
 import { align } from "./align.ts";
 import { containerOp, diffAt, itemsAsSet, itemsByContent, itemsByPosition } from "./pair.ts";
-import { member, memberNames, sensitiveSides, unlessNull, pairWithoutNulls } from "./pair.ts";
+import { hasSensitiveSide, member, memberNames, sensitiveSides, unlessNull, pairWithoutNulls } from "./pair.ts";
 import type { Pair } from "./pair.ts";
 import type { DiffNode, Op } from "./tree.ts";
 
@@ -48,17 +48,20 @@ export function diffValue(given: Pair, type: Type): DiffNode {
   }
 }
 
+const isEmptyText = (value: Value | undefined): boolean => value?.kind === "string" && value.value === "";
+
 function emptyAsNull(pair: Pair): Pair {
+  if (!isEmptyText(pair.before) && !isEmptyText(pair.after)) return pair;
   const convert = (value: Value | undefined): Value | undefined => {
-    if (value?.kind !== "string" || value.value !== "") return value;
+    if (!value || !isEmptyText(value)) return value;
     return pair.nullIsAbsent ? undefined : nullValue(value.type);
   };
   return { ...pair, before: convert(pair.before), after: convert(pair.after) };
 }
 
 export function diffSensitive(pair: Pair, compare: (pair: Pair) => DiffNode, isBlock = false): DiffNode | undefined {
+  if (!hasSensitiveSide(pair)) return undefined;
   const [was, is] = sensitiveSides(pair);
-  if (!was && !is) return undefined;
   const [before, after] = [pair.before && unmarkDeep(pair.before), pair.after && unmarkDeep(pair.after)];
   const bare = { ...pair, before, after, marked: undefined };
   const contents = compare(bare).op;
@@ -110,7 +113,8 @@ function jsonKind(value: Value | undefined): string | undefined {
 export function diffUntyped(pair: Pair): DiffNode {
   const hidden = diffSensitive(pair, diffUntyped) ?? diffUnknown(pair, diffUntyped);
   if (hidden) return hidden;
-  const [was, is] = [jsonKind(pair.before), jsonKind(pair.after)];
+  const was = jsonKind(pair.before);
+  const is = jsonKind(pair.after);
   const bothThere = (was && is) || (pair.before && pair.after && [was, is].some(isStructure));
   if (bothThere && was !== is) return retyped(pair, diffUntyped);
   if ((was ?? is) === "object") return diffMembers(pair, "object", diffUntyped);
@@ -129,13 +133,18 @@ function scalarText(value: Value | undefined): string {
 }
 
 function diffScalar(pair: Pair): DiffNode {
-  const [before, after] = [scalarText(pair.before), scalarText(pair.after)];
+  const before = scalarText(pair.before);
+  const after = scalarText(pair.after);
   const op = !pair.before !== !pair.after ? (pair.before ? "delete" : "create") : before === after ? "none" : "update";
   return diffText(pair, op) ?? diffAt(pair, op, { kind: "scalar", before, after });
 }
 
+const mayHaveStructure = (value: Value | undefined): boolean =>
+  value?.kind === "string" && /^[{[]|\n/.test(value.value);
+
 /** Strings that hold JSON or several lines are shown by their structure. */
 function diffText(pair: Pair, op: Op): DiffNode | undefined {
+  if (!mayHaveStructure(pair.before) && !mayHaveStructure(pair.after)) return undefined;
   const [before, after] = [pair.before, pair.after].map((side) => (side?.kind === "string" ? side.value : undefined));
   const [beforeJson, afterJson] = [embeddedJson(before), embeddedJson(after)];
   if (op === "update" && !beforeJson !== !afterJson) return retyped(pair, diffScalar);
