@@ -5,7 +5,6 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 
-// They must stay small: a large run changes V8's flags, and a cache is accepted only under those it was saved with.
 const RUNS = [["apply"], ["apply", "-var=stage=second"], ["destroy"]];
 const RUN_TIMEOUT_MS = 60_000;
 

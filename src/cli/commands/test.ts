@@ -9,7 +9,7 @@ import { styleFor } from "../../ui/style.ts";
 import { type Command, TEST_DIRECTORY_FLAG, VARIABLE_FLAGS, variablesOf } from "../command.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
-import { countEvent } from "../run/compiler-budget.ts";
+import { limitCompiler } from "../run/compiler-budget.ts";
 
 async function writeJunit({ cwd }: Context, name: string, result: SuiteResult): Promise<void> {
   const { junitXml } = await import("../../testing/report/junit.ts");
@@ -28,7 +28,7 @@ async function test(context: Context, args: Arguments, tell: Tell): Promise<numb
     parallelism: args.wholeNumber("parallelism") || undefined,
   };
   const emit: Context["emit"] = (event) => {
-    countEvent();
+    if (event.type === "phase") limitCompiler();
     context.emit(event);
   };
   const result = await runTests({ ...context, emit }, request, tell);

@@ -1,18 +1,16 @@
 /**
  * A run of a few thousand steps ends before most of V8's optimised code pays for its compilation, which competes with
- * the run for the processor. So once a run proves large, V8 is told to optimise only what is hotter than usual.
+ * the run for the processor. So V8 is told to optimise only what is hotter than usual, and to inline less into it.
  *
- * This waits because a changed flag voids the code cache of each Node module that is loaded later, which a small run
- * would only pay for.
+ * A changed flag voids the code cache of each Node module that is loaded later, so this waits until the engine starts.
  */
-const EVENTS_OF_A_LARGE_RUN = 100;
-const INTERRUPT_BUDGET_BYTES = 400_000;
+const FLAGS = "--interrupt-budget=800000 --max-inlined-bytecode-size-cumulative=200";
 
-// Later versions of V8 have dropped the flag, and complain of it on standard error.
-const hasFlag = process.versions.v8.startsWith("11.3.");
-let events = 0;
+// Later versions of V8 have dropped the first flag, and complain of it on standard error.
+let isDue = process.versions.v8.startsWith("11.3.");
 
-export function countEvent(): void {
-  if (++events !== EVENTS_OF_A_LARGE_RUN || !hasFlag) return;
-  void import("node:v8").then((v8) => v8.setFlagsFromString(`--interrupt-budget=${INTERRUPT_BUDGET_BYTES}`));
+export function limitCompiler(): void {
+  if (!isDue) return;
+  isDue = false;
+  void import("node:v8").then((v8) => v8.setFlagsFromString(FLAGS));
 }

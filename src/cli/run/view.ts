@@ -9,7 +9,7 @@ import type { View } from "../../ui/view/view.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { isLogging } from "../log.ts";
-import { countEvent } from "./compiler-budget.ts";
+import { limitCompiler } from "./compiler-budget.ts";
 
 /** Logs would tear the frame, and `-no-color` or automation means that a program reads the terminal. */
 function suitsLiveView({ stdout, env, color }: Context): boolean {
@@ -50,7 +50,7 @@ export async function withView(
     ask,
     prompt: outer.prompt && !args.boolean("json") ? ask : undefined,
     emit(event) {
-      countEvent();
+      if (event.type === "phase") limitCompiler();
       if (event.type === "log" || event.type === "program-output") outer.emit(event);
       else view.event(event);
     },
