@@ -2,6 +2,9 @@ import type { Clock, Random } from "../base/clock.ts";
 import type { Emit } from "../base/events.ts";
 import type { Environment } from "../base/package.ts";
 
+/** By the identity of a package's files. The roots of one run link to the same packages, and hash each once. */
+export type PackageHashing = Map<string, Promise<string>>;
+
 /** Where an installation happens. Both folders are absolute. */
 export interface InstallContext {
   readonly cwd: string;
@@ -11,6 +14,7 @@ export interface InstallContext {
   readonly random: Random;
   readonly signal: AbortSignal;
   readonly emit: Emit;
+  readonly shared?: { readonly packageHashing: PackageHashing };
   /** What `localterraform.com` stands for, if anything. */
   readonly cloudHost?: () => string | undefined;
 }

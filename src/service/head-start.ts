@@ -29,7 +29,8 @@ async function lockedPlugins(context: RunContext): Promise<InstalledPlugin[]> {
 export async function withHeadStart<C extends RunContext, T>(context: C, work: (context: C) => Promise<T>): Promise<T> {
   const { cwd, env, clock } = context;
   // A plugin's log lines go to the run that uses it, from the first. One under a debugger is running already.
-  const unsuited = logLevels(env).provider ?? env.TF_REATTACH_PROVIDERS;
+  // Those that roots share are started as they are needed.
+  const unsuited = logLevels(env).provider ?? env.TF_REATTACH_PROVIDERS ?? context.shared;
   if (unsuited || !existsSync(path.join(cwd, LOCK_FILE))) return work(context);
   // Whatever is wrong here is reported in its turn, once the configuration has loaded.
   const plugins = await lockedPlugins(context).catch((thrown: unknown) => void diagnosticsOf(thrown));

@@ -4,7 +4,7 @@ import { parseModuleSource, redactSource } from "../base/module-source.ts";
 import type { Configuration } from "../config/load/model.ts";
 import type { VariableArgument } from "../config/variables/inputs.ts";
 import { ModuleInstaller } from "../install/modules/installer.ts";
-import { installProviders } from "../install/providers/install.ts";
+import { installProviders, type SharedInstalls } from "../install/providers/install.ts";
 import type { Backend } from "../state/backend.ts";
 import { readStateAndIntents } from "../state/session.ts";
 import { declaredCloudHost } from "./backend/cloud-host.ts";
@@ -33,6 +33,7 @@ export interface InitRequest {
   readonly fromModule?: string;
   readonly fromTemplate?: string;
   readonly loadTests?: LoadTests;
+  readonly sharedInstalls?: SharedInstalls;
 }
 
 /** Is told of each stage. `code` is Terraform's name for the message. */
@@ -107,6 +108,7 @@ export async function init(outer: RunContext, request: InitRequest, announce: An
     upgrade,
     readonlyLock,
     pluginDirs,
+    shared: request.sharedInstalls,
     keepUnusedLocks: stored === undefined,
   });
   guardProgram(context);

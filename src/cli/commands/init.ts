@@ -3,9 +3,12 @@ import { type JsonObject, stringifyJson } from "../../base/json.ts";
 import { TERRAFORM_VERSION } from "../../base/package.ts";
 import type { BackendOverride } from "../../service/backend/declared.ts";
 import type { BackendRequest } from "../../service/backend/init.ts";
-import { type Announce, init, type InitRequest } from "../../service/init.ts";
+import { plural } from "../../base/text.ts";
+import { init, type InitRequest } from "../../service/init.ts";
+import type { AnnounceInRoot } from "../../service/roots/each.ts";
 import { testLoader } from "../../testing/files/loader.ts";
 import { diagnosticHeadline, diagnosticToJson } from "../../ui/diagnostics.ts";
+import { oneLine } from "../../ui/style.ts";
 import {
   type Command,
   INPUT_FLAG,
@@ -18,6 +21,7 @@ import {
 } from "../command.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
+import { ROOT_FLAGS, rootFilter } from "../root-flags.ts";
 
 function parseOverride(text: string): BackendOverride {
   const equals = text.indexOf("=");
@@ -52,6 +56,25 @@ function initRequest(args: Arguments): InitRequest {
   };
 }
 
+async function initialize(context: Context, args: Arguments, announce: AnnounceInRoot): Promise<void> {
+  const filter = rootFilter(args, ["from-module", "from-template"]);
+  if (!filter) return init(context, initRequest(args), announce);
+  const { initAll } = await import("../../service/roots/each.ts");
+  const roots = await initAll(context, initRequest(args), filter, announce);
+  announce("output_init_success_message", `\nTandem has initialized ${plural(roots.length, "root")}.`);
+}
+
+/** The roots of `-all` work side by side, so each of their lines says whose it is. */
+function initializeAsText(context: Context, args: Arguments): Promise<void> {
+  function print(message: string, root?: string): void {
+    if (root === undefined) return context.print(message);
+    for (const line of message.split("\n").filter(Boolean)) context.print(`[${oneLine(root)}] ${line}`);
+  }
+  const emit: Context["emit"] = (event) =>
+    event.type === "notice" ? print(event.message, event.root) : context.emit(event);
+  return initialize({ ...context, emit }, args, (_code, message, root) => print(message, root));
+}
+
 async function initializeAsJson(context: Context, args: Arguments): Promise<number> {
   function write(level: string, message: string, fields: JsonObject): void {
     const timestamp = new Date(context.clock.now()).toISOString();
@@ -70,14 +93,15 @@ async function initializeAsJson(context: Context, args: Arguments): Promise<numb
     }
   }
   const emit: Context["emit"] = (event) => {
-    if (event.type === "notice") write("info", event.message.replace(/^- /, ""), { type: "log" });
+    if (event.type === "notice") write("info", event.message.replace(/^- /, ""), { type: "log", root: event.root });
     else if (event.type === "diagnostic") report([event.diagnostic]);
     else context.emit(event);
   };
   write("info", `Terraform ${TERRAFORM_VERSION}`, { terraform: TERRAFORM_VERSION, type: "version", ui: "1.3" });
   try {
-    const announce: Announce = (code, message) => write("info", message, { message_code: code, type: "init_output" });
-    await init({ ...context, emit, prompt: undefined }, initRequest(args), announce);
+    const announce: AnnounceInRoot = (code, message, root) =>
+      write("info", message, { message_code: code, type: "init_output", root });
+    await initialize({ ...context, emit, prompt: undefined }, args, announce);
     return 0;
   } catch (thrown) {
     report(diagnosticsOf(thrown));
@@ -108,13 +132,14 @@ export const command: Command = {
     reconfigure: { help: "Use a backend that has changed, without copying the state." },
     upgrade: { help: "Take the newest modules and providers that the constraints allow." },
     ...VARIABLE_FLAGS,
+    ...ROOT_FLAGS,
     cloud: {},
     "ignore-remote-version": {},
     ...TEST_DIRECTORY_FLAG,
   },
   async run(context, args) {
     if (args.boolean("json")) return initializeAsJson(context, args);
-    await init(context, initRequest(args), (_code, message) => context.print(message));
+    await initializeAsText(context, args);
     return 0;
   },
 };

@@ -2,11 +2,13 @@
 import path from "node:path";
 import { canonicalSource, displaySource } from "../../base/address.ts";
 import { type Diagnostic, fail, warning } from "../../base/diagnostics.ts";
+import type { Semaphore } from "../../base/semaphore.ts";
 import { formatConstraints } from "../../base/versions.ts";
 import { type InstallMethod, readCliConfig } from "../cli-config.ts";
-import { CURRENT_PLATFORM, notice, type InstallContext } from "../context.ts";
+import { CURRENT_PLATFORM, notice, type InstallContext, type PackageHashing } from "../context.ts";
 import { inParallel } from "../parallel.ts";
 import { ProviderCatalog } from "./catalog.ts";
+import type { Fetched } from "./fetch.ts";
 import { overrideWarnings } from "./installed.ts";
 import { type Installation, ProviderInstaller } from "./installer.ts";
 import { formatLocks, LOCK_FILE, type Locks, readLockFile, writeLockFile } from "./lock-file.ts";
@@ -14,7 +16,18 @@ import { isBuiltIn, locksFor, mergeNeeds, type ProviderNeed } from "./needs.ts";
 import { Receipts } from "./receipts.ts";
 import { reattachedPlugins } from "./reattach.ts";
 
+/** Lets the folders of one command download, unpack and keep each package once. */
+export interface SharedInstalls {
+  /** For a user who has no plugin cache. */
+  readonly cacheDir: string;
+  readonly fetched: Map<string, Fetched>;
+  readonly hashing: PackageHashing;
+  /** One folder installs at a time, and so finds what the last one fetched. */
+  readonly turn: Semaphore;
+}
+
 export interface InstallOptions {
+  readonly shared?: SharedInstalls;
   readonly upgrade?: boolean;
   readonly readonlyLock?: boolean;
   /** If any, the only places to look. */
@@ -29,16 +42,28 @@ export async function installProviders(
   allNeeds: Iterable<ProviderNeed>,
   options: InstallOptions,
 ): Promise<Diagnostic[]> {
+  const turn = options.shared?.turn;
+  await turn?.enter(context.signal);
+  return install(context, allNeeds, options).finally(() => turn?.leave());
+}
+
+async function install(
+  context: InstallContext,
+  allNeeds: Iterable<ProviderNeed>,
+  options: InstallOptions,
+): Promise<Diagnostic[]> {
   const mirrors = options.pluginDirs?.map((folder): InstallMethod => ({
     kind: "filesystem_mirror",
     location: path.resolve(context.cwd, folder),
   }));
   const config = { ...readCliConfig(context), ...(mirrors?.length ? { methods: mirrors } : {}) };
+  config.cacheDir ??= options.shared?.cacheDir;
   const tools = {
+    fetched: options.shared?.fetched,
     context,
     config,
     catalog: new ProviderCatalog(context, config),
-    receipts: new Receipts(context.dataDir),
+    receipts: new Receipts(context.dataDir, options.shared?.hashing),
   };
   const before = readLockFile(context.cwd);
 

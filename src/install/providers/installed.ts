@@ -41,7 +41,7 @@ export async function installedProviders(
   const running = reattachedPlugins(context.env);
   const config = readCliConfig(context);
   const locks = readLockFile(context.cwd);
-  const receipts = new Receipts(context.dataDir);
+  const receipts = new Receipts(context.dataDir, context.shared?.packageHashing);
   const plugins = new Map<ProviderSource, InstalledPlugin>();
   const builtIn = new Set<ProviderSource>();
   const [unlocked, outgrown, missing]: [string[], string[], string[]] = [[], [], []];

@@ -10,7 +10,7 @@ import { isFolder, moveInto, withStaging } from "../files.ts";
 import { explainingInstall } from "../parallel.ts";
 import { addToCache, withCacheLock } from "./cache.ts";
 import type { ProviderCatalog, Offer } from "./catalog.ts";
-import { fetchPackage } from "./fetch.ts";
+import { type Fetched, fetchPackage } from "./fetch.ts";
 import { findInstalled } from "./installed.ts";
 import { packedPath, providersFolder, unpackedPath } from "./layout.ts";
 import type { ProviderLock } from "./lock-file.ts";
@@ -25,6 +25,8 @@ export interface Tools {
   readonly config: CliConfig;
   readonly catalog: ProviderCatalog;
   readonly receipts: Receipts;
+  /** What this command has put in the cache for other folders, by what was offered. */
+  readonly fetched?: Map<string, Fetched>;
 }
 
 export interface Installation {
@@ -139,10 +141,9 @@ export class ProviderInstaller {
     const { version } = offer;
     const root = cacheDir ?? providersFolder(context);
     return withStaging(unpackedPath(root, offer), async (staging) => {
-      const fetched = await fetchPackage(context, receipts, offer, {
-        staging,
-        keptZip: cacheDir && packedPath(cacheDir, offer),
-      });
+      const paths = { staging, keptZip: cacheDir && packedPath(cacheDir, offer) };
+      const fetched =
+        this.#tools.fetched?.get(offerKey(offer)) ?? (await fetchPackage(context, receipts, offer, paths));
       const entry = entryFor(offer, fetched, locked);
       const source = entry?.source ?? offer.source;
       const target = unpackedPath(root, { source, version, platform });
@@ -152,6 +153,7 @@ export class ProviderInstaller {
         await this.#link(fetched.folder, source, version);
       } else if (cacheDir) {
         await addToCache(fetched, target, receipts);
+        this.#tools.fetched?.set(offerKey(offer), { ...fetched, folder: target });
         await this.#link(target, source, version);
       } else {
         fs.mkdirSync(path.dirname(target), { recursive: true });
@@ -182,6 +184,10 @@ export class ProviderInstaller {
   #link(folder: string, source: string, version: Version): Promise<void> {
     return linkFolder(folder, unpackedPath(providersFolder(this.#tools.context), { source, version, platform }));
   }
+}
+
+function offerKey({ source, version, package: offered }: Offer): string {
+  return JSON.stringify([source, version.text, offered.kind === "remote" ? offered.expected : offered.path]);
 }
 
 async function linkFolder(folder: string, target: string): Promise<void> {

@@ -2,11 +2,13 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { ensure } from "../../base/collections.ts";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
 import { fileError } from "../../base/files.ts";
 import { objectOf } from "../../base/json-access.ts";
 import { isJsonObject } from "../../base/json.ts";
 import { replaceFile } from "../../base/replace-file.ts";
+import type { PackageHashing } from "../context.ts";
 import { hashFiles, identifyFiles, packageFiles } from "./hashes.ts";
 import type { ProviderLock } from "./lock-file.ts";
 
@@ -34,9 +36,11 @@ export class Receipts {
   /** By the identity of a package's files, so that a large plugin is read only when it has changed. */
   readonly #hashes: Map<string, string>;
   readonly #verified: Map<string, string>;
+  readonly #hashing: PackageHashing;
   #changed = false;
 
-  constructor(dataDir: string) {
+  constructor(dataDir: string, hashing: PackageHashing = new Map()) {
+    this.#hashing = hashing;
     this.#file = path.join(dataDir, "tandem-providers.json");
     let saved: unknown;
     try {
@@ -56,7 +60,7 @@ export class Receipts {
       const identity = identifyFiles(folder, names);
       const known = this.#hashes.get(identity);
       if (known) return known;
-      const hash = await hashFiles(folder, names);
+      const hash = await ensure(this.#hashing, identity, () => hashFiles(folder, names));
       this.#hashes.set(identity, hash);
       this.#changed = true;
       return hash;

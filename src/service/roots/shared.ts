@@ -1,6 +1,7 @@
 /** What the roots of one run have in common, so that limits and conflict keys hold across them. */
 import { fail } from "../../base/diagnostics.ts";
 import type { Scheduler } from "../../engine/scheduling/scheduler.ts";
+import type { PackageHashing } from "../../install/context.ts";
 import type { Policies } from "../../providers/bucket-iam/policies.ts";
 import { SharedPlugins } from "../../providers/plugin/sharing/shared-plugins.ts";
 import { Secrets } from "../../values/secrets.ts";
@@ -15,6 +16,7 @@ export interface SharedParts {
   readonly secrets: Secrets;
   readonly plugins: SharedPlugins;
   readonly bucketPolicies: Map<string, Policies>;
+  readonly packageHashing: PackageHashing;
   readonly rootsAtOnce: number;
 }
 
@@ -49,6 +51,7 @@ export async function withSharedParts<T>(
       secrets: new Secrets(),
       plugins: new SharedPlugins(context.emit),
       bucketPolicies: new Map(),
+      packageHashing: new Map(),
       rootsAtOnce: parallelism ?? DEFAULT_ROOTS_AT_ONCE,
     };
     return work(shared).finally(() => endRound(shared));
