@@ -112,6 +112,8 @@ export interface JointLock extends StateLock {
    * over. The run that acquired it joins too, if the lock ends with a process.
    */
   join(info: LockInfo): Promise<void>;
+  /** It has been acquired on a state that is not stored yet, and can be joined only once that is. */
+  readonly needsState?: boolean;
   /** Stops being one of them, where each has a hold of its own. */
   leave?(): Promise<void>;
 }
@@ -124,11 +126,11 @@ export interface StoredRecord extends StoredState {
 /** Small named objects beside the state, under compare-and-swap. One that is empty may be kept as none. */
 export interface RecordStore {
   read(name: string): Promise<StoredRecord>;
-  /** Gives the new version. Fails as `conflict` unless the stored version is `replaces`. */
-  swap(name: string, bytes: Uint8Array, replaces: string | undefined): Promise<string>;
+  /** Gives the new version, as `read` would. Fails as `conflict` unless the stored version is `replaces`. */
+  swap(name: string, bytes: Uint8Array, replaces: string | undefined): Promise<string | undefined>;
   remove(name: string): Promise<void>;
-  /** Where a server may ignore conditions: tries them on a record that has just been made. */
-  heedsConditions?(name: string): Promise<boolean>;
+  /** Where a server may ignore conditions: tries them on a record that holds `bytes`, with the same again. */
+  heedsConditions?(name: string, bytes: Uint8Array): Promise<boolean>;
 }
 
 /** A state that several runs write at once. Its `write` is a true compare-and-swap among them. */

@@ -16,13 +16,13 @@ import {
 } from "./journal/guard.ts";
 import type { Rival } from "./journal/guard.ts";
 import { isOwnIntent, onlyKeepsOpen } from "./journal/intents.ts";
-import { encodeRecord, resultsFingerprint } from "./journal/records.ts";
+import { resultsFingerprint } from "./journal/records.ts";
 import type { JournalRecord, Results, StartRecord } from "./journal/records.ts";
 import type { Recovery } from "./journal/recover.ts";
 import { JournalWriter } from "./journal/writer.ts";
 import type { Lease } from "./lock/lease.ts";
 import { thisProcess } from "./lock/process.ts";
-import type { Intent, IntentMove, OpenIntent } from "./recorder.ts";
+import type { EndRun, Intent, IntentMove, OpenIntent } from "./recorder.ts";
 import { rescueResults } from "./rescue.ts";
 import { explaining } from "./retry.ts";
 import type { Retrier } from "./retry.ts";
@@ -31,6 +31,17 @@ import type { SessionOptions, StateSession } from "./session.ts";
 import type { Snapshots } from "./snapshots.ts";
 import type { InstanceState, State } from "./state.ts";
 import { WorkingState } from "./working-state.ts";
+
+/** What a session leaves to `claims/` while other runs change the state too. */
+export interface Sharing {
+  readonly state: WorkingState;
+  /** For a state that has none yet. */
+  readonly lineage: string;
+  /** Saves on top of whatever others have stored meanwhile, with the ending if one is given. */
+  save(saver: Saver, end?: EndRun): Promise<void>;
+  /** For when the stored state has every result: removes the run's journal, and passes on what is still `open`. */
+  retire(journal: JournalPlace | undefined, open: ReadonlyMap<string, OpenIntent>): Promise<void>;
+}
 
 export interface SessionParts {
   readonly store: StateStore;
@@ -42,6 +53,9 @@ export interface SessionParts {
   readonly around: SessionOptions;
   /** It is a plan without the lock, and stores nothing. */
   readonly isReadOnly: boolean;
+  /** Where the run is listed in the claims. */
+  readonly runId?: string;
+  readonly sharing?: Sharing;
 }
 
 export class OpenSession implements StateSession {
@@ -71,7 +85,7 @@ export class OpenSession implements StateSession {
     const { lease, catalog, around, retrier } = parts;
     this.#parts = parts;
     this.#openedAt = around.clock.elapsed();
-    this.state = new WorkingState(recovery.state);
+    this.state = parts.sharing?.state ?? new WorkingState(recovery.state);
     this.openIntents = recovery.intents;
     this.#saver = new Saver(parts, this.state, recovery);
     this.#recovered = recovery.changed;
@@ -95,7 +109,7 @@ export class OpenSession implements StateSession {
   async settleRecovery(): Promise<void> {
     // Those journals may be a live run's, and a plan's credentials may not allow a write.
     if (!this.#admitted) return;
-    if (this.#recovered) await this.#saver.save();
+    if (this.#recovered) await this.#save();
     if (this.#earlierAreUntidy) await this.#retireJournals();
   }
 
@@ -155,6 +169,12 @@ export class OpenSession implements StateSession {
     return hasWork ? this.#touch() : this.#durable(this.#writer?.settled());
   }
 
+  /** For a run that shares the state. */
+  async concludeWith(end: EndRun): Promise<void> {
+    await this.#touch();
+    await explaining("Failed to save state", this.#save(end));
+  }
+
   async replace(state: State, intents: Iterable<OpenIntent> = []): Promise<void> {
     const sameLineage = state.lineage === this.state.lineage;
     const isSame = sameLineage && state.lineage && serializeState(state).equals(serializeState(this.state));
@@ -176,16 +196,23 @@ export class OpenSession implements StateSession {
     return (this.#closed ??= this.#close());
   }
 
+  #save(end?: EndRun): Promise<void> {
+    return this.#parts.sharing?.save(this.#saver, end) ?? this.#saver.save();
+  }
+
   #start(): StartRecord {
     return { kind: "start", lineage: this.state.lineage || this.#saver.lineage, serial: this.#saver.storedSerial };
   }
 
   #journal(): JournalWriter {
     if (this.#writer) return this.#writer;
-    const { catalog, retrier, around, lease } = this.#parts;
+    const { catalog, retrier, around, lease, runId, sharing } = this.#parts;
     const process = around.anonymous ? undefined : thisProcess();
     const owner = { locked: lease !== undefined, leaseMs: Math.ceil(retrier.settings.leaseMs), process };
-    const writer = new JournalWriter({ ...this.#start(), owner }, catalog, retrier, around.clock, lease, this.#guard);
+    const start = { ...this.#start(), owner };
+    const writer = new JournalWriter(start, catalog, retrier, around.clock, lease, this.#guard, runId);
+    // Others must see all of an apply or none of it, so there are no timed writes.
+    if (sharing) return (this.#writer = writer);
     this.#admitted &&= around.clock.elapsed() - this.#openedAt < LOOK_AGAIN_AFTER_MS;
     const admission = this.#admitted ? undefined : writer.open(() => this.#admit(writer));
     const run = (): Promise<unknown> =>
@@ -269,16 +296,11 @@ export class OpenSession implements StateSession {
 
   /** For when the stored state has every result: leaves only the open intents, in a journal of their own. */
   async #retireJournals(): Promise<void> {
-    const { catalog, retrier, lease } = this.#parts;
+    const { catalog, lease, sharing } = this.#parts;
+    if (sharing) return sharing.retire(this.#writer?.place, this.openIntents);
     // Another tool's write would drop the state's note of the unmerged results, and leave no record of them.
     if (this.#earlierAreShared && this.#saver.hasUnmerged) return;
-    const carried: JournalPlace[] = [];
-    if (this.openIntents.size > 0) {
-      const begins = Array.from(this.openIntents.values(), (intent) => encodeRecord({ kind: "begin", intent }));
-      const [id, bytes] = [catalog.newId(), Buffer.from(encodeRecord(this.#start()) + begins.join(""))];
-      const write = async (): Promise<void> => void (carried[0] = await catalog.create(id, bytes, true));
-      await retrier.run("write the journal", () => lease?.guard(write) ?? write());
-    }
+    const carried = await catalog.carry(this.#start(), [...this.openIntents.values()], lease);
     await catalog.remove([...this.#earlierJournals, ...(this.#writer ? [this.#writer.place] : [])]);
     this.#earlierJournals = carried;
   }
@@ -302,7 +324,7 @@ export class OpenSession implements StateSession {
       // A last write looks at the lock itself.
       if (this.#writer && !this.#saver.needsWriting) await this.#parts.lease?.noticeForceUnlock();
       (this.#parts.lease ?? this.#guard)?.lost.throwIfAborted();
-      await this.#saver.save();
+      await this.#save();
     } catch (thrown) {
       this.state.lineage ||= this.#saver.lineage;
       return rescueResults(

@@ -7,7 +7,7 @@
  */
 import { randomUuid } from "../base/clock.ts";
 import { serializeState } from "./format.ts";
-import { notesToJson } from "./journal/notes.ts";
+import { notesFromJson, notesToJson } from "./journal/notes.ts";
 import type { AwaitedJournal, RecoveryNotes } from "./journal/notes.ts";
 import { notesText } from "./journal/recover.ts";
 import type { Recovery } from "./journal/recover.ts";
@@ -35,6 +35,7 @@ export class Saver {
   readonly #state: WorkingState;
   readonly #intents: ReadonlyMap<string, OpenIntent>;
   #notes: RecoveryNotes & { readonly settled: Set<string> };
+  readonly #settledHere: string[] = [];
   #storedNotes: string;
   #turn: Promise<unknown> = Promise.resolve();
   #costMs: number;
@@ -55,7 +56,7 @@ export class Saver {
     this.#notes = { ...notes, settled: new Set(notes.settled) };
     this.#storedNotes = notesText(notes);
     this.#costMs = state.instances.size * COST_MS_PER_INSTANCE;
-    this.lineage = randomUuid(parts.around.random);
+    this.lineage = parts.sharing?.lineage ?? randomUuid(parts.around.random);
     this.storedSerial = storedSerial;
     if (changed) state.markUnstored();
   }
@@ -78,12 +79,21 @@ export class Saver {
   /** Notes that this run has closed an earlier run's intent, so that no copy of a journal opens it again. */
   settle(intentId: string): void {
     this.#notes.settled.add(intentId);
+    this.#settledHere.push(intentId);
   }
 
   /** A journal that turns up after all is still merged. */
   dismiss(): void {
     const awaited = this.#notes.awaited.map((journal) => ({ ...journal, blocking: false }));
     this.#notes = { ...this.#notes, awaited, unmerged: [] };
+  }
+
+  /** Goes on from a version that another run wrote, and keeps that run's notes. */
+  rebase({ serial, recovery }: State): void {
+    const notes = notesFromJson(recovery, this.#parts.store.location);
+    this.#notes = { ...notes, settled: new Set([...notes.settled, ...this.#settledHere]) };
+    this.#storedNotes = notesText(notes);
+    this.storedSerial = serial;
   }
 
   /** For when the run's journal is not needed any longer, or there is none. */

@@ -2,9 +2,12 @@
 import { randomUuid } from "../base/clock.ts";
 import { DiagnosticError, hasErrors } from "../base/diagnostics.ts";
 import type { Diagnostic } from "../base/diagnostics.ts";
+import type { Emit } from "../base/events.ts";
+import type { Footprint } from "../base/footprint.ts";
 import { plural } from "../base/text.ts";
 import { failedAs, StoreError } from "./backend.ts";
 import type { Backend } from "./backend.ts";
+import type { Member } from "./claims/member.ts";
 import { lacksKey } from "./codec.ts";
 import { parseState, serializeState } from "./format.ts";
 import { JournalCatalog } from "./journal/catalog.ts";
@@ -28,6 +31,8 @@ import type { State } from "./state.ts";
 export interface SessionOptions extends LockRequest {
   /** True by default. */
   readonly lock?: boolean;
+  /** The caller plans, and then `claim`s what the plan needs, if the lock's scope is "resources". */
+  readonly concurrent?: boolean;
   /** Makes `withSession` close without waiting for its work any longer. */
   readonly abandoned?: AbortSignal;
 }
@@ -40,13 +45,20 @@ export interface StateSession extends Recorder {
   replace(state: State, intents?: Iterable<OpenIntent>): Promise<void>;
   /** Takes the user's word that nothing is lost with the journals that are missing, or the results that were not merged. */
   dismissJournals(): Promise<void>;
+  /**
+   * Only where runs share the state. Until this resolves the session holds nothing and may change nothing. Afterwards
+   * `state` and `openIntents` are as they are then. An earlier claim is given back first.
+   */
+  claim?(footprint: Footprint): Promise<void>;
+  /** Gives the claim back, and reads the state again for another plan. */
+  unclaim?(): Promise<void>;
   /** Saves what is unsaved, or keeps it where the next run will find it, and unlocks. Must always be called. */
   close(): Promise<Diagnostic[]>;
 }
 
-const LOAD_ERROR = "Failed to load state";
+export const LOAD_ERROR = "Failed to load state";
 const FENCE_ATTEMPTS = 3;
-const PLAN = "OperationTypePlan";
+export const PLAN = "OperationTypePlan";
 /** These may not go on while results are missing: an apply would repeat them, and a migration would leave them behind. */
 const NEED_EVERY_RESULT = ["OperationTypeApply", "init"];
 
@@ -83,7 +95,9 @@ function unseenBy(
   return deadRunCouldChange && !isAccountedFor ? "suspected" : "unknown";
 }
 
-async function obstaclesTo({ store, catalog, isReadOnly }: SessionParts, recovery: Recovery): Promise<Diagnostic[]> {
+type Opened = Pick<SessionParts, "store" | "catalog" | "isReadOnly" | "around">;
+
+async function obstaclesTo({ store, catalog, isReadOnly }: Opened, recovery: Recovery): Promise<Diagnostic[]> {
   const files: string[] = [];
   for (const bytes of isReadOnly ? [] : unmergedStates(recovery))
     files.push(await store.keepCopy("unmerged.tfstate", bytes));
@@ -91,12 +105,42 @@ async function obstaclesTo({ store, catalog, isReadOnly }: SessionParts, recover
   return [...unreadable, ...missingJournals(recovery), ...unmergedResults(recovery, files)];
 }
 
+/** Fails an operation that needs every result if any is missing, and warns the others. `settle` runs first either way. */
+export async function reportObstacles(opened: Opened, recovery: Recovery, settle?: () => Promise<void>): Promise<void> {
+  const { emit, operation } = opened.around;
+  for (const message of journalHints(recovery)) emit({ type: "notice", message });
+  const obstacles = await obstaclesTo(opened, recovery);
+  await settle?.();
+  if (NEED_EVERY_RESULT.includes(operation) && obstacles.length > 0) throw new DiagnosticError(asErrors(obstacles));
+  for (const diagnostic of obstacles) emit({ type: "diagnostic", diagnostic });
+}
+
+export function noteRecovered({ recovered }: Recovery, emit: Emit): void {
+  if (recovered === 0) return;
+  const results = plural(recovered, "resource instance");
+  emit({ type: "notice", message: `Recovered ${results} from the journal of a run that did not finish.` });
+}
+
 export async function openSession(backend: Backend, workspace: string, options: SessionOptions): Promise<StateSession> {
+  if (options.lockSettings?.scope !== "resources" || options.lock === false)
+    return openWhole(backend, workspace, options);
+  const { openSharedSession, queueForWholeState } = await import("./claims/session.ts");
+  if (options.concurrent) return openSharedSession(backend, workspace, options);
+  return openWhole(backend, workspace, options, await queueForWholeState(backend, workspace, options));
+}
+
+/** A `member` has been granted the whole state by the runs that share its lock. */
+async function openWhole(
+  backend: Backend,
+  workspace: string,
+  options: SessionOptions,
+  member?: Member,
+): Promise<StateSession> {
   const { emit, signal } = options;
-  const store = backend.open(workspace);
-  const retrier = new Retrier(backend, options);
-  const lock = options.lock === false ? undefined : store.lock;
-  let lease: Lease | undefined;
+  const store = member?.shared.store ?? backend.open(workspace);
+  const retrier = member?.retrier ?? new Retrier(backend, options);
+  const lock = options.lock === false || member ? undefined : store.lock;
+  let lease = member?.lease;
   let unfenced = false;
   let hasReadJournals = false;
   // It may take a while, so it goes on beside the reading. A plan seldom writes, and may have no right to a new key.
@@ -104,9 +148,11 @@ export async function openSession(backend: Backend, workspace: string, options: 
   keyToWrite?.catch(() => undefined);
   try {
     const grant = lock && (await acquireLock(lock, store, retrier, options));
-    lease = grant && new Lease(lock, grant, retrier, options);
-    unfenced = !!grant?.tookOver && lock?.expiry === "heartbeat";
-    await lease?.startRenewing(workspace, backend);
+    if (grant) {
+      lease = new Lease(lock, grant, retrier, options);
+      unfenced = grant.tookOver && lock.expiry === "heartbeat";
+      await lease.startRenewing(workspace, backend);
+    }
 
     const snapshots = new Snapshots(store, retrier, lease);
     const catalog = new JournalCatalog(store, retrier, options);
@@ -126,20 +172,15 @@ export async function openSession(backend: Backend, workspace: string, options: 
     await keyToWrite;
 
     const isReadOnly = !lease && options.operation === PLAN;
-    const parts = { store, retrier, lease, snapshots, catalog, around: options, isReadOnly, lockId: grant?.info.id };
+    const lockId = (member?.grant ?? grant)?.info.id;
+    const parts = { store, retrier, lease, snapshots, catalog, around: options, isReadOnly, lockId, runId: member?.id };
     const session = new OpenSession(parts, recovery, journals);
-    const needsEveryResult = NEED_EVERY_RESULT.includes(options.operation);
-    if (needsEveryResult) session.refuseKnownRivals();
-    if (recovery.recovered > 0) {
-      const results = plural(recovery.recovered, "resource instance");
-      emit({ type: "notice", message: `Recovered ${results} from the journal of a run that did not finish.` });
-    }
-    for (const message of journalHints(recovery)) emit({ type: "notice", message });
-    const obstacles = await obstaclesTo(parts, recovery);
-    await session.settleRecovery();
-    unfenced = false;
-    if (needsEveryResult && obstacles.length > 0) throw new DiagnosticError(asErrors(obstacles));
-    for (const diagnostic of obstacles) emit({ type: "diagnostic", diagnostic });
+    if (NEED_EVERY_RESULT.includes(options.operation)) session.refuseKnownRivals();
+    noteRecovered(recovery, emit);
+    await reportObstacles(parts, recovery, async () => {
+      await session.settleRecovery();
+      unfenced = false;
+    });
     return session;
   } catch (thrown) {
     // Whoever found the lock free would not know to fence off its last holder. A damaged state is no reason to keep it.

@@ -14,19 +14,27 @@ export class Snapshots {
   readonly #store: StateStore;
   readonly #retrier: Retrier;
   readonly #lease: Lease | undefined;
+  /** Other runs write too, and the caller merges after any conflict, even one with its own write. */
+  readonly #isShared: boolean;
   #version: string | undefined;
   /** What that version holds, where it is a file whose time can change by itself. */
   #bytes: Uint8Array | undefined;
   /** Writes whose replies never came. Finding one of them stored is finding our own work. */
   readonly #unanswered = new Set<string>();
 
-  constructor(store: StateStore, retrier: Retrier, lease: Lease | undefined) {
+  constructor(store: StateStore, retrier: Retrier, lease: Lease | undefined, { isShared = false } = {}) {
+    this.#isShared = isShared;
     this.#store = store;
     this.#retrier = retrier;
     this.#lease = lease;
   }
 
-  async read(signal: AbortSignal): Promise<StoredState> {
+  /** The one last read or written. */
+  get version(): string | undefined {
+    return this.#version;
+  }
+
+  async read(signal?: AbortSignal): Promise<StoredState> {
     const stored = await this.#retrier.run("read the state", () => this.#store.read(), signal);
     this.#remember(stored);
     return stored;
@@ -64,7 +72,7 @@ export class Snapshots {
       return await this.#store.write(bytes, this.#version);
     } catch (thrown) {
       if (failedAs(thrown, "transient")) this.#unanswered.add(digest(bytes));
-      if (!failedAs(thrown, "conflict")) throw thrown;
+      if (!failedAs(thrown, "conflict") || this.#isShared) throw thrown;
       refusal = thrown;
     }
     const conflict = new StoreError("conflict", `Something else wrote ${this.#store.location} during this run.`);

@@ -20,6 +20,11 @@ export function versionConflict(): StoreError {
   return new StoreError("conflict", "The state is not the version that was read.");
 }
 
+/** The slash keeps the peers from seeing a workspace. */
+export function recordName(stateName: string, name: string): string {
+  return `${stateName}.tandem/${name}`;
+}
+
 /** How long before a reply something was changed, at the least, with both times from the server's clock. */
 export function idleMs(reply: HttpResponse, changed: string | undefined): number | undefined {
   const idle = Date.parse(reply.headers.date ?? "") - Date.parse(changed ?? "") - HTTP_DATE_PRECISION_MS;

@@ -56,8 +56,9 @@ export class JournalWriter {
     clock: Clock,
     lease: Lease | undefined,
     guard: JournalGuard | undefined,
+    runId?: string,
   ) {
-    this.id = catalog.newId();
+    this.id = catalog.newId(runId);
     this.#start = start;
     this.#catalog = catalog;
     this.#retrier = retrier;

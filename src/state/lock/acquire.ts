@@ -5,7 +5,7 @@ import { failedAs } from "../backend.ts";
 import type { Holder, StateLock, StateStore } from "../backend.ts";
 import { explained } from "../retry.ts";
 import type { Retrier, StoreContext } from "../retry.ts";
-import { goTime, newLockInfo, tandemHolder, withQueue } from "./info.ts";
+import { asJoint, goTime, JOINT_OPERATION, newLockInfo, tandemHolder, withQueue } from "./info.ts";
 import type { LockInfo } from "./info.ts";
 import { pollDelayMs, QueuePlace } from "./queue.ts";
 import { describeHolder, formatHolder, HolderWatch } from "./watch.ts";
@@ -17,6 +17,8 @@ export interface LockRequest extends StoreContext {
   readonly lockTimeoutMs?: number;
   /** Keeps this machine's user and process out of the lock, which a simulation needs in order to repeat. */
   readonly anonymous?: boolean;
+  /** Given if the lock is to be held jointly. Says whether others who hold it so are ready to let this run in. */
+  readonly canJoin?: (holder: Holder) => Promise<boolean>;
 }
 
 export interface ClockReading {
@@ -34,6 +36,8 @@ export interface LockGrant {
   readonly tookOver: boolean;
   /** That holder. */
   readonly replaced?: Holder;
+  /** It was granted to others, and this run can join them. */
+  readonly isAnothers?: boolean;
 }
 
 export const LOCK_ERROR = "Error acquiring the state lock";
@@ -56,7 +60,9 @@ function refusal(lock: StateLock, holder: Holder, verdict: HolderVerdict): Diagn
       : "There is no telling whether the holder is still running. Wait for it with -lock-timeout." +
         journalAdvice +
         (holder.id ? ` If you are sure that it has ended, run:\n  ${forceUnlockCommand(holder.id)}` : "");
-  const detail = `The state is locked by another run.\n${formatHolder(holder)}\n\n${advice}`;
+  const by =
+    holder.info?.operation === JOINT_OPERATION ? "runs that share it, which tandem lock status lists" : "another run";
+  const detail = `The state is locked by ${by}.\n${formatHolder(holder)}\n\n${advice}`;
   return new DiagnosticError([{ severity: "error", code: "state-locked", summary: LOCK_ERROR, detail }]);
 }
 
@@ -78,9 +84,10 @@ export async function acquireLock(
   retrier: Retrier,
   request: LockRequest,
 ): Promise<LockGrant> {
-  const { clock, random, emit, signal, operation, anonymous } = request;
+  const { clock, random, emit, signal, operation, anonymous, canJoin } = request;
   const { leaseMs, pollMs } = retrier.settings;
-  const ours = newLockInfo(randomUuid(random), operation, location, leaseMs, anonymous);
+  const alone = newLockInfo(randomUuid(random), operation, location, leaseMs, anonymous);
+  const ours = canJoin ? asJoint(alone) : alone;
   const deadline = clock.elapsed() + (request.lockTimeoutMs ?? 0);
   const watch = new HolderWatch(lock, clock);
   const place = new QueuePlace(clock, random, Math.min(pollMs, leaseMs / 2), request.lockTimeoutMs ?? 0, gapRequest);
@@ -90,6 +97,7 @@ export async function acquireLock(
   let stoodBack = false;
   let dead: Holder | undefined;
   let announced: string | undefined;
+  let joint: { readonly id: string; readonly seenAt: number; looks: number } | undefined;
 
   const noteFailure = (thrown: unknown): never => {
     place.noteFailure();
@@ -128,6 +136,18 @@ export async function acquireLock(
     if (!holder.passing) passes = 0;
 
     const verdict = watch.judge(holder);
+    if (canJoin && holder.info?.operation === JOINT_OPERATION) {
+      if (await canJoin(holder)) {
+        if (announced !== undefined) emit({ type: "lock-acquired" });
+        return { info: holder.info, id: holder.id, at, tookOver: false, isAnothers: true };
+      }
+      // Its first holder is about to let others in, or its last one to free it.
+      if (joint?.id !== holder.id) joint = { id: holder.id, seenAt: clock.elapsed(), looks: 0 };
+      if (verdict !== "dead" && clock.elapsed() - joint.seenAt < leaseMs) {
+        await clock.sleep(pollDelayMs(pollMs, ++joint.looks, random), signal);
+        continue;
+      }
+    }
     if (!holder.passing) await place.noteHolder(holder, verdict === "dead");
     const newlyDead = verdict === "dead" && holder.id !== dead?.id;
     dead = verdict === "dead" ? holder : undefined;

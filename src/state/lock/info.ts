@@ -41,6 +41,13 @@ export function newLockInfo(id: string, operation: string, path: string, leaseMs
   };
 }
 
+/** What a lock that several runs hold is held for. It names no process, since it outlives the one that took it. */
+export const JOINT_OPERATION = "concurrent applies";
+
+export function asJoint(info: LockInfo): LockInfo {
+  return { ...info, operation: JOINT_OPERATION, note: info.note.replace(/ pid=.*/, "") };
+}
+
 export function withoutExpiry(info: LockInfo): LockInfo {
   return { ...info, note: info.note.replace(/lease=\d+ms/, "lease=never") };
 }

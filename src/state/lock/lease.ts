@@ -21,7 +21,7 @@ import { forceUnlockCommand } from "./acquire.ts";
 import type { LockGrant, ClockReading } from "./acquire.ts";
 import { goTime } from "./info.ts";
 import { keepRenewing, sharedElapsed } from "./renewal.ts";
-import type { RenewalNews, RenewalOrder } from "./renewal.ts";
+import type { RenewalNews, RenewalOrder, RenewedLock } from "./renewal.ts";
 
 /** Two renewals' time: for this long after the store last showed the lock to be ours, it is not asked again. */
 export function trustedForMs(leaseMs: number): number {
@@ -29,12 +29,14 @@ export function trustedForMs(leaseMs: number): number {
 }
 
 /** Whether a rival must let a whole lease pass before it can have the lock. */
-export function isLeased({ expiry }: StateLock): boolean {
+export function isLeased({ expiry }: Pick<StateLock, "expiry">): boolean {
   return expiry === "store" || expiry === "heartbeat";
 }
 
+type HeldLock = RenewedLock & Pick<StateLock, "expiry" | "release">;
+
 export class Lease {
-  readonly #lock: StateLock;
+  readonly #lock: HeldLock;
   readonly #grant: LockGrant;
   readonly #retrier: Retrier;
   readonly #around: StoreContext;
@@ -48,7 +50,7 @@ export class Lease {
   #pinnedId?: string;
   #lapseReported = false;
 
-  constructor(lock: StateLock, grant: LockGrant, retrier: Retrier, around: StoreContext) {
+  constructor(lock: HeldLock, grant: LockGrant, retrier: Retrier, around: StoreContext) {
     this.#lock = lock;
     this.#grant = grant;
     this.#retrier = retrier;
@@ -73,13 +75,13 @@ export class Lease {
   }
 
   /** With a `renewalSpec`, from a thread of its own. */
-  async startRenewing(workspace: string, { renewalSpec: spec, credentials }: Backend): Promise<void> {
+  async startRenewing(workspace: string, { renewalSpec: spec, credentials }: Backend, runId?: string): Promise<void> {
     if (!this.#lock.renew) return;
     if (!spec) return this.#renewHere();
     const { Worker } = await import("node:worker_threads");
     const loan = credentials && (await (await import("./loan.ts")).lend(credentials));
     const { leaseMs } = this.#retrier.settings;
-    const order: RenewalOrder = { spec, workspace, info: this.#grant.info, leaseMs, loan };
+    const order: RenewalOrder = { spec, workspace, info: this.#grant.info, leaseMs, loan, runId };
     const options = { workerData: order, transferList: loan && [loan.port], execArgv: [] };
     const worker = new Worker(packagePath("dist", "lease-renewer.js"), options);
     worker.on("message", (news: RenewalNews) => {

@@ -22,7 +22,11 @@ export interface RenewalOrder {
   readonly leaseMs: number;
   /** Where the backend lends its credentials. */
   readonly loan?: Loan;
+  /** For one of several runs that hold the lock. */
+  readonly runId?: string;
 }
+
+export type RenewedLock = Pick<StateLock, "renew" | "check" | "pin">;
 
 /** The one monotonic clock that all threads share. */
 export function sharedElapsed(): number {
@@ -34,7 +38,7 @@ export function sharedElapsed(): number {
  * A holder that may not renew pins its lock, so that it is not taken for dead, and from then on only checks it.
  */
 export async function keepRenewing(
-  open: () => Promise<StateLock>,
+  open: () => Promise<RenewedLock>,
   { info, leaseMs }: Pick<RenewalOrder, "info" | "leaseMs">,
   clock: Clock,
   stop: AbortSignal,
@@ -42,7 +46,7 @@ export async function keepRenewing(
 ): Promise<void> {
   let pinned = false;
 
-  async function renew(lock: StateLock): Promise<void> {
+  async function renew(lock: RenewedLock): Promise<void> {
     if (pinned) return lock.check?.(info);
     try {
       await lock.renew?.(info);

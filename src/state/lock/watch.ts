@@ -18,7 +18,7 @@ export class HolderWatch {
   #unchangedSince = 0;
   #seenToRenew = false;
 
-  constructor(lock: StateLock, clock: Clock) {
+  constructor(lock: Pick<StateLock, "expiry">, clock: Clock) {
     this.#expiry = lock.expiry;
     this.#clock = clock;
   }
@@ -45,9 +45,9 @@ export class HolderWatch {
   }
 }
 
-export function describeHolder({ id, info }: Holder): string {
+export function describeHolder({ id, info }: Holder, noun: "lock" | "run" = "lock"): string {
   if (!info) return id ? `an unnamed run (lock ${id})` : "an unnamed run";
-  return `${info.who} (${info.operation.replace(/^OperationType/, "").toLowerCase()} since ${info.created}, lock ${id})`;
+  return `${info.who} (${info.operation.replace(/^OperationType/, "").toLowerCase()} since ${info.created}, ${noun} ${id})`;
 }
 
 export function formatHolder({ id, info }: Holder): string {

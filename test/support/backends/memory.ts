@@ -1,7 +1,7 @@
 // A state, its lock and its journals in memory, behind the same primitives as a bucket. It does no real I/O.
 import type { Clock } from "../../../src/base/clock.ts";
 import { NOTHING_STORED, StoreError } from "../../../src/state/backend.ts";
-import type { Backend, StoredState } from "../../../src/state/backend.ts";
+import type { Backend, SharedStore, StoredState } from "../../../src/state/backend.ts";
 import { RecordLock } from "../../../src/state/backends/s3/record-lock.ts";
 import { objectJournals } from "../../../src/state/journal/object-store.ts";
 import type { Objects } from "../../../src/state/journal/object-store.ts";
@@ -31,6 +31,7 @@ export class MemoryStore {
   stored: StoredState = NOTHING_STORED;
   lock?: { info: LockInfo; beat: string; renewedAt: number };
   readonly objects = new Map<string, Uint8Array>();
+  readonly records = new Map<string, StoredState & { writtenAt: number }>();
   readonly #clock: Clock;
   #changes = 0;
 
@@ -62,22 +63,36 @@ export class MemoryStore {
           this.lock = undefined;
         }),
     };
-    return {
-      type: "memory",
-      open: () => ({
-        location: "memory",
-        lock: new RecordLock([record], "memory"),
-        gapRequest: objectGapRequest(objectsIn(this.objects, carry), "state"),
-        journals: journalsIn(this.objects, carry),
-        localJournals: journalsIn(disk, direct),
-        read: () => carry("read state", () => this.stored),
-        write: (bytes, replaces) =>
-          carry("write state", () => {
-            if (replaces !== this.stored.version) throw new StoreError("conflict", "The state changed.");
-            return this.overwrite(bytes);
-          }),
-        keepCopy: async (name, bytes) => (disk.set(name, bytes), name),
-      }),
+    const records = {
+      read: (name) =>
+        carry(`read record ${name}`, () => {
+          const found = this.records.get(name);
+          return found ? { ...found, idleMs: this.#clock.elapsed() - found.writtenAt } : NOTHING_STORED;
+        }),
+      swap: (name, bytes, replaces) =>
+        carry(`write record ${name}`, () => {
+          if (replaces !== this.records.get(name)?.version) throw new StoreError("conflict", "The record changed.");
+          const version = String(++this.#changes);
+          this.records.set(name, { bytes, version, writtenAt: this.#clock.elapsed() });
+          return version;
+        }),
+      remove: (name) => carry(`delete record ${name}`, () => void this.records.delete(name)),
     };
+    const open = (): SharedStore => ({
+      records,
+      location: "memory",
+      lock: new RecordLock([record], "memory"),
+      gapRequest: objectGapRequest(objectsIn(this.objects, carry), "state"),
+      journals: journalsIn(this.objects, carry),
+      localJournals: journalsIn(disk, direct),
+      read: () => carry("read state", () => this.stored),
+      write: (bytes, replaces) =>
+        carry("write state", () => {
+          if (replaces !== this.stored.version) throw new StoreError("conflict", "The state changed.");
+          return this.overwrite(bytes);
+        }),
+      keepCopy: async (name, bytes) => (disk.set(name, bytes), name),
+    });
+    return { type: "memory", open, openShared: open };
   }
 }

@@ -1,9 +1,10 @@
 import { nodeHttp } from "../../../cloud/node-http.ts";
 import { DEFAULT_WORKSPACE, NOTHING_STORED, StoreError } from "../../backend.ts";
-import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
+import type { Backend, BackendSpec, RecordStore, SharedStore } from "../../backend.ts";
 import { objectJournals } from "../../journal/object-store.ts";
 import { objectGapRequest } from "../../lock/gap-request.ts";
-import { hashOf, localParts, requireXmlSuccess, versionConflict } from "../remote.ts";
+import { hashOf, idleMs, localParts, recordName, requireXmlSuccess, versionConflict } from "../remote.ts";
+import type { Reply } from "../remote.ts";
 import { SettingsReader } from "../../../cloud/settings-reader.ts";
 import { cloudOf } from "./access.ts";
 import { Container, errorCode, isMissing, metadataOf } from "./container.ts";
@@ -22,6 +23,30 @@ function checkSettings(settings: SettingsReader, account: string): void {
   cloudOf(settings);
 }
 
+function ifVersion(replaces: string | undefined): BlobHeaders {
+  return replaces === undefined ? { "if-none-match": "*" } : { "if-match": replaces };
+}
+
+function versionWritten(reply: Reply): string {
+  if (reply.status === 409 || reply.status === 412 || isMissing(reply)) {
+    if (/^(|ConditionNotMet|Blob(AlreadyExists|NotFound))$/.test(errorCode(reply))) throw versionConflict();
+  }
+  return requireXmlSuccess(reply).headers.etag!;
+}
+
+function recordsBeside(container: Container, blob: string): RecordStore {
+  return {
+    async read(name) {
+      const reply = await container.fetch("GET", recordName(blob, name));
+      if (!reply) return NOTHING_STORED;
+      return { bytes: reply.body, version: reply.headers.etag, idleMs: idleMs(reply, reply.headers["last-modified"]) };
+    },
+    swap: async (name, bytes, replaces) =>
+      versionWritten(await container.upload(recordName(blob, name), bytes, ifVersion(replaces))),
+    remove: (name) => container.delete(recordName(blob, name)),
+  };
+}
+
 export function createBackend(spec: BackendSpec): Backend {
   const settings = new SettingsReader(spec);
   const [account, key] = [settings.required("storage_account_name"), settings.required("key")];
@@ -31,7 +56,7 @@ export function createBackend(spec: BackendSpec): Backend {
   const workspacePrefix = `${key}env:`;
   const blobOf = (workspace: string): string => (workspace === DEFAULT_WORKSPACE ? key : workspacePrefix + workspace);
 
-  function open(workspace: string): StateStore {
+  function open(workspace: string): SharedStore {
     const blob = blobOf(workspace);
     const location = `${settings.required("container_name")}/${blob}`;
     const lock = new BlobLease(container, blob);
@@ -40,6 +65,7 @@ export function createBackend(spec: BackendSpec): Backend {
     return {
       location,
       lock,
+      records: recordsBeside(container, blob),
       gapRequest: objectGapRequest(container, blob),
       journals: objectJournals(container, blob),
       ...localParts(spec, `${account}/${location}`),
@@ -51,21 +77,17 @@ export function createBackend(spec: BackendSpec): Backend {
       async write(bytes, replaces) {
         if (keepSnapshots && replaces !== undefined)
           requireXmlSuccess(await container.call("PUT", blob, { query: { comp: "snapshot" } }));
-        const condition: BlobHeaders = replaces === undefined ? { "if-none-match": "*" } : { "if-match": replaces };
         const reply = await container.upload(blob, bytes, {
           ...metadata,
           ...lock.headers,
-          ...condition,
+          ...ifVersion(replaces),
           "content-md5": hashOf("md5", bytes, "base64"),
         });
         const code = errorCode(reply);
         if (code === "LeaseIdMissing") throw new StoreError("conflict", `Another run holds the lock on ${location}.`);
         // The check before the next attempt renews a lease that merely lapsed, or finds that it is lost.
         if (code.startsWith("Lease")) throw new StoreError("transient", `The lease on ${location} is not in force.`);
-        if (reply.status === 409 || reply.status === 412 || isMissing(reply)) {
-          if (/^(|ConditionNotMet|Blob(AlreadyExists|NotFound))$/.test(code)) throw versionConflict();
-        }
-        return requireXmlSuccess(reply).headers.etag!;
+        return versionWritten(reply);
       },
     };
   }
@@ -78,6 +100,7 @@ export function createBackend(spec: BackendSpec): Backend {
       return { ...given, leaseMs: seconds * 1000 };
     },
     open,
+    openShared: open,
     workspaces: {
       list: async () =>
         [...(await container.list(workspacePrefix)).keys()]

@@ -6,7 +6,7 @@
  */
 import { isSuccess } from "../../../cloud/http.ts";
 import { PASSING_HOLDER, UNNAMED_LOCK } from "../../backend.ts";
-import type { Holder, StateLock } from "../../backend.ts";
+import type { Holder, JointLock } from "../../backend.ts";
 import { formatLockInfo, parseLockInfo, tandemHolder } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
 import { lostLock, requireXmlSuccess } from "../remote.ts";
@@ -21,7 +21,7 @@ function succeeded(reply: Reply): boolean {
   return reply.status !== 409 && reply.status !== 412 && !isMissing(reply) && isSuccess(requireXmlSuccess(reply));
 }
 
-export class BlobLease implements StateLock {
+export class BlobLease implements JointLock {
   readonly expiry = "store";
   readonly #container: Container;
   readonly #blob: string;
@@ -94,6 +94,12 @@ export class BlobLease implements StateLock {
   async renew(info: LockInfo): Promise<void> {
     await this.check(info);
     await this.#container.put(this.#heartbeat, new Uint8Array()).catch(() => undefined);
+  }
+
+  /** Whoever names a lease's id may renew it and write under it. */
+  async join(info: LockInfo): Promise<void> {
+    await this.renew(info);
+    this.#id = info.id;
   }
 
   async release({ id }: Pick<LockInfo, "id">): Promise<void> {

@@ -5,10 +5,10 @@ import { googleHttp } from "../../../cloud/google/credentials.ts";
 import { identityWithEnvironment } from "../../../cloud/google/settings.ts";
 import { nodeHttp } from "../../../cloud/node-http.ts";
 import { NOTHING_STORED } from "../../backend.ts";
-import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
+import type { Backend, BackendSpec, SharedStore, StoredRecord } from "../../backend.ts";
 import { objectJournals } from "../../journal/object-store.ts";
 import { objectGapRequest } from "../../lock/gap-request.ts";
-import { localParts, versionConflict } from "../remote.ts";
+import { localParts, recordName, versionConflict } from "../remote.ts";
 import { SettingsReader } from "../../../cloud/settings-reader.ts";
 import { GcsBucket } from "./bucket.ts";
 import type { ObjectEncryption } from "./bucket.ts";
@@ -62,7 +62,18 @@ export function createBackend(spec: BackendSpec): Backend {
   const nameOf = (file: string): string => path.posix.join(prefix, file);
   const folder = nameOf("x").slice(0, -1);
 
-  function open(workspace: string): StateStore {
+  async function read(name: string): Promise<StoredRecord> {
+    const found = await bucket.read(name);
+    return found ? { bytes: found.bytes, version: found.generation, idleMs: found.idleMs } : NOTHING_STORED;
+  }
+
+  async function swap(name: string, bytes: Uint8Array, replaces: string | undefined): Promise<string> {
+    const written = await bucket.upload(name, bytes, { ifGenerationMatch: replaces ?? "0" });
+    if (!written) throw versionConflict();
+    return written.generation;
+  }
+
+  function open(workspace: string): SharedStore {
     const [name, lockName] = [nameOf(workspace + STATE_SUFFIX), nameOf(`${workspace}.tflock`)];
     const location = `gs://${bucketName}/${name}`;
     return {
@@ -71,14 +82,12 @@ export function createBackend(spec: BackendSpec): Backend {
       gapRequest: objectGapRequest(bucket, name),
       journals: objectJournals(bucket, name),
       ...localParts(spec, location),
-      async read() {
-        const found = await bucket.read(name);
-        return found ? { bytes: found.bytes, version: found.generation } : NOTHING_STORED;
-      },
-      async write(bytes, replaces) {
-        const written = await bucket.upload(name, bytes, { ifGenerationMatch: replaces ?? "0" });
-        if (!written) throw versionConflict();
-        return written.generation;
+      read: () => read(name),
+      write: (bytes, replaces) => swap(name, bytes, replaces),
+      records: {
+        read: (record) => read(recordName(name, record)),
+        swap: (record, bytes, replaces) => swap(recordName(name, record), bytes, replaces),
+        remove: (record) => bucket.delete(recordName(name, record)),
       },
     };
   }
@@ -88,6 +97,7 @@ export function createBackend(spec: BackendSpec): Backend {
     renewalSpec: spec,
     adjust: (given) => ({ ...given, snapshotMs: Math.max(given.snapshotMs, OBJECT_WRITE_INTERVAL_MS) }),
     open,
+    openShared: open,
     workspaces: {
       list: async () =>
         [...(await bucket.list(folder, "/")).keys()]

@@ -1,12 +1,12 @@
 import { PASSING_HOLDER, StoreError } from "../../backend.ts";
-import type { Holder, StateLock } from "../../backend.ts";
+import type { Holder, JointLock } from "../../backend.ts";
 import { formatLockInfo, parseLockInfo, withoutExpiry } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
 import { lostLock } from "../remote.ts";
 import type { GcsBucket } from "./bucket.ts";
 
 /** A lock object. Its generation is the lock's id, so renewing changes only its metadata. */
-export class GcsLock implements StateLock {
+export class GcsLock implements JointLock {
   readonly expiry = "heartbeat";
   readonly #bucket: GcsBucket;
   readonly #name: string;
@@ -62,6 +62,10 @@ export class GcsLock implements StateLock {
     if (await this.#bucket.patch(this.#name, { "tandem-beat": String(++this.#beats) }, conditions)) return;
     await this.#ours(info);
     throw new StoreError("transient", "The lock was written again while it was being renewed.");
+  }
+
+  join(info: LockInfo): Promise<void> {
+    return this.renew(info);
   }
 
   /** A token with only the `devstorage.read_write` scope may replace an object, and may not change its metadata. */

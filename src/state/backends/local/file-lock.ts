@@ -5,20 +5,22 @@ import { fail } from "../../../base/diagnostics.ts";
 import { FileLocksUnavailable, tryLock } from "../../../base/file-lock.ts";
 import { fileError } from "../../../base/files.ts";
 import { StoreError } from "../../backend.ts";
-import type { Holder, StateLock } from "../../backend.ts";
+import type { Holder, JointLock } from "../../backend.ts";
 import { PRIVATE_FILE, readIfPresent } from "../../disk.ts";
 import { LOCK_ERROR } from "../../lock/acquire.ts";
 import { formatLockInfo, parseLockInfo } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
 import { openStateFile } from "./state-file.ts";
 
-export class FileLock implements StateLock {
+export class FileLock implements JointLock {
   readonly expiry = "process";
   readonly #file: string;
   readonly #infoFile: string;
+  readonly #isJoint: boolean;
   #descriptor?: number;
 
-  constructor(file: string) {
+  constructor(file: string, { isJoint = false } = {}) {
+    this.#isJoint = isJoint;
     this.#file = file;
     this.#infoFile = path.join(path.dirname(file), `.${path.basename(file)}.lock.info`);
   }
@@ -30,7 +32,8 @@ export class FileLock implements StateLock {
 
   #holder(): Holder {
     const info = fs.existsSync(this.#infoFile) ? this.#readInfo() : undefined;
-    return { id: info?.id ?? "", info, liveness: "alive" };
+    // Runs that share the lock come and go together, and each holds it for a moment without the info.
+    return { id: info?.id ?? "", info, liveness: "alive", ...(this.#isJoint && !info && { passing: true }) };
   }
 
   #readInfo(): LockInfo | undefined {
@@ -78,6 +81,28 @@ export class FileLock implements StateLock {
     }
   }
 
+  /** Each holder has a shared lock. An exclusive holder of any tool would have replaced the info. */
+  async join({ id }: LockInfo): Promise<void> {
+    let isOver: boolean;
+    try {
+      const isNew = this.#descriptor === undefined;
+      const descriptor = (this.#descriptor ??= openStateFile(this.#file));
+      const wasFree = isNew && lockIfFree(descriptor, false);
+      const isHeld = !wasFree && lockIfFree(descriptor, true) && this.#isStateFile(descriptor);
+      isOver = !isHeld || this.#readInfo()?.id !== id;
+    } catch (thrown) {
+      throw fileError(thrown, "lock", this.#file, LOCK_ERROR);
+    }
+    if (!isOver) return;
+    await this.leave();
+    throw new StoreError("lost", `The runs that shared the lock on ${this.#file} have ended.`);
+  }
+
+  async leave(): Promise<void> {
+    if (this.#descriptor !== undefined) fs.closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+  }
+
   async check(): Promise<void> {
     if (this.#descriptor === undefined || !this.#isStateFile(this.#descriptor)) {
       throw new StoreError("lost", `${this.#file} was deleted or replaced during this run, and its lock with it.`);
@@ -108,7 +133,7 @@ export class FileLock implements StateLock {
   }
 }
 
-function lockIfFree(descriptor: number, shared: boolean): boolean {
+export function lockIfFree(descriptor: number, shared: boolean): boolean {
   try {
     return tryLock(descriptor, shared);
   } catch (thrown) {

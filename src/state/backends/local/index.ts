@@ -2,11 +2,20 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileError } from "../../../base/files.ts";
 import { DEFAULT_WORKSPACE, StoreError } from "../../backend.ts";
-import type { Backend, BackendSpec, JournalStore, Recode, StateStore, StoredState } from "../../backend.ts";
+import type {
+  Backend,
+  BackendSpec,
+  JournalStore,
+  Recode,
+  SharedStore,
+  StateStore,
+  StoredState,
+} from "../../backend.ts";
 import { keepCopyIn, listFolder, writeNamedFile } from "../../disk.ts";
 import { fileJournals } from "../../journal/file-store.ts";
 import { fileGapRequest } from "../../lock/gap-request.ts";
 import { FileLock } from "./file-lock.ts";
+import { sharedLocalStore } from "./shared.ts";
 import { readStateBytes, sideFolder, writeStateFile } from "./state-file.ts";
 
 /** The flags `-state`, `-state-out` and `-backup`, which override the workspace. A `backup` of "-" means none. */
@@ -119,16 +128,23 @@ function localStore(cwd: string, input: string, output: string, backup: string |
 export function localBackend(options: LocalOptions): Backend {
   const { cwd } = options;
   const workspaceDir = path.resolve(cwd, options.workspaceDir || `${STATE_FILE}.d`);
+  function filesOf(workspace: string): [input: string, output: string, backup: string | undefined] {
+    const own =
+      workspace === DEFAULT_WORKSPACE ? options.path || STATE_FILE : path.join(workspaceDir, workspace, STATE_FILE);
+    const input = path.resolve(cwd, options.state || own);
+    const output = path.resolve(cwd, options.stateOut || input);
+    const backup = options.backup === "-" ? undefined : path.resolve(cwd, options.backup || `${output}.backup`);
+    return [input, output, backup];
+  }
+  function openShared(workspace: string): SharedStore {
+    const [, file, backup] = filesOf(workspace);
+    return sharedLocalStore(localStore(cwd, file, file, undefined), file, backup);
+  }
   return {
     type: "local",
-    open(workspace) {
-      const own =
-        workspace === DEFAULT_WORKSPACE ? options.path || STATE_FILE : path.join(workspaceDir, workspace, STATE_FILE);
-      const input = path.resolve(cwd, options.state || own);
-      const output = path.resolve(cwd, options.stateOut || input);
-      const backup = options.backup === "-" ? undefined : path.resolve(cwd, options.backup || `${output}.backup`);
-      return localStore(cwd, input, output, backup);
-    },
+    open: (workspace) => localStore(cwd, ...filesOf(workspace)),
+    // On Windows a shared lock forbids writing, even to its holder.
+    openShared: options.stateOut || process.platform === "win32" ? undefined : openShared,
     workspaces: {
       list: async () =>
         listFolder(workspaceDir)

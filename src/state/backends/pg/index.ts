@@ -1,11 +1,12 @@
 import { NOTHING_STORED } from "../../backend.ts";
-import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
+import type { Backend, BackendSpec, SharedStore } from "../../backend.ts";
 import { hashOf, localParts, versionConflict } from "../remote.ts";
 import { SettingsReader } from "../../../cloud/settings-reader.ts";
 import { connectionConfig } from "./conn-str.ts";
 import { PgConnection } from "./connection.ts";
 import type { Query } from "./connection.ts";
 import { AdvisoryLock } from "./lock.ts";
+import { tableRecords } from "./records.ts";
 import { tableJournals, Tables, unlessMissing } from "./tables.ts";
 
 const VERSION = "encode(sha256(convert_to(coalesce(data, ''), 'UTF8')), 'hex')";
@@ -15,7 +16,7 @@ export function createBackend(spec: BackendSpec): Backend {
   const config = connectionConfig(settings);
   const tables = new Tables(settings);
 
-  function open(workspace: string): StateStore {
+  function open(workspace: string): SharedStore {
     const connection = new PgConnection(config);
     const location = `postgres://${config.host}:${config.port}/${config.database} (${tables.schemaName}.${tables.tableName}, ${workspace})`;
     const select = async <R>(query: Query, columns: string): Promise<R | undefined> =>
@@ -31,6 +32,7 @@ export function createBackend(spec: BackendSpec): Backend {
     return {
       location,
       lock,
+      records: tableRecords(connection, tables, workspace),
       journals: tableJournals(connection, tables, workspace),
       ...localParts(spec, location),
       async read() {
@@ -74,6 +76,7 @@ export function createBackend(spec: BackendSpec): Backend {
   return {
     type: spec.type,
     open,
+    openShared: open,
     workspaces: {
       list: async () => (await once<{ name: string }>(`SELECT name FROM ${tables.states}`)).map(({ name }) => name),
       async remove(name) {

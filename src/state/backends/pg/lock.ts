@@ -3,10 +3,12 @@
  *
  * When that connection drops, so does the lock. A new connection takes it again before it does anything else, and
  * carries on only if nobody has held it or written the state in between.
+ *
+ * Runs that hold it jointly each have a shared lock on the row, under one application name.
  */
 import { failedAs, PASSING_HOLDER, StoreError } from "../../backend.ts";
-import type { Holder, StateLock } from "../../backend.ts";
-import { formatLockInfo, parseLockInfo, tandemHolder } from "../../lock/info.ts";
+import type { Holder, JointLock } from "../../backend.ts";
+import { formatLockInfo, JOINT_OPERATION, parseLockInfo, tandemHolder } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
 import { isMissingTable } from "./connection.ts";
 import type { PgConnection, Query } from "./connection.ts";
@@ -21,6 +23,7 @@ interface Session {
 }
 
 const APPLICATION = "tandem ";
+const JOINTLY = " jointly";
 const TERRAFORM_CREATION_KEY = "-1";
 
 /** Minus the 32-bit FNV-1 hash of the table's name. */
@@ -40,7 +43,7 @@ async function ifPermitted<T>(work: Promise<T>): Promise<T | undefined> {
   }
 }
 
-export class AdvisoryLock implements StateLock {
+export class AdvisoryLock implements JointLock {
   readonly expiry = "process";
   readonly #connection: PgConnection;
   readonly #tables: Tables;
@@ -51,6 +54,8 @@ export class AdvisoryLock implements StateLock {
   #registered = false;
   #lost = false;
   #holdsCreationKeys = false;
+  /** The lock that this connection has acquired, and not yet shared. */
+  #exclusive?: string;
 
   constructor(
     connection: PgConnection,
@@ -77,7 +82,8 @@ export class AdvisoryLock implements StateLock {
     const [session] = await query<Session>(
       `SELECT pid, application_name AS application, backend_start AS since, concat(usename, '@', host(client_addr)) AS who
       FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)
-      WHERE locktype = 'advisory' AND granted AND mode = 'ExclusiveLock' AND objsubid = 1 AND pid <> pg_backend_pid()
+      WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND pid <> pg_backend_pid()
+        AND (mode = 'ExclusiveLock' OR application_name LIKE '${APPLICATION}%${JOINTLY}')
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
         AND ((classid::bigint << 32) | objid::bigint) = ANY ($1::bigint[])
       ORDER BY classid`,
@@ -96,7 +102,8 @@ export class AdvisoryLock implements StateLock {
   async #holder(query: Query, session: Session | undefined): Promise<Holder | undefined> {
     if (!session) return undefined;
     const { pid, application, who, since } = session;
-    const id = application?.startsWith(APPLICATION) ? application.slice(APPLICATION.length) : `pg-${pid}`;
+    const isTandem = application !== null && application.startsWith(APPLICATION);
+    const id = isTandem ? application.slice(APPLICATION.length).replace(JOINTLY, "") : `pg-${pid}`;
     const registered = await this.#registration(query);
     const note = `PostgreSQL backend ${pid}`;
     const seen = { id, operation: "run", note, who, version: "", created: since?.toISOString() ?? "", path: "" };
@@ -107,15 +114,19 @@ export class AdvisoryLock implements StateLock {
     return this.#connection.use(async (query) => this.#holder(query, await this.#session(query)));
   }
 
-  /** Gives whoever else has the lock, or undefined once this connection has it. */
-  async #take(query: Query, info: LockInfo): Promise<Holder | undefined> {
+  async #introduce(query: Query, info: LockInfo, suffix = ""): Promise<void> {
     // These make the server notice a machine that has vanished within about one lease period.
     const seconds = Math.ceil(tandemHolder(info)!.leaseMs / 6000);
     await query(
       `SELECT set_config('application_name', $1, false), set_config('tcp_keepalives_idle', $2, false),
         set_config('tcp_keepalives_interval', $2, false), set_config('tcp_keepalives_count', '4', false)`,
-      [APPLICATION + info.id, String(seconds)],
+      [APPLICATION + info.id + suffix, String(seconds)],
     );
+  }
+
+  /** Gives whoever else has the lock, or undefined once this connection has it. */
+  async #take(query: Query, info: LockInfo): Promise<Holder | undefined> {
+    await this.#introduce(query, info);
     const rowKey = await this.#rowKey(query);
     // With a row, the creation keys must still be free: whoever holds them may have just made that row.
     const [{ granted }] = (await query(
@@ -145,7 +156,10 @@ export class AdvisoryLock implements StateLock {
       await this.#tables.create(query);
       await query("SELECT pg_advisory_unlock_all()");
       const rival = await this.#take(query, info);
-      if (rival) return rival;
+      // Runs that share the lock come and go together, and each holds it for a moment without being registered.
+      const isUnregistered = rival?.info?.version === "" && !rival.id.startsWith("pg-");
+      if (rival) return isUnregistered && info.operation === JOINT_OPERATION ? PASSING_HOLDER : rival;
+      this.#exclusive = info.id;
       const sql = `INSERT INTO ${this.#tables.locks} VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET id = $2, info = $3`;
       this.#registered =
         (await ifPermitted(query(sql, [this.#workspace, info.id, formatLockInfo(info)]))) !== undefined;
@@ -163,6 +177,49 @@ export class AdvisoryLock implements StateLock {
     this.#lost = true;
     this.#connection.onConnect = undefined;
     await query("SELECT pg_advisory_unlock_all()");
+  }
+
+  get needsState(): boolean {
+    return this.#holdsCreationKeys;
+  }
+
+  /** Takes a shared lock, and keeps it if the joint lock is still registered and `hasLasted`. */
+  async #share(query: Query, info: LockInfo, hasLasted: () => Promise<boolean>): Promise<boolean> {
+    await this.#introduce(query, info, JOINTLY);
+    const rowKey = await this.#rowKey(query);
+    const [row] = await query<{ granted: boolean | null }>("SELECT pg_try_advisory_lock_shared($1) AS granted", [
+      rowKey,
+    ]);
+    const isShared = row?.granted === true && (await this.#registration(query))?.id === info.id && (await hasLasted());
+    if (!isShared) await query("SELECT pg_advisory_unlock_all()");
+    else if (this.#exclusive === info.id) await query("SELECT pg_advisory_unlock($1)", [rowKey]);
+    this.#exclusive = undefined;
+    return isShared;
+  }
+
+  /** The peers leave the registration alone, so only another holder, or an unchanged state, shows that none came between. */
+  join(info: LockInfo): Promise<void> {
+    const isHeld = async (query: Query): Promise<boolean> =>
+      (await this.#session(query))?.application === APPLICATION + info.id + JOINTLY;
+    return this.#connection.use(async (query) => {
+      const isFirst = this.#exclusive === info.id;
+      if (isFirst && !this.#registered)
+        throw new StoreError("denied", `This role may not write ${this.#tables.locks}.`);
+      this.requireNotLost();
+      if (!(await this.#share(query, info, async () => isFirst || isHeld(query)))) {
+        throw new StoreError("lost", "The runs that shared the state lock have ended.");
+      }
+      this.#connection.onConnect = async (fresh) => {
+        this.#lost = !(await this.#share(fresh, info, async () => (await isHeld(fresh)) || this.#isUnchanged(fresh)));
+        if (this.#lost) this.#connection.onConnect = undefined;
+      };
+    });
+  }
+
+  async leave(): Promise<void> {
+    this.#connection.onConnect = undefined;
+    await this.#connection.query("SELECT pg_advisory_unlock_all()");
+    this.#lost = false;
   }
 
   /** For the task that writes the state: fails unless `query`'s connection holds the lock, if one was taken. */
@@ -194,12 +251,15 @@ export class AdvisoryLock implements StateLock {
     return this.check();
   }
 
-  release({ id }: LockInfo): Promise<void> {
+  release({ id, operation }: LockInfo): Promise<void> {
     this.#connection.onConnect = undefined;
     return this.#connection.use(async (query) => {
       await this.#unregister(query, id);
       await this.#endSessionsOf(query, id);
+      // A run that was paused and evicted would keep its share.
+      if (operation === JOINT_OPERATION) await ifPermitted(this.#endSessionsOf(query, id + JOINTLY));
       await query("SELECT pg_advisory_unlock_all()");
+      if (operation === JOINT_OPERATION) this.#lost = false;
     });
   }
 
@@ -214,6 +274,7 @@ export class AdvisoryLock implements StateLock {
       // First, or the holder would connect again and take the lock back.
       await this.#unregister(query, id);
       await query("SELECT pg_terminate_backend($1)", [session.pid]);
+      if (session.application?.endsWith(JOINTLY)) await this.#endSessionsOf(query, id + JOINTLY);
     });
   }
 }

@@ -15,13 +15,14 @@ export async function unlessMissing<T>(work: Promise<T>, fallback: T): Promise<T
   }
 }
 
-/** The peers' table, and Tandem's two beside it. The names are quoted for SQL. */
+/** The peers' table, and Tandem's own beside it. The names are quoted for SQL. */
 export class Tables {
   readonly schemaName: string;
   readonly tableName: string;
   readonly states: string;
   readonly journals: string;
   readonly locks: string;
+  readonly records: string;
   readonly #settings: SettingsReader;
   #created = false;
 
@@ -32,6 +33,7 @@ export class Tables {
     this.states = this.#qualified(this.tableName);
     this.journals = this.#qualified(`${this.tableName}_tandem_journals`);
     this.locks = this.#qualified(`${this.tableName}_tandem_locks`);
+    this.records = this.#qualified(`${this.tableName}_tandem_claims`);
   }
 
   #qualified(name: string): string {
@@ -72,6 +74,15 @@ export class Tables {
       });
     }
     this.#created = true;
+  }
+
+  /** Only for runs that share a state. */
+  async createRecords(query: Query): Promise<void> {
+    if (this.#skips("table")) throw new StoreError("denied", `There is no table ${this.records}.`);
+    await query(
+      `CREATE TABLE IF NOT EXISTS ${this.records} (name text, record text, version text NOT NULL, data bytea NOT NULL,
+        written timestamptz NOT NULL, PRIMARY KEY (name, record))`,
+    );
   }
 }
 

@@ -177,6 +177,18 @@ export class S3Bucket implements Objects {
     return (await this.read(name))?.etag === replaces ? etagOf(await this.#upload(name, bytes, {})) : undefined;
   }
 
+  /** Whether the server refuses to write an object that exists on either condition, when that does not hold. */
+  async heedsConditions(name: string, bytes: Uint8Array): Promise<boolean> {
+    const conditions: Headers[] = [{ "if-none-match": "*" }, { "if-match": `"${"0".repeat(32)}"` }];
+    for (const condition of conditions) {
+      const reply = await this.#upload(name, bytes, condition);
+      if (reply.status === 412) continue;
+      if (reply.status !== NOT_IMPLEMENTED) requireXmlSuccess(reply);
+      return false;
+    }
+    return true;
+  }
+
   async delete(name: string, query?: Query): Promise<void> {
     const reply = await this.#call("DELETE", name, {}, undefined, query);
     if (reply.status !== 404) requireXmlSuccess(reply);

@@ -1,10 +1,10 @@
 import path from "node:path";
 import { messageOf } from "../../../base/diagnostics.ts";
 import { DEFAULT_WORKSPACE, failedAs, NOTHING_STORED } from "../../backend.ts";
-import type { Backend, BackendSpec, StateStore } from "../../backend.ts";
+import type { Backend, BackendSpec, RecordStore, SharedStore } from "../../backend.ts";
 import { objectJournals } from "../../journal/object-store.ts";
 import { objectGapRequest } from "../../lock/gap-request.ts";
-import { localParts, versionConflict } from "../remote.ts";
+import { localParts, recordName, versionConflict } from "../remote.ts";
 import { SettingsReader } from "../../../cloud/settings-reader.ts";
 import { connectToAws, refuseUnsupported } from "../../../cloud/aws/aws.ts";
 import { S3Bucket } from "./bucket.ts";
@@ -20,6 +20,22 @@ function checkSettings(settings: SettingsReader, key: string, prefix: string): v
   settings.refuseDotSegments("key");
 }
 
+function recordsBeside(bucket: S3Bucket, stateName: string): RecordStore {
+  return {
+    async read(name) {
+      const found = await bucket.read(recordName(stateName, name));
+      return found ? { bytes: found.bytes, version: found.etag, idleMs: found.idleMs } : NOTHING_STORED;
+    },
+    async swap(name, bytes, replaces) {
+      const etag = await bucket.replace(recordName(stateName, name), bytes, replaces);
+      if (etag === undefined) throw versionConflict();
+      return etag;
+    },
+    remove: (name) => bucket.delete(recordName(stateName, name)),
+    heedsConditions: (name, bytes) => bucket.heedsConditions(recordName(stateName, name), bytes),
+  };
+}
+
 export async function createBackend(spec: BackendSpec): Promise<Backend> {
   const settings = new SettingsReader(spec);
   const [bucketName, key] = [settings.required("bucket"), settings.required("key")];
@@ -32,7 +48,7 @@ export async function createBackend(spec: BackendSpec): Promise<Backend> {
   const nameOf = (workspace: string): string =>
     workspace === DEFAULT_WORKSPACE ? key : path.posix.join(prefix, workspace, key);
 
-  function open(workspace: string): StateStore {
+  function open(workspace: string, isShared: boolean): SharedStore {
     const name = nameOf(workspace);
     const location = `${bucketName}/${name}`;
     const digest = table?.digest(location);
@@ -45,6 +61,7 @@ export async function createBackend(spec: BackendSpec): Promise<Backend> {
     return {
       location,
       lock: records.length > 0 ? new RecordLock(records, location) : undefined,
+      records: recordsBeside(bucket, name),
       gapRequest: objectGapRequest(bucket, name),
       journals: objectJournals(bucket, name),
       ...localParts(spec, location),
@@ -54,13 +71,14 @@ export async function createBackend(spec: BackendSpec): Promise<Backend> {
       },
       write(bytes, replaces) {
         const write = async (): Promise<string> => {
-          const etag = await bucket.replace(name, bytes, replaces, true);
+          const etag = await bucket.replace(name, bytes, replaces, !isShared);
           if (etag === undefined) throw versionConflict();
           return etag;
         };
         return digest ? digest.around(bytes, write) : write();
       },
-      close: async () => digest?.fillIn(),
+      // Another run may write without blanking it again. The peers accept a state that has none.
+      close: async () => (isShared ? undefined : digest?.fillIn()),
     };
   }
 
@@ -68,7 +86,8 @@ export async function createBackend(spec: BackendSpec): Promise<Backend> {
     type: spec.type,
     renewalSpec: spec,
     credentials: aws.credentials,
-    open,
+    open: (workspace) => open(workspace, false),
+    openShared: (workspace) => open(workspace, true),
     workspaces: {
       async list() {
         const folder = prefix && `${prefix}/`;

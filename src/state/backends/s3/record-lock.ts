@@ -1,6 +1,6 @@
 /** Locks made of a record that can be replaced on a condition: an S3 object, a DynamoDB item, or both. */
 import { failedAs, PASSING_HOLDER, StoreError, UNNAMED_LOCK } from "../../backend.ts";
-import type { Holder, StateLock } from "../../backend.ts";
+import type { Holder, JointLock } from "../../backend.ts";
 import { formatLockInfo, parseLockInfo, withoutExpiry } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
 import { lostLock } from "../remote.ts";
@@ -35,7 +35,7 @@ export function lockObject(bucket: S3Bucket, name: string): LockRecord {
 }
 
 /** With two records it is held when both are, and they are taken in the peers' order. */
-export class RecordLock implements StateLock {
+export class RecordLock implements JointLock {
   readonly expiry = "heartbeat";
   readonly #records: readonly LockRecord[];
   readonly #location: string;
@@ -88,13 +88,23 @@ export class RecordLock implements StateLock {
     await Promise.all(this.#records.map((record) => this.#ours(record, info)));
   }
 
+  /** False if another renewal of the same lock came in between. */
+  async #renew(record: LockRecord, info: LockInfo): Promise<boolean> {
+    if (await record.renewOwn?.(info)) return true;
+    if (await record.swap(info, await this.#ours(record, info))) return true;
+    await this.#ours(record, info);
+    return false;
+  }
+
   async renew(info: LockInfo): Promise<void> {
     for (const record of this.#records) {
-      if (await record.renewOwn?.(info)) continue;
-      if (await record.swap(info, await this.#ours(record, info))) continue;
-      await this.#ours(record, info);
-      throw new StoreError("transient", "An earlier renewal arrived late.");
+      if (!(await this.#renew(record, info))) throw new StoreError("transient", "An earlier renewal arrived late.");
     }
+  }
+
+  /** Another holder's renewal is as good as this one's. */
+  async join(info: LockInfo): Promise<void> {
+    for (const record of this.#records) await this.#renew(record, info);
   }
 
   /** For a policy that lets a lock object be created and deleted, and not overwritten. */

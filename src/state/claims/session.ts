@@ -1,0 +1,307 @@
+/**
+ * The second kind of session, for `scope = "resources"`. It opens as a view of the state that holds nothing, from which
+ * a plan is made. Once that plan's footprint has been claimed, it is an ordinary session on the state as it is then.
+ */
+import { DiagnosticError, hasErrors, messageOf } from "../../base/diagnostics.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { Footprint } from "../../base/footprint.ts";
+import { WHOLE_STATE } from "../../base/footprint.ts";
+import type { Json } from "../../base/json.ts";
+import { StoreError } from "../backend.ts";
+import type { Backend } from "../backend.ts";
+import { parseState } from "../format.ts";
+import type { FoundJournal } from "../journal/catalog.ts";
+import { refuseKnownRivals, rivalsAmong } from "../journal/guard.ts";
+import { recoverJournals } from "../journal/recover.ts";
+import type { Recovery } from "../journal/recover.ts";
+import { LOCK_ERROR } from "../lock/acquire.ts";
+import { OpenSession } from "../open-session.ts";
+import type { EndRun, Intent, IntentMove, OpenIntent } from "../recorder.ts";
+import { explained, explaining } from "../retry.ts";
+import { LOAD_ERROR, PLAN, reportObstacles } from "../session.ts";
+import type { SessionOptions, StateSession } from "../session.ts";
+import { Snapshots } from "../snapshots.ts";
+import { EMPTY_STATE } from "../state.ts";
+import type { InstanceState, State } from "../state.ts";
+import { runIn } from "./format.ts";
+import { join } from "./member.ts";
+import type { Member } from "./member.ts";
+import { mergeJournals, touches } from "./merge-journals.ts";
+import { awaitGrant, describeClaimed, describeRun, joinQueue, suspendGrant } from "./queue.ts";
+import { isCarried, journalsLeft, openSharedState, refuseScope } from "./shared-state.ts";
+import type { SharedState } from "./shared-state.ts";
+import { ClaimedSharing } from "./sharing.ts";
+
+const NEVER = new AbortController().signal;
+
+/** Resolves once the claim is granted and no journal that touches it is unmerged. Gives those that are left. */
+async function grantedJournals(member: Member, claim: Footprint, deadline: number): Promise<FoundJournal[]> {
+  const { shared } = member;
+  const { clock, signal } = shared.options;
+  const merged = new Set<string>();
+  const tried = new Set<string>();
+  for (;;) {
+    await awaitGrant(member, claim, deadline);
+    const journals = await journalsLeft(shared, [], shared.table.last, signal);
+    const rivals = rivalsAmong(journals, true);
+    refuseKnownRivals(rivals);
+    if (rivals[0]) {
+      refuseScope(
+        `Journal ${rivals[0].id} is from a run without the lock. An apply with the whole lock must watch it first.`,
+      );
+    }
+    const unmerged = journals.filter((journal) => !isCarried(journal) && !merged.has(journal.id));
+    const wereTried = unmerged.every(({ id }) => tried.has(id));
+    if (wereTried && !touches(unmerged, claim)) return journals.filter((journal) => !unmerged.includes(journal));
+    await suspendGrant(member);
+    // Another run is at work on something else that those journals touch.
+    if (wereTried) await clock.sleep(member.retrier.settings.retryWaitMinMs, signal);
+    for (const id of await mergeJournals(member, [], { signal })) merged.add(id);
+    for (const { id } of unmerged) tried.add(id);
+    const isStuck = wereTried && unmerged.some(({ id }) => !merged.has(id));
+    if (isStuck) await waitForMerge(member, unmerged, deadline);
+  }
+}
+
+/** The runs that keep these journals from being merged are in the way as if they had claimed what this one needs. */
+async function waitForMerge(member: Member, journals: readonly FoundJournal[], deadline: number): Promise<void> {
+  const { table, watch, options, retrier } = member.shared;
+  const { clock, signal } = options;
+  const inTheWay = table.last.runs.filter(({ claim, granted }) => granted && claim && touches(journals, claim));
+  const judged = await Promise.all(inTheWay.map((run) => watch.judge(run, signal)));
+  const dead = judged.filter(({ verdict }) => verdict === "dead");
+  const alive = judged.find(({ verdict }) => verdict === "alive");
+  if (dead.length > 0) return void (await mergeJournals(member, dead, { signal }));
+  if (!alive) return;
+  const holder = `${describeRun(alive.run)}, which must end before an earlier run's results can be merged`;
+  if (clock.elapsed() >= deadline) {
+    const detail = `This run has changed nothing. It needs to wait for ${holder}. Give it a -lock-timeout.`;
+    throw new DiagnosticError([{ severity: "error", code: "state-locked", summary: LOCK_ERROR, detail }]);
+  }
+  options.emit({ type: "lock-waiting", holder });
+  await clock.sleep(Math.min(retrier.settings.pollMs, deadline - clock.elapsed()), signal);
+}
+
+export class SharedSession implements StateSession {
+  readonly #shared: SharedState;
+  #view: Pick<Recovery, "state" | "intents"> & Partial<Recovery> = { state: EMPTY_STATE, intents: new Map() };
+  /** Saves parsing one version twice. */
+  #parsed?: { readonly version: string | undefined; readonly state: State };
+  #held?: OpenSession;
+  #keyToWrite?: Promise<void>;
+
+  constructor(shared: SharedState) {
+    this.#shared = shared;
+  }
+
+  get state(): State {
+    return (this.#held ?? this.#view).state;
+  }
+
+  get openIntents(): ReadonlyMap<string, OpenIntent> {
+    return this.#held?.openIntents ?? this.#view.intents;
+  }
+
+  get isProvisional(): boolean {
+    return !this.#held && this.#view.changed === true;
+  }
+
+  get lost(): AbortSignal {
+    return this.#held?.lost ?? NEVER;
+  }
+
+  get #claimed(): OpenSession {
+    if (!this.#held) throw new Error("The state was changed before anything was claimed.");
+    return this.#held;
+  }
+
+  async #read(snapshots: Snapshots): Promise<State> {
+    const { bytes, version } = await snapshots.read(this.#shared.options.signal);
+    if (!this.#parsed || this.#parsed.version !== version) {
+      this.#parsed = { version, state: parseState(bytes, this.#shared.store.location) };
+    }
+    return this.#parsed.state;
+  }
+
+  /** Reads the state without what active runs have yet to store. It first merges what dead ones left, if it may. */
+  async look(): Promise<void> {
+    const shared = this.#shared;
+    const { store, retrier, table, watch, catalog, options } = shared;
+    const { signal, emit, operation } = options;
+    // A plan seldom writes, and may have no right to a new key.
+    if (operation !== PLAN) (this.#keyToWrite ??= store.codec?.prepare())?.catch(() => undefined);
+    let [journals] = await Promise.all([journalsLeft(shared, [], table.last, signal), table.read(signal)]);
+    const judged = await Promise.all(table.last.runs.map((run) => watch.judge(run, signal)));
+    const dead = judged.filter(({ verdict }) => verdict === "dead").map(({ run }) => run.info.id);
+    if (dead.length > 0) await table.read(signal);
+    const isAbandoned = table.last.lock !== undefined && table.last.runs.length === 0;
+    if (isAbandoned || dead.some((id) => runIn(table.last, id)) || !journals.every(isCarried)) {
+      const isRefused = await this.#mergeWhatIsLeft();
+      journals = await journalsLeft(shared, isRefused ? dead : [], undefined, signal);
+      if (!isRefused) journals = journals.filter(isCarried);
+    }
+    const stored = await this.#read(new Snapshots(store, retrier, undefined));
+    const recovery = recoverJournals(stored, store.location, journals, "none");
+    this.#view = recovery;
+    await reportObstacles({ store, catalog, isReadOnly: operation === PLAN, around: options }, recovery);
+    for (const run of table.last.runs) {
+      if (!run.granted || !run.claim?.writes.length || dead.includes(run.info.id)) continue;
+      const message = `Another run is changing ${describeClaimed(run.claim.writes)}: ${describeRun(run)}.`;
+      emit({ type: "notice", message });
+    }
+  }
+
+  /** Waits for nobody. True if these credentials may not write, and false also where another run has the whole lock. */
+  async #mergeWhatIsLeft(): Promise<boolean> {
+    const { table, watch, options } = this.#shared;
+    const { clock, signal, emit } = options;
+    let member: Member | undefined;
+    try {
+      member = await join(this.#shared, () => ({}), clock.elapsed());
+      const others = table.last.runs.filter(({ info }) => info.id !== member?.id);
+      const judged = await Promise.all(others.map((run) => watch.judge(run, signal)));
+      await mergeJournals(
+        member,
+        judged.filter(({ verdict }) => verdict === "dead"),
+        { signal },
+      );
+      return false;
+    } catch (thrown) {
+      if (!(thrown instanceof StoreError || thrown instanceof DiagnosticError)) throw thrown;
+      emit({ type: "log", message: `Could not merge the journals of dead runs: ${messageOf(thrown)}` });
+      return !(thrown instanceof DiagnosticError && thrown.diagnostics.some(({ code }) => code === "state-locked"));
+    } finally {
+      await member?.leave();
+    }
+  }
+
+  async claim(footprint: Footprint): Promise<void> {
+    const { store, catalog, options } = this.#shared;
+    await this.#release();
+    await this.#keyToWrite;
+    const deadline = options.clock.elapsed() + (options.lockTimeoutMs ?? 0);
+    let member: Member | undefined;
+    let summary = LOCK_ERROR;
+    try {
+      member = await joinQueue(this.#shared, footprint, deadline);
+      const journals = await grantedJournals(member, footprint, deadline);
+      summary = LOAD_ERROR;
+      const { retrier, lease, grant, id: runId } = member;
+      const snapshots = new Snapshots(store, retrier, lease, { isShared: true });
+      const stored = await this.#read(snapshots);
+      await retrier.run("check the state lock", () => lease.confirm(), options.signal);
+      const recovery = recoverJournals(stored, store.location, journals, "none");
+      const sharing = new ClaimedSharing(member, snapshots, recovery);
+      const parts = { store, retrier, lease, snapshots, catalog, around: options, isReadOnly: false };
+      await reportObstacles(parts, recovery);
+      this.#held = new OpenSession({ ...parts, lockId: grant.info.id, runId, sharing }, recovery, []);
+    } catch (thrown) {
+      await member?.leave();
+      throw explained(thrown, summary);
+    }
+  }
+
+  async unclaim(): Promise<void> {
+    await this.#release();
+    await explaining(LOAD_ERROR, this.look());
+  }
+
+  /** Stores what is unsaved and gives the claim back. Errors in that are thrown. */
+  async #release(): Promise<void> {
+    const diagnostics = await this.#end();
+    if (hasErrors(diagnostics)) throw new DiagnosticError(diagnostics);
+    for (const diagnostic of diagnostics) this.#shared.options.emit({ type: "diagnostic", diagnostic });
+  }
+
+  async #end(): Promise<Diagnostic[]> {
+    const held = this.#held;
+    if (!held) return [];
+    const diagnostics = await held.close();
+    this.#view = { state: held.state, intents: held.openIntents };
+    this.#held = undefined;
+    return diagnostics;
+  }
+
+  begin(intent: Intent): Promise<string> {
+    return this.#claimed.begin(intent);
+  }
+
+  async checkpoint(id: string, progress: Json): Promise<void> {
+    await this.#held?.checkpoint(id, progress);
+  }
+
+  commit(
+    instances: readonly InstanceState[],
+    closes?: readonly string[],
+    moves?: readonly IntentMove[],
+  ): Promise<void> {
+    return this.#claimed.commit(instances, closes, moves);
+  }
+
+  conclude(results: Pick<State, "outputs" | "checkResults">): Promise<void> {
+    return this.concludeShared(async () => ({ ...results, instances: [] }));
+  }
+
+  concludeShared(end: EndRun): Promise<void> {
+    return this.#claimed.concludeWith(end);
+  }
+
+  replace(state: State, intents?: Iterable<OpenIntent>): Promise<void> {
+    return this.#claimed.replace(state, intents);
+  }
+
+  dismissJournals(): Promise<void> {
+    return this.#claimed.dismissJournals();
+  }
+
+  async close(): Promise<Diagnostic[]> {
+    try {
+      return await this.#end();
+    } finally {
+      await this.#shared.store.close?.();
+    }
+  }
+}
+
+export async function openSharedSession(
+  backend: Backend,
+  workspace: string,
+  options: SessionOptions,
+): Promise<StateSession> {
+  const session = new SharedSession(openSharedState(backend, workspace, options));
+  try {
+    await session.look();
+    return session;
+  } catch (thrown) {
+    await session.close();
+    throw explained(thrown, LOAD_ERROR);
+  }
+}
+
+/**
+ * For a command that needs the whole state and may wait: while other runs share the state it takes a place in their
+ * queue, since at the ordinary lock later ones could keep it out for ever. Undefined if none does.
+ */
+export async function queueForWholeState(
+  backend: Backend,
+  workspace: string,
+  options: SessionOptions,
+): Promise<Member | undefined> {
+  if (!options.lockTimeoutMs || !backend.openShared?.(workspace).lock) return undefined;
+  const shared = openSharedState(backend, workspace, options);
+  const deadline = options.clock.elapsed() + options.lockTimeoutMs;
+  let member: Member | undefined;
+  try {
+    if ((await shared.table.read(options.signal)).lock) {
+      member = await joinQueue(shared, WHOLE_STATE, deadline);
+      await awaitGrant(member, WHOLE_STATE, deadline);
+      return member;
+    }
+  } catch (thrown) {
+    await member?.leave();
+    await shared.store.close?.();
+    throw explained(thrown, LOCK_ERROR);
+  }
+  await shared.store.close?.();
+  return undefined;
+}
