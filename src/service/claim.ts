@@ -36,14 +36,14 @@ export async function claimPlan(
   approvedPlan: () => Promise<Plan | undefined>,
   { replans, emit }: Claiming,
 ): Promise<Plan | undefined> {
-  for (let held: Footprint | undefined; ; ) {
+  for (let held: Footprint | undefined; ;) {
     const plan = await approvedPlan();
     if (!plan || !session.claim) return plan;
     const needed = plan.footprint ?? WHOLE_STATE;
     if (held && covers(held, needed)) return plan;
     held = held ? union(held, needed) : needed;
     await session.claim(held);
-    const stale = replans && (await engine.staleness(plan, session));
+    const stale = replans && engine && plan.base.serial !== session.state.serial;
     if (!stale) return plan;
     emit({ type: "notice", message: "\nAnother run has changed what that plan relied on. Planning again." });
   }

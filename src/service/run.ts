@@ -17,6 +17,7 @@ import { requireLocalExecution } from "../state/workspaces.ts";
 import { nullValue } from "../values/value.ts";
 import { type BackendChoice, chooseBackend, openBackend } from "./backend/index.ts";
 import { currentWorkspace } from "./backend/workspace.ts";
+import { claimPlan } from "./claim.ts";
 import { variableInputs } from "./configuration.ts";
 import { accept, type RunContext } from "./context.ts";
 import { encryptionOf, withEncryption } from "./encryption.ts";
@@ -55,7 +56,7 @@ export interface AppliedRun {
   readonly outputs: ReadonlyMap<string, StoredOutput>;
 }
 
-/** The caller's part in an apply. The lock is held during each call. */
+/** The caller's part in an apply. The lock is held during each call, unless runs share the state. */
 export interface Reviewer<Shown> {
   /** Is shown a plan that failed too, which is then not applied whatever the answer. */
   readonly approve: (shown: Shown) => boolean | Promise<boolean>;
@@ -85,20 +86,25 @@ async function withLockedRun<T>(
   warnOfUnheededVariables(context);
   const opened = await openBackend(context, { choice: backend, paths: options.paths });
   await requireLocalExecution(opened, project.workspace, context);
+  // A state that is written to another file is not one that others could share.
+  const concurrent = context.lockSettings?.scope === "resources" && options.lock !== false && !options.paths?.stateOut;
+  const waitsForOwnProcess = options.takesTurns === true && options.lockTimeoutMs === undefined;
+  const holding = { ...sessionOptions(context, options, operation), concurrent, waitsForOwnProcess };
   const locked = (): Promise<T> =>
-    withSession(opened, project.workspace, sessionOptions(context, options, operation), async (session) => {
+    withSession(opened, project.workspace, holding, async (session) => {
       for (;;) {
         const request = { state: session.state, openIntents: session.openIntents, parallelism: options.parallelism };
         const result = await withEngine(context, project, request, (engine, installed) =>
           work({ project, backend, session, engine, installed, planCodec: context.encryption?.plan }),
         );
         if (!again?.(result)) return result;
+        await session.unclaim?.();
       }
     });
-  if (!options.takesTurns) return locked();
+  if (!options.takesTurns || concurrent) return locked();
   const { inTurn, stateKey } = await import("./state/turns.ts");
   const key = await stateKey(context.cwd, backend, opened, project.workspace);
-  return inTurn(context, key, options.lockTimeoutMs === undefined, locked);
+  return inTurn(context, key, waitsForOwnProcess, locked);
 }
 
 /** Loads the working directory, unless it cannot meet the goal. */
@@ -117,7 +123,8 @@ export async function loadFor(context: RunContext, request: PlanRequest): Promis
 }
 
 function planWith({ engine, session }: LockedRun, request: PlanRequest): Promise<Planned> {
-  if (request.mode !== "import") return engine.plan(session, request);
+  const footprint = session.claim !== undefined;
+  if (request.mode !== "import") return engine.plan(session, { ...request, footprint });
   const { to, id } = request;
   if (session.state.instances.get(to.text)?.current)
     fail(
@@ -125,7 +132,7 @@ function planWith({ engine, session }: LockedRun, request: PlanRequest): Promise
       `To import over it, first run: tandem state rm ${shellQuote(to.text)}`,
     );
   const targets = [{ module: to.module, resource: to }];
-  return engine.plan(session, { mode: "refresh-only", refresh: false, targets, import: { to, by: { id } } });
+  return engine.plan(session, { mode: "refresh-only", refresh: false, targets, import: { to, by: { id } }, footprint });
 }
 
 /** Completes a request from its files and the settings, and finds what it works on. */
@@ -204,9 +211,13 @@ export async function apply(
     if (rounds.count > 0) {
       context.emit({ type: "notice", message: `\nRound ${rounds.count + 1}: planning what was deferred.` });
     }
-    const { plan, diagnostics } = rounds.checked(await planWith(run, rounds.remaining(prepared.request)));
-    const approved = await reviewer.approve({ ...run, plan, diagnostics });
-    if (!approved || !plan || plan.errored) return undefined;
+    async function approvedPlan(): Promise<Plan | undefined> {
+      const { plan, diagnostics } = rounds.checked(await planWith(run, rounds.remaining(prepared.request)));
+      const approved = await reviewer.approve({ ...run, plan, diagnostics });
+      return approved && !plan?.errored ? plan : undefined;
+    }
+    const plan = await claimPlan(run.session, run.engine, approvedPlan, { replans: true, emit: context.emit });
+    if (!plan) return undefined;
     const applied = await carryOut(context, run, plan, { ...request, laterRound: rounds.count > 0 }, reviewer.report);
     return applied && { ...applied, done: rounds.add(applied.done) };
   }
@@ -248,7 +259,9 @@ export async function applySaved(
   return withLockedRun(keyed, { project, backend }, options, "OperationTypeApply", async (run) => {
     refuseOtherPlugins(file, run.installed);
     const approved = await reviewer.approve({ plan, diagnostics: [] });
-    const applied = approved ? await carryOut(context, run, plan, options, reviewer.report) : undefined;
+    if (!approved) return undefined;
+    await claimPlan(run.session, run.engine, async () => plan, { replans: false, emit: context.emit });
+    const applied = await carryOut(context, run, plan, options, reviewer.report);
     if (applied && plan.deferred) reviewer.report([STILL_DEFERRED]);
     return applied;
   });

@@ -33,6 +33,8 @@ export interface SessionOptions extends LockRequest {
   readonly lock?: boolean;
   /** The caller plans, and then `claim`s what the plan needs, if the lock's scope is "resources". */
   readonly concurrent?: boolean;
+  /** It waits for the claims of this process's other runs however long they take, whatever the timeout. */
+  readonly waitsForOwnProcess?: boolean;
   /** Makes `withSession` close without waiting for its work any longer. */
   readonly abandoned?: AbortSignal;
 }

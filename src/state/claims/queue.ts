@@ -6,7 +6,7 @@ import { DiagnosticError } from "../../base/diagnostics.ts";
 import { conflicts, describeKeys } from "../../base/footprint.ts";
 import type { Footprint } from "../../base/footprint.ts";
 import { LOCK_ERROR } from "../lock/acquire.ts";
-import { holderProcessExists } from "../lock/info.ts";
+import { holderProcessExists, tandemHolder } from "../lock/info.ts";
 import { pollDelayMs, QueuePlace } from "../lock/queue.ts";
 import { describeHolder } from "../lock/watch.ts";
 import { runIn } from "./format.ts";
@@ -64,11 +64,18 @@ function isInDoubt({ run, verdict }: JudgedRun): boolean {
   return verdict === "undecided" && holderProcessExists(run.info) === undefined;
 }
 
+function areOwnProcess({ options }: SharedState, runs: readonly Run[]): boolean {
+  const isOwn = ({ info }: Run): boolean =>
+    tandemHolder(info)?.process?.pid === process.pid && holderProcessExists(info) === true;
+  return options.waitsForOwnProcess === true && runs.every(isOwn);
+}
+
 /** Takes a place in the queue only if it may wait, so that a run which is about to fail holds nobody up. */
 export function joinQueue(shared: SharedState, claim: Footprint, deadline: number): Promise<Member> {
   const arrival = (claims: Claims): Omit<Run, "info"> => {
     if (isFree(claims, claim)) return { claim, granted: true };
-    return shared.options.clock.elapsed() < deadline ? { claim } : {};
+    const mayWait = shared.options.clock.elapsed() < deadline || areOwnProcess(shared, runsAhead(claims, claim));
+    return mayWait ? { claim } : {};
   };
   return join(shared, arrival, deadline);
 }
@@ -106,7 +113,7 @@ export async function awaitGrant(member: Member, claim: Footprint, deadline: num
 
     const [first] = ahead;
     const leftMs = deadline - clock.elapsed();
-    if (first && leftMs <= 0) {
+    if (first && leftMs <= 0 && !areOwnProcess(member.shared, ahead)) {
       // Only those that were in the way at the deadline get more time, or a busy state could hold this run for ever.
       const late = (watchedLate ??= ahead.map(({ info }) => info.id));
       if (!judged.every((one) => isInDoubt(one) && late.includes(one.run.info.id))) throw refusal(ahead, claim);
