@@ -126,8 +126,8 @@ export function noteRecovered({ recovered }: Recovery, emit: Emit): void {
 export async function openSession(backend: Backend, workspace: string, options: SessionOptions): Promise<StateSession> {
   if (options.lockSettings?.scope !== "resources" || options.lock === false)
     return openWhole(backend, workspace, options);
-  const { openSharedSession, queueForWholeState } = await import("./claims/session.ts");
-  if (options.concurrent) return openSharedSession(backend, workspace, options);
+  if (options.concurrent) return (await import("./claims/session.ts")).openSharedSession(backend, workspace, options);
+  const { queueForWholeState } = await import("./claims/grant.ts");
   return openWhole(backend, workspace, options, await queueForWholeState(backend, workspace, options));
 }
 

@@ -1,11 +1,13 @@
 /** The claims object: which runs share a state, and what each may touch. docs/concurrent-applies.md describes it. */
 import { fail } from "../../base/diagnostics.ts";
+import { describeKeys } from "../../base/footprint.ts";
 import type { Footprint } from "../../base/footprint.ts";
 import { parseJson } from "../../base/json.ts";
 import type { Json } from "../../base/json.ts";
 import { isBareEnvelope, refuseEncrypted } from "../codec.ts";
 import { formatLockInfo, parseLockInfo } from "../lock/info.ts";
 import type { LockInfo } from "../lock/info.ts";
+import { describeHolder } from "../lock/watch.ts";
 import { asCount, asRecord, asString, causeOfDamage, expectList, ShapeError } from "../shape.ts";
 
 const CLAIMS_VERSION = 1;
@@ -36,6 +38,15 @@ export const NO_CLAIMS: Claims = { runs: [] };
 
 export function runIn({ runs }: Claims, id: string | undefined): Run | undefined {
   return runs.find(({ info }) => info.id === id);
+}
+
+export function describeRun({ info }: Run): string {
+  return describeHolder({ id: info.id, info }, "run");
+}
+
+/** Keys come from other people's configurations, and are shown on a terminal. */
+export function describeClaimed(keys: readonly string[], most?: number): string {
+  return describeKeys(keys, most).replace(/\p{Cc}/gu, " ");
 }
 
 export function withoutRuns(claims: Claims, ids: readonly string[]): Claims {

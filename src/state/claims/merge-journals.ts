@@ -16,12 +16,11 @@ import { recoverJournals } from "../journal/recover.ts";
 import type { Recovery } from "../journal/recover.ts";
 import { resultsIn } from "../journal/replay.ts";
 import { pollDelayMs } from "../lock/queue.ts";
-import { describeHolder } from "../lock/watch.ts";
 import type { OpenIntent } from "../recorder.ts";
 import { noteRecovered } from "../session.ts";
 import { Snapshots } from "../snapshots.ts";
 import { Contention } from "./contend.ts";
-import { runIn, runOfJournal, withoutRuns } from "./format.ts";
+import { describeRun, runIn, runOfJournal, withoutRuns } from "./format.ts";
 import type { Run } from "./format.ts";
 import type { JudgedRun } from "./heartbeat.ts";
 import type { Member } from "./member.ts";
@@ -67,7 +66,7 @@ export async function endMerging(member: Member): Promise<void> {
  * A journal with no claims behind it comes from a run that woke after it had been evicted, or that had the whole lock.
  * Merging it must wait while another run is at work on the same resources. A run without the lock may be alive.
  */
-function mergeable(member: Member, journals: readonly FoundJournal[], evicted: readonly string[]): FoundJournal[] {
+function sortOut(member: Member, journals: readonly FoundJournal[], evicted: readonly string[]): MergeOutcome {
   const rivals = new Set(rivalsAmong(journals, true).map(({ id }) => id));
   const isClaimed = ({ id }: FoundJournal): boolean => evicted.includes(runOfJournal(id) ?? "");
   const ended = journals
@@ -80,7 +79,8 @@ function mergeable(member: Member, journals: readonly FoundJournal[], evicted: r
     ({ info, claim, granted }) =>
       granted && claim && info.id !== member.id && !evicted.includes(info.id) && touches(unclaimed, claim),
   );
-  return mustWait ? ended.filter((journal) => !unclaimed.includes(journal)) : ended;
+  const putOff = mustWait ? unclaimed : [];
+  return { merged: ended.filter((journal) => !putOff.includes(journal)), putOff };
 }
 
 /** With `fences` it writes even an unchanged state, so that a write by a run that was only paused cannot succeed. */
@@ -105,24 +105,29 @@ async function store(member: Member, journals: readonly FoundJournal[], fences: 
   }
 }
 
-/** Evicts the runs that were judged `dead`, and merges what can be. Gives the ids of the journals that it merged. */
+export interface MergeOutcome {
+  readonly merged: readonly FoundJournal[];
+  readonly putOff: readonly FoundJournal[];
+}
+
+/** Evicts the runs that were judged `dead`, and merges what can be. */
 export async function mergeJournals(
   member: Member,
   dead: readonly JudgedRun[],
   { own, signal }: { readonly own?: OwnDoubts; readonly signal?: AbortSignal } = {},
-): Promise<string[]> {
+): Promise<MergeOutcome> {
   const { shared, lease, retrier } = member;
   const { catalog, table, watch, options } = shared;
   const evicted: Run[] = [];
   for (const judged of dead) if (await watch.evict(judged)) evicted.push(judged.run);
-  if (dead.length > 0 && evicted.length === 0) return [];
+  if (dead.length > 0 && evicted.length === 0) return { merged: [], putOff: [] };
   evicted.push(...(await beginMerging(member, signal)));
 
   // Another run may have dealt with them meanwhile.
   const listed = table.last.runs.filter((run) => evicted.some(({ info }) => info.id === run.info.id));
   const ids = listed.map(({ info }) => info.id);
   const fences = table.last.unfenced === true || listed.some(({ granted }) => granted);
-  const journals = mergeable(member, await journalsLeft(shared, ids, table.last, signal), ids);
+  const { merged: journals, putOff } = sortOut(member, await journalsLeft(shared, ids, table.last, signal), ids);
   const recovery = await store(member, journals, fences);
   const { state, intents, notes } = recovery;
   // After a pause, what was read may be a mixture of before and after a successor's work.
@@ -140,14 +145,11 @@ export async function mergeJournals(
   await member.update((claims) => ({ ...withoutRuns(claims, ids), merging: undefined, unfenced: undefined }));
   await member.forget(ids);
 
-  for (const { info } of listed.filter(({ granted }) => granted)) {
-    options.emit({
-      type: "notice",
-      message: `Took over the claims of a dead run: ${describeHolder({ id: info.id, info }, "run")}.`,
-    });
+  for (const run of listed.filter(({ granted }) => granted)) {
+    options.emit({ type: "notice", message: `Took over the claims of a dead run: ${describeRun(run)}.` });
   }
   noteRecovered(recovery, options.emit);
-  return journals.map(({ id }) => id);
+  return { merged: journals, putOff };
 }
 
 /** For a run that is leaving, so that dead runs do not keep the lock from other tools. */

@@ -3,13 +3,12 @@
  * deadlock. It waits for every earlier run that conflicts with it, granted or not, so no later one can starve it.
  */
 import { DiagnosticError } from "../../base/diagnostics.ts";
-import { conflicts, describeKeys } from "../../base/footprint.ts";
+import { conflicts } from "../../base/footprint.ts";
 import type { Footprint } from "../../base/footprint.ts";
 import { LOCK_ERROR } from "../lock/acquire.ts";
 import { holderProcessExists, tandemHolder } from "../lock/info.ts";
 import { pollDelayMs, QueuePlace } from "../lock/queue.ts";
-import { describeHolder } from "../lock/watch.ts";
-import { runIn } from "./format.ts";
+import { describeClaimed, describeRun, runIn } from "./format.ts";
 import type { Claims, Run } from "./format.ts";
 import type { JudgedRun } from "./heartbeat.ts";
 import { join } from "./member.ts";
@@ -19,15 +18,6 @@ import type { SharedState } from "./shared-state.ts";
 
 /** The rest are looked at when they come to the front. */
 const MOST_WATCHED = 4;
-
-export function describeRun({ info }: Run): string {
-  return describeHolder({ id: info.id, info }, "run");
-}
-
-/** Keys come from other people's configurations, and are shown on a terminal. */
-export function describeClaimed(keys: readonly string[]): string {
-  return describeKeys(keys).replace(/\p{Cc}/gu, " ");
-}
 
 function describeConflict(run: Run, claim: Footprint): string {
   const keys = describeClaimed(run.claim ? conflicts(claim, run.claim) : []);
@@ -50,12 +40,13 @@ function granting(claims: Claims, claim: Footprint, own: Run): Claims {
   return { ...claims, runs: [...claims.runs.filter((run) => run !== own), granted] };
 }
 
-function refusal(ahead: readonly Run[], claim: Footprint): DiagnosticError {
-  const listed = ahead.slice(0, MOST_WATCHED).map((run) => `  ${describeConflict(run, claim)}`);
-  if (ahead.length > MOST_WATCHED) listed.push(`  and ${ahead.length - MOST_WATCHED} more`);
+/** Each line describes a run that is in the way. */
+export function refusal(lines: readonly string[]): DiagnosticError {
+  const listed = lines.slice(0, MOST_WATCHED).map((line) => `  ${line}`);
+  if (lines.length > MOST_WATCHED) listed.push(`  and ${lines.length - MOST_WATCHED} more`);
   const detail =
-    `This run needs what is claimed by:\n${listed.join("\n")}\n\n` +
-    "It has changed nothing. Run again when that is free, or wait for it with -lock-timeout.";
+    `This run conflicts with:\n${listed.join("\n")}\n\n` +
+    "It has changed nothing. Run again later, or wait with -lock-timeout.";
   return new DiagnosticError([{ severity: "error", code: "state-locked", summary: LOCK_ERROR, detail }]);
 }
 
@@ -116,7 +107,9 @@ export async function awaitGrant(member: Member, claim: Footprint, deadline: num
     if (first && leftMs <= 0 && !areOwnProcess(member.shared, ahead)) {
       // Only those that were in the way at the deadline get more time, or a busy state could hold this run for ever.
       const late = (watchedLate ??= ahead.map(({ info }) => info.id));
-      if (!judged.every((one) => isInDoubt(one) && late.includes(one.run.info.id))) throw refusal(ahead, claim);
+      if (!judged.every((one) => isInDoubt(one) && late.includes(one.run.info.id))) {
+        throw refusal(ahead.map((run) => describeConflict(run, claim)));
+      }
     }
     if (first && announced !== first.info.id) {
       emit({ type: "lock-waiting", holder: describeConflict(first, claim) });

@@ -5,13 +5,10 @@
 import { DiagnosticError, hasErrors, messageOf } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Footprint } from "../../base/footprint.ts";
-import { WHOLE_STATE } from "../../base/footprint.ts";
 import type { Json } from "../../base/json.ts";
 import { StoreError } from "../backend.ts";
 import type { Backend } from "../backend.ts";
 import { parseState } from "../format.ts";
-import type { FoundJournal } from "../journal/catalog.ts";
-import { refuseKnownRivals, rivalsAmong } from "../journal/guard.ts";
 import { recoverJournals } from "../journal/recover.ts";
 import type { Recovery } from "../journal/recover.ts";
 import { LOCK_ERROR } from "../lock/acquire.ts";
@@ -23,64 +20,17 @@ import type { SessionOptions, StateSession } from "../session.ts";
 import { Snapshots } from "../snapshots.ts";
 import { EMPTY_STATE } from "../state.ts";
 import type { InstanceState, State } from "../state.ts";
-import { runIn } from "./format.ts";
+import { describeClaimed, describeRun, runIn } from "./format.ts";
+import { obtainClaim } from "./grant.ts";
 import { join } from "./member.ts";
 import type { Member } from "./member.ts";
-import { mergeJournals, touches } from "./merge-journals.ts";
-import { awaitGrant, describeClaimed, describeRun, joinQueue, suspendGrant } from "./queue.ts";
-import { isCarried, journalsLeft, openSharedState, refuseScope } from "./shared-state.ts";
+import { mergeJournals } from "./merge-journals.ts";
+import { joinQueue } from "./queue.ts";
+import { isCarried, journalsLeft, openSharedState } from "./shared-state.ts";
 import type { SharedState } from "./shared-state.ts";
 import { ClaimedSharing } from "./sharing.ts";
 
 const NEVER = new AbortController().signal;
-
-/** Resolves once the claim is granted and no journal that touches it is unmerged. Gives those that are left. */
-async function grantedJournals(member: Member, claim: Footprint, deadline: number): Promise<FoundJournal[]> {
-  const { shared } = member;
-  const { clock, signal } = shared.options;
-  const merged = new Set<string>();
-  const tried = new Set<string>();
-  for (;;) {
-    await awaitGrant(member, claim, deadline);
-    const journals = await journalsLeft(shared, [], shared.table.last, signal);
-    const rivals = rivalsAmong(journals, true);
-    refuseKnownRivals(rivals);
-    if (rivals[0]) {
-      refuseScope(
-        `Journal ${rivals[0].id} is from a run without the lock. An apply with the whole lock must watch it first.`,
-      );
-    }
-    const unmerged = journals.filter((journal) => !isCarried(journal) && !merged.has(journal.id));
-    const wereTried = unmerged.every(({ id }) => tried.has(id));
-    if (wereTried && !touches(unmerged, claim)) return journals.filter((journal) => !unmerged.includes(journal));
-    await suspendGrant(member);
-    // Another run is at work on something else that those journals touch.
-    if (wereTried) await clock.sleep(member.retrier.settings.retryWaitMinMs, signal);
-    for (const id of await mergeJournals(member, [], { signal })) merged.add(id);
-    for (const { id } of unmerged) tried.add(id);
-    const isStuck = wereTried && unmerged.some(({ id }) => !merged.has(id));
-    if (isStuck) await waitForMerge(member, unmerged, deadline);
-  }
-}
-
-/** The runs that keep these journals from being merged are in the way as if they had claimed what this one needs. */
-async function waitForMerge(member: Member, journals: readonly FoundJournal[], deadline: number): Promise<void> {
-  const { table, watch, options, retrier } = member.shared;
-  const { clock, signal } = options;
-  const inTheWay = table.last.runs.filter(({ claim, granted }) => granted && claim && touches(journals, claim));
-  const judged = await Promise.all(inTheWay.map((run) => watch.judge(run, signal)));
-  const dead = judged.filter(({ verdict }) => verdict === "dead");
-  const alive = judged.find(({ verdict }) => verdict === "alive");
-  if (dead.length > 0) return void (await mergeJournals(member, dead, { signal }));
-  if (!alive) return;
-  const holder = `${describeRun(alive.run)}, which must end before an earlier run's results can be merged`;
-  if (clock.elapsed() >= deadline) {
-    const detail = `This run has changed nothing. It needs to wait for ${holder}. Give it a -lock-timeout.`;
-    throw new DiagnosticError([{ severity: "error", code: "state-locked", summary: LOCK_ERROR, detail }]);
-  }
-  options.emit({ type: "lock-waiting", holder });
-  await clock.sleep(Math.min(retrier.settings.pollMs, deadline - clock.elapsed()), signal);
-}
 
 export class SharedSession implements StateSession {
   readonly #shared: SharedState;
@@ -184,7 +134,7 @@ export class SharedSession implements StateSession {
     let summary = LOCK_ERROR;
     try {
       member = await joinQueue(this.#shared, footprint, deadline);
-      const journals = await grantedJournals(member, footprint, deadline);
+      const journals = await obtainClaim(member, footprint, deadline);
       summary = LOAD_ERROR;
       const { retrier, lease, grant, id: runId } = member;
       const snapshots = new Snapshots(store, retrier, lease, { isShared: true });
@@ -276,32 +226,4 @@ export async function openSharedSession(
     await session.close();
     throw explained(thrown, LOAD_ERROR);
   }
-}
-
-/**
- * For a command that needs the whole state and may wait: while other runs share the state it takes a place in their
- * queue, since at the ordinary lock later ones could keep it out for ever. Undefined if none does.
- */
-export async function queueForWholeState(
-  backend: Backend,
-  workspace: string,
-  options: SessionOptions,
-): Promise<Member | undefined> {
-  if (!options.lockTimeoutMs || !backend.openShared?.(workspace).lock) return undefined;
-  const shared = openSharedState(backend, workspace, options);
-  const deadline = options.clock.elapsed() + options.lockTimeoutMs;
-  let member: Member | undefined;
-  try {
-    if ((await shared.table.read(options.signal)).lock) {
-      member = await joinQueue(shared, WHOLE_STATE, deadline);
-      await awaitGrant(member, WHOLE_STATE, deadline);
-      return member;
-    }
-  } catch (thrown) {
-    await member?.leave();
-    await shared.store.close?.();
-    throw explained(thrown, LOCK_ERROR);
-  }
-  await shared.store.close?.();
-  return undefined;
 }

@@ -1,9 +1,10 @@
 /** Looking at a lock from outside, and freeing it by hand. */
 import { fail } from "../../base/diagnostics.ts";
 import type { Backend, Holder, StateLock } from "../backend.ts";
+import type { ActiveRun } from "../claims/status.ts";
 import { explaining, Retrier } from "../retry.ts";
 import type { StoreContext } from "../retry.ts";
-import { tandemHolder } from "./info.ts";
+import { JOINT_OPERATION, tandemHolder } from "./info.ts";
 import { isLeased, trustedForMs } from "./lease.ts";
 import { pollDelayMs } from "./queue.ts";
 import { formatHolder, HolderWatch } from "./watch.ts";
@@ -18,6 +19,8 @@ export interface LockStatus {
   /** False where the configuration asks for no locking. */
   readonly locking: boolean;
   readonly held?: HeldLock;
+  /** Where several hold the lock jointly. */
+  readonly runs?: readonly ActiveRun[];
 }
 
 const READ_ERROR = "Failed to read the state lock";
@@ -47,11 +50,12 @@ export async function lockStatus(backend: Backend, workspace: string, around: St
   const store = backend.open(workspace);
   try {
     const { location, lock } = store;
-    return {
-      location,
-      locking: lock !== undefined,
-      held: lock && (await observe(lock, new Retrier(backend, around), around)),
-    };
+    const held = lock && (await observe(lock, new Retrier(backend, around), around));
+    const status = { location, locking: lock !== undefined, held };
+    const info = held?.holder.info;
+    if (info?.operation !== JOINT_OPERATION) return status;
+    const { activeRuns } = await import("../claims/status.ts");
+    return { ...status, runs: await explaining(READ_ERROR, activeRuns(backend, workspace, info, around)) };
   } finally {
     await store.close?.();
   }

@@ -60,6 +60,10 @@ export function formatHolder({ id, info }: Holder): string {
     Created: info?.created,
     Info: info?.note,
   };
+  return formatRows("Lock Info:", rows);
+}
+
+export function formatRows(title: string, rows: Readonly<Record<string, string | undefined>>): string {
   const lines = Object.entries(rows).filter(([, text]) => text);
-  return ["Lock Info:", ...lines.map(([label, text]) => `  ${`${label}:`.padEnd(11)}${text}`)].join("\n");
+  return [title, ...lines.map(([label, text]) => `  ${`${label}:`.padEnd(11)}${text}`)].join("\n");
 }
