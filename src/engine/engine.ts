@@ -9,6 +9,7 @@ import type { StateContents } from "../state/state.ts";
 import type { ProviderSchema } from "../values/schema.ts";
 import type { Secrets } from "../values/secrets.ts";
 import { type ApplyOptions, applyPlan } from "./applying/applier.ts";
+import { staleness } from "./applying/staleness.ts";
 import { checkOrder, stepOrder, stepsLeftOut } from "./applying/step-order.ts";
 import type { Change, Plan } from "./plan.ts";
 import type { PlanOptions, StateSource } from "./planning/draft.ts";
@@ -110,6 +111,12 @@ export class Engine {
       await applyPlan(this.#runtime, plan, recorder, options, problems);
     });
     return problems.list;
+  }
+
+  /** Why `apply` would refuse the plan as out of date. Undefined if it would not. */
+  async staleness(plan: Plan, recorder: Recorder): Promise<Diagnostic | undefined> {
+    await this.load(plan.prior);
+    return staleness(this.#runtime, plan, recorder);
   }
 
   /** The steps that apply a plan, each with the nearest ones that it waits for. */

@@ -4,7 +4,9 @@ import { ensure } from "../base/collections.ts";
 import type { ActionCause } from "../base/events.ts";
 import { parseJson, stringifyJson } from "../base/json.ts";
 import { parseInstanceAddress, parsePattern, parseProviderAddress } from "../hcl/addresses.ts";
+import { sameInstance } from "../state/format-instance.ts";
 import { parseState, serializeState } from "../state/format.ts";
+import type { StateContents } from "../state/state.ts";
 import { typeFromJson, typeToJson } from "../values/json-codec.ts";
 import { decodeMsgpack, encodeMsgpack } from "../values/msgpack.ts";
 import { markedPaths, markPaths, type Path } from "../values/path.ts";
@@ -48,6 +50,8 @@ export type SavedPlan = Replacing<
     outputs: Replacing<OutputChange, { before: SavedValue; after: SavedValue }>[];
     /** A state file's text. */
     prior: string;
+    /** Where it differs from `prior`: a state file's text, and the addresses that it lacks. */
+    stored?: { differing: string; absent: string[] };
     doubts: Replacing<PlanDoubt, { address: string }>[];
     discardedData: string[];
   }
@@ -80,6 +84,22 @@ export function valueReader(typeTexts: readonly string[]): ValueReader {
   const types = typeTexts.map((text) => typeFromJson(parseJson(text)));
   return ([type, bytes, ...sensitive]) =>
     markPaths(decodeMsgpack(Buffer.from(bytes, "base64"), types[type]!), sensitive, SENSITIVE);
+}
+
+function saveStored({ stored, prior, base }: Plan): SavedPlan["stored"] {
+  if (!stored) return undefined;
+  const differing = [...stored.instances].filter(([text, one]) => !sameInstance(one, prior.instances.get(text)));
+  return {
+    differing: serializeState({ ...stored, ...base, instances: new Map(differing) }).toString(),
+    absent: [...prior.instances.keys()].filter((text) => !stored.instances.has(text)),
+  };
+}
+
+function restoreStored({ differing, absent }: NonNullable<SavedPlan["stored"]>, prior: StateContents): StateContents {
+  const { outputs, checkResults, ...state } = parseState(differing, "the saved plan");
+  const instances = new Map([...prior.instances, ...state.instances]);
+  for (const text of absent) instances.delete(text);
+  return { instances, outputs, checkResults };
 }
 
 export function savePlan(plan: Plan, { write }: Pick<ValueWriter, "write">): SavedPlan {
@@ -116,6 +136,7 @@ export function savePlan(plan: Plan, { write }: Pick<ValueWriter, "write">): Sav
     })),
     outputs: plan.outputs.map((output) => ({ ...output, before: write(output.before), after: write(output.after) })),
     prior: serializeState({ ...plan.prior, ...plan.base }).toString(),
+    stored: saveStored(plan),
     doubts: plan.doubts.map((doubt) => ({ ...doubt, address: doubt.address.text })),
     discardedData: plan.discardedData.map(({ text }) => text),
   };
@@ -152,6 +173,7 @@ export function restorePlan(saved: SavedPlan, read: ValueReader): Plan {
     ...doubt,
     address: parseInstanceAddress(address),
   });
+  const prior = parseState(saved.prior, "the saved plan");
   return {
     ...saved,
     targets: saved.targets.map((text) => parsePattern(text)),
@@ -164,7 +186,8 @@ export function restorePlan(saved: SavedPlan, read: ValueReader): Plan {
     },
     invocations: saved.invocations?.map(restoreInvocation),
     outputs: saved.outputs.map((output) => ({ ...output, before: read(output.before), after: read(output.after) })),
-    prior: parseState(saved.prior, "the saved plan"),
+    prior,
+    stored: saved.stored && restoreStored(saved.stored, prior),
     doubts: saved.doubts.map(restoreDoubt),
     discardedData: saved.discardedData.map((text) => parseInstanceAddress(text)),
   };

@@ -136,10 +136,12 @@ export interface Plan {
   readonly deferred?: Deferred;
   readonly outputs: readonly OutputChange[];
   readonly checks: readonly CheckResult[];
-  /** The stored state that this was planned from. Any other makes it stale. `contents` is for one that was not stored yet. */
+  /** The stored state that this was planned from. `contents` is for one that was not stored yet. */
   readonly base: { readonly lineage: string; readonly serial: number; readonly contents?: string };
   /** What applying it must claim. Without one it needs the whole state. */
   readonly footprint?: Footprint;
+  /** With a footprint: what the state held, so that other runs' changes since can be told from this plan's. */
+  readonly stored?: StateContents;
   /** That state after moves, recovery, upgrades, refresh, imports and data reads. */
   readonly prior: StateContents;
   /** The interrupted changes that planning accounted for. Applying closes them. */
@@ -154,6 +156,13 @@ export interface Plan {
   readonly minimalRefresh?: boolean;
   /** Planning failed part-way: this can be shown, never applied. */
   readonly errored: boolean;
+}
+
+/** One that can be applied beside other runs. */
+export type SharedPlan = Plan & Required<Pick<Plan, "footprint" | "stored">>;
+
+export function isShared(plan: Plan): plan is SharedPlan {
+  return plan.footprint !== undefined && plan.stored !== undefined;
 }
 
 export function isReplacement(action: Action): boolean {

@@ -20,6 +20,7 @@ import type { SourceRange } from "../base/source.ts";
 import type { Path } from "../values/path.ts";
 import type { BlockSchema, ProviderSchema } from "../values/schema.ts";
 import type { Value } from "../values/value.ts";
+import type { Tracer } from "./sharing/trace.ts";
 
 export interface Program {
   readonly outline: Outline;
@@ -245,6 +246,8 @@ export interface Evaluation {
    * a block that has not settled. Does not repeat a diagnostic that it has already thrown.
    */
   conclude(): Promise<Conclusion>;
+  /** Asked only once the phase is over. */
+  trace(): Promise<Tracer>;
 }
 
 export interface Host {

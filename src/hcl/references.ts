@@ -1,7 +1,7 @@
 /** What expressions and bodies refer to, found without evaluating them. */
 import { diagnosticsOf } from "../base/diagnostics.ts";
 import type { SourceRange } from "../base/source.ts";
-import type { AccessStep, FunctionCall, Expression, ObjectItem, Traversal } from "./ast.ts";
+import type { Access, AccessStep, ForExpression, FunctionCall, Expression, ObjectItem, Traversal } from "./ast.ts";
 import type { Body } from "./body.ts";
 import { jsonBody } from "./json/json-body.ts";
 import { jsonTemplate } from "./parse.ts";
@@ -14,12 +14,15 @@ export interface ProviderCall {
   readonly range: SourceRange;
 }
 
-/** Hears of each reference and call. It is dormant in the content of a `dynamic` block, which may never be evaluated. */
-type Visit = (node: Traversal | FunctionCall, dormant?: boolean) => void;
+/** An expression that may take only a part of what a reference gives it. */
+export type Consumer = FunctionCall | Access | ForExpression;
+
+/** Hears of each reference and consumer. It is dormant in the content of a `dynamic` block, which may never be evaluated. */
+type Visit = (node: Traversal | Consumer, dormant?: boolean) => void;
 
 function without(names: readonly (string | undefined)[], visit: Visit): Visit {
   return (node, dormant) => {
-    if (node.kind === "call" || !names.includes(node.root)) visit(node, dormant);
+    if (node.kind !== "traversal" || !names.includes(node.root)) visit(node, dormant);
   };
 }
 
@@ -46,6 +49,7 @@ function walk(node: Expression, visit: Visit): void {
     case "traversal":
       return visit(node);
     case "access":
+      visit(node);
       walk(node.source, visit);
       return walkSteps(node.steps, visit);
     case "call":
@@ -57,6 +61,7 @@ function walk(node: Expression, visit: Visit): void {
     case "object":
       return node.items.forEach((item) => walkItem(item, visit));
     case "for":
+      visit(node);
       walk(node.collection, visit);
       return walkAll([node.key, node.value, node.condition], without([node.keyName, node.valueName], visit));
     case "conditional":
@@ -120,8 +125,8 @@ function walkDynamic(type: string | undefined, body: Body, visit: Visit): void {
   );
 }
 
-function collect(subject: Expression | Body): (Traversal | FunctionCall)[] {
-  const found: (Traversal | FunctionCall)[] = [];
+function collect(subject: Expression | Body): (Traversal | Consumer)[] {
+  const found: (Traversal | Consumer)[] = [];
   const visit: Visit = (node) => void found.push(node);
   if ("kind" in subject) walk(subject, visit);
   else walkBody(subject, visit);
@@ -131,6 +136,10 @@ function collect(subject: Expression | Body): (Traversal | FunctionCall)[] {
 /** In source order, with repeats, and without the names that `for` expressions and `dynamic` blocks bind. */
 export function references(subject: Expression | Body): Traversal[] {
   return collect(subject).filter((node) => node.kind === "traversal");
+}
+
+export function consumers(subject: Expression | Body): Consumer[] {
+  return collect(subject).filter((node) => node.kind !== "traversal");
 }
 
 /** The references in the content of the body's `dynamic` blocks. */

@@ -26,6 +26,7 @@ import type {
   Trigger,
   TriggeredAction,
 } from "../../engine/program.ts";
+import type { Tracer } from "../../engine/sharing/trace.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import type { Body } from "../../hcl/body.ts";
 import { decodeBody, rangeAt } from "../../hcl/decode/index.ts";
@@ -235,6 +236,10 @@ export class HclEvaluation implements Evaluation {
 
   conclude(): Promise<Conclusion> {
     return conclude(this.#evaluator, this.#reported);
+  }
+
+  async trace(): Promise<Tracer> {
+    return new (await import("./trace.ts")).HclTracer(this.#evaluator);
   }
 
   /** Evaluates an expression as if it stood in the root module. */

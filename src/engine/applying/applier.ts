@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { groupBy } from "../../base/collections.ts";
-import { fail, warning } from "../../base/diagnostics.ts";
+import { type Diagnostic, DiagnosticError, fail, warning } from "../../base/diagnostics.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import { isWhollyKnown } from "../../values/value.ts";
@@ -17,6 +17,8 @@ import { prepareProviders } from "../run/prepare-providers.ts";
 import type { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { isPartial } from "../run/targeting.ts";
+import type { MergedEnding, OwnResults } from "../sharing/ending.ts";
+import { sharesState, staleness } from "./staleness.ts";
 import { StateWriter } from "./state-writer.ts";
 import { buildSteps, type Steps, type Work } from "./steps.ts";
 import { type Applying, runTask } from "./task.ts";
@@ -39,20 +41,22 @@ export async function applyPlan(
   options: ApplyOptions,
   problems: Problems,
 ): Promise<void> {
-  const writer = new StateWriter(recorder);
-  if (!options.laterRound) writer.refuseStale(plan);
+  const writer = new StateWriter(recorder, plan);
+  const stale = (!options.laterRound || sharesState(plan, recorder)) && (await staleness(runtime, plan, recorder));
+  if (stale) throw new DiagnosticError([stale]);
   refuseGeneratedChanges(plan);
   const overruled = openDoubts(plan).filter(({ address }) => overrules(options.retryInDoubt, address));
   const settled = [...plan.settledIntents, ...overruled.map(({ intent }) => intent)];
   if (plan.mode === "refresh-only") {
-    await writer.adopt(plan, settled);
+    await writer.adopt(settled);
     const unknown = plan.outputs
       .filter(({ after }) => !isWhollyKnown(after))
       .map(({ name, after }) => [name, { value: after, sensitive: after.marks !== 0 }] as const);
     const dropsOutputs = hasChanges(plan) || plan.revisesState || runtime.graph.outline.opentofu;
     const kept = dropsOutputs ? remainingOutputs(plan) : plan.prior.outputs;
     const outputs = withOutputs(kept, new Map(unknown));
-    await recorder.conclude({ outputs, checkResults: plan.prior.checkResults });
+    const evaluated = plan.outputs.flatMap(({ name, action }) => (action === "delete" ? [] : name));
+    await conclude(runtime, plan, writer, { outputs, checkResults: plan.prior.checkResults, evaluated });
     return;
   }
 
@@ -81,7 +85,7 @@ export async function applyPlan(
   for (const { step } of steps.tasks.values()) if (step.action !== "delete") phase.countWrite(step.address, 1);
 
   signal.throwIfAborted();
-  await writer.adopt(plan, settled);
+  await writer.adopt(settled);
   announce(runtime, plan, steps);
   try {
     if (destroying)
@@ -91,7 +95,7 @@ export async function applyPlan(
         new Set([...plan.changes, ...(plan.invocations ?? [])].map(({ provider }) => provider)),
       );
     if (!problems.failed) await runGraph(steps.nodes, runtime.clock);
-    await (destroying ? concludeDestroy(plan, recorder) : concludeApply(plan, phase, recorder));
+    await (destroying ? concludeDestroy(runtime, plan, writer) : concludeApply(plan, phase, writer));
   } finally {
     await ephemerals.close();
   }
@@ -174,19 +178,43 @@ function remainingOutputs({ prior, outputs }: Plan): Map<string, StoredOutput> {
   return remaining;
 }
 
-async function concludeApply(plan: Plan, phase: Phase, recorder: Recorder): Promise<void> {
-  const { outputs, checks, diagnostics } = await concludePhase(phase);
-  phase.problems.add(diagnostics);
-  await recorder.conclude({
-    outputs: withOutputs(remainingOutputs(plan), outputs),
-    checkResults: storedChecks(checks),
-  });
+/** Gives the failed `check` blocks, if other runs' changes made it evaluate them again. */
+async function conclude(
+  runtime: Runtime,
+  plan: Plan,
+  writer: StateWriter,
+  own: OwnResults,
+): Promise<readonly Diagnostic[] | undefined> {
+  const { recorder } = writer;
+  if (!sharesState(plan, recorder)) {
+    await recorder.conclude({ outputs: own.outputs, checkResults: own.checkResults });
+    return undefined;
+  }
+  const { endingOf } = await import("../sharing/ending.ts");
+  let ending: MergedEnding | undefined;
+  await recorder.concludeShared?.(
+    async (stored, others) => (ending = await endingOf({ runtime, plan, writer, own }, stored, others)),
+  );
+  return ending?.assertions;
 }
 
-async function concludeDestroy(plan: Plan, recorder: Recorder): Promise<void> {
-  const { checkResults } = recorder.state;
-  await recorder.conclude({
-    outputs: remainingOutputs(plan),
-    checkResults: isPartial(plan) ? checkResults : null,
+async function concludeApply(plan: Plan, phase: Phase, writer: StateWriter): Promise<void> {
+  const { problems, runtime } = phase;
+  const { outputs, checks, diagnostics } = await concludePhase(phase);
+  problems.add(diagnostics);
+  const assertions = await conclude(runtime, plan, writer, {
+    outputs: withOutputs(remainingOutputs(plan), outputs),
+    checkResults: storedChecks(checks),
+    evaluated: [...outputs.keys()],
+    phase,
   });
+  if (!assertions) return;
+  const judged = new Set(checks.flatMap(({ objects = [] }) => objects.map(({ address }) => address)));
+  problems.withdraw("check-assertion");
+  problems.add(assertions.filter(({ checked }) => checked !== undefined && judged.has(checked)));
+}
+
+async function concludeDestroy(runtime: Runtime, plan: Plan, writer: StateWriter): Promise<void> {
+  const checkResults = isPartial(plan) ? writer.recorder.state.checkResults : null;
+  await conclude(runtime, plan, writer, { outputs: remainingOutputs(plan), checkResults, evaluated: [] });
 }

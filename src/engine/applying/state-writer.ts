@@ -1,21 +1,28 @@
-/** The applier's view of the state. */
+/** The applier's view of the state. Where other runs share that, it commits only at the addresses that it claimed. */
 import { canonicalSource } from "../../base/address.ts";
 import type { InstanceAddress, ProviderAddress, ProviderSource } from "../../base/address.ts";
-import { fail } from "../../base/diagnostics.ts";
+import { instanceKey } from "../../base/footprint.ts";
 import { sameInstance } from "../../state/format-instance.ts";
-import { contentsFingerprint } from "../../state/journal/records.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { InstanceState } from "../../state/state.ts";
 import { withObject } from "../objects/stored.ts";
 import type { Plan } from "../plan.ts";
+import { sharesState } from "./staleness.ts";
 
 export class StateWriter {
   readonly recorder: Recorder;
+  /** Data sources that were read or dropped without a claim. They wait for the run's end. */
+  readonly unclaimed = new Map<string, InstanceState>();
+  readonly #plan: Plan;
+  /** Undefined if the run has the whole state. */
+  readonly #claimed: ReadonlySet<string> | undefined;
   /** The state may spell a provider with the other default registry's host, and keeps that spelling. */
   readonly #spellings = new Map<ProviderSource, ProviderSource>();
 
-  constructor(recorder: Recorder) {
+  constructor(recorder: Recorder, plan: Plan) {
     this.recorder = recorder;
+    this.#plan = plan;
+    this.#claimed = sharesState(plan, recorder) ? new Set(plan.footprint.writes) : undefined;
     const sources = new Set(Array.from(recorder.state.instances.values(), ({ provider }) => provider.source));
     for (const source of sources) this.#spellings.set(canonicalSource(source), source);
   }
@@ -35,41 +42,39 @@ export class StateWriter {
     return this.recorder.openIntents.has(intent);
   }
 
-  async drop(address: InstanceAddress, deposed?: string): Promise<void> {
-    const instance = this.recorder.state.instances.get(address.text);
-    if (instance) await this.recorder.commit([withObject(instance, undefined, deposed)]);
+  /** For a data source, or an object that is let go. */
+  async put(instance: InstanceState): Promise<void> {
+    if (this.#owns(instance.address)) await this.recorder.commit([instance]);
+    else this.unclaimed.set(instance.address.text, instance);
   }
 
-  refuseStale({ base, settledIntents, doubts }: Plan): void {
-    const { state, openIntents } = this.recorder;
-    if (base.lineage !== "" && state.lineage !== "" && base.lineage !== state.lineage) {
-      fail(
-        "Saved plan does not match the given state",
-        "The plan was made from a state with another lineage. Plan again.",
-      );
-    }
-    const known = new Set([...settledIntents, ...doubts.map(({ intent }) => intent)]);
-    const hasNewIntents = [...openIntents.keys()].some((id) => !known.has(id));
-    const hasOtherContents = base.contents !== undefined && base.contents !== contentsFingerprint(state);
-    if (base.serial !== state.serial || base.lineage !== state.lineage || hasNewIntents || hasOtherContents) {
-      fail("Saved plan is stale", "Another operation has changed the state since this plan was made. Plan again.");
-    }
+  async drop(address: InstanceAddress, deposed?: string): Promise<void> {
+    const instances = this.#owns(address) ? this.recorder.state.instances : this.#plan.prior.instances;
+    const instance = instances.get(address.text);
+    if (instance) await this.put(withObject(instance, undefined, deposed));
   }
 
   /** Stores what planning found: moves, and refreshed and imported objects. */
-  async adopt(plan: Plan, closes: readonly string[]): Promise<void> {
+  async adopt(closes: readonly string[]): Promise<void> {
     const { instances } = this.recorder.state;
-    const wanted = plan.prior.instances;
+    const { prior, doubts } = this.#plan;
     const differs = (instance: InstanceState): boolean => !sameInstance(instance, instances.get(instance.address.text));
     // One that differed only in how its provider was spelt is no change after all.
-    const changed = [...wanted.values()]
-      .filter(differs)
+    const changed = [...prior.instances.values()]
+      .filter((instance) => this.#owns(instance.address) && differs(instance))
       .map((instance) => ({ ...instance, provider: this.spell(instance.provider) }))
       .filter(differs);
     for (const { address, provider } of instances.values())
-      if (!wanted.has(address.text)) changed.push({ address, provider });
+      if (!prior.instances.has(address.text) && this.#owns(address)) changed.push({ address, provider });
     // An intent left at the old address would hold that place, and so stop the same move in the next run.
-    const moves = plan.doubts.map(({ intent, address }) => ({ id: intent, address }));
-    await this.recorder.commit(changed, closes, moves);
+    const moves = doubts
+      .filter(({ intent, address }) => this.#owns(address) && this.isOpen(intent))
+      .map(({ intent, address }) => ({ id: intent, address }));
+    const open = closes.filter((intent) => this.isOpen(intent));
+    await this.recorder.commit(changed, open, moves);
+  }
+
+  #owns(address: InstanceAddress): boolean {
+    return this.#claimed?.has(instanceKey(address)) ?? true;
   }
 }

@@ -31,7 +31,7 @@ const STILL_UNKNOWN = error(
 
 async function readAndStore(resource: ResourceInstance, writer: StateWriter, config: Value, task: Task): Promise<void> {
   const keep = (current: StoredObject | undefined): Promise<void> =>
-    writer.recorder.commit([{ ...writer.instance(resource.address, resource.providerAddress), current }]);
+    writer.put({ ...writer.instance(resource.address, resource.providerAddress), current });
   const { stored } = await readData(resource, config, task.step).catch(async (thrown: unknown) => {
     // A check's failed read does not fail the run, and Terraform keeps its arguments if planning read it too.
     if (task.change.reason === "read_because_check_nested")

@@ -28,15 +28,13 @@ export async function makePlan(
   options: PlanOptions,
   problems: Problems,
 ): Promise<Plan> {
-  if (!options.invoke) return planInMode(runtime, source, options, problems);
+  const { invoke } = options;
   // What the action needs is only refreshed. Applying that plan as an ordinary one evaluates the action again.
-  const plan = await planInMode(
-    runtime,
-    source,
-    { ...options, mode: "refresh-only", targets: [options.invoke] },
-    problems,
-  );
-  return { ...plan, mode: "normal", changes: [], outputs: [] };
+  const asked: PlanOptions = invoke ? { ...options, mode: "refresh-only", targets: [invoke] } : options;
+  const { draft, phase, ...made } = await planInMode(runtime, source, asked, problems);
+  const plan: Plan = invoke ? { ...made.plan, mode: "normal", changes: [], outputs: [] } : made.plan;
+  if (!options.footprint || problems.failed) return plan;
+  return (await import("../sharing/record.ts")).withFootprint(plan, draft, phase);
 }
 
 async function planInMode(
@@ -44,7 +42,7 @@ async function planInMode(
   source: StateSource,
   options: PlanOptions,
   problems: Problems,
-): Promise<Plan> {
+): Promise<{ readonly plan: Plan; readonly draft: Draft; readonly phase: Phase }> {
   const { mode = "normal", targets = [], excludes = [] } = options;
   const partial = isPartial(options);
   const { outline } = runtime.graph;
@@ -69,13 +67,14 @@ async function planInMode(
   let discardedData: readonly InstanceAddress[] = [];
   // To OpenTofu, a state that has only outputs is not empty.
   const isEmpty = draft.instances.size === 0 && !(outline.opentofu && state.outputs.size > 0);
+  let phase = new Phase(runtime, phaseOptions);
   // A destroy walks the configuration too, to refresh the state and read its data sources.
   if (mode !== "destroy" || (options.refresh !== false && !isEmpty)) {
-    conclusion = await walkConfiguration(draft, new Phase(runtime, phaseOptions), options.import ? [] : rewrites);
+    conclusion = await walkConfiguration(draft, phase, options.import ? [] : rewrites);
     if (mode === "destroy") draft.startOver();
   }
   if (mode === "destroy") {
-    const phase = new Phase(runtime, { ...phaseOptions, destroying: true });
+    phase = new Phase(runtime, { ...phaseOptions, destroying: true });
     const causes = await problems.deferring(options.defer, async () => {
       if (!problems.failed) discardedData = await planDestroy(draft, phase);
     });
@@ -96,7 +95,7 @@ async function planInMode(
   let changedOutputs: OutputChange[];
   if (mode === "destroy") changedOutputs = outputChanges(outputs, new Map(), keepsOutputs ? [] : [...outputs.keys()]);
   else changedOutputs = outputChanges(state.outputs, conclusion.outputs, keepsOutputs ? [] : undeclared);
-  return {
+  const plan: Plan = {
     mode,
     targets,
     excludes,
@@ -124,6 +123,7 @@ async function planInMode(
     ...(options.refresh === "minimal" && { minimalRefresh: true }),
     errored: problems.failed,
   };
+  return { plan, draft, phase };
 }
 
 /** A provider may defer in the middle of a recovery, which then has neither settled its intents nor left them. */

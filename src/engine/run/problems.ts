@@ -4,6 +4,11 @@ import type { Path } from "../../values/path.ts";
 import { Secrets, secretsIn } from "../../values/secrets.ts";
 import type { Value } from "../../values/value.ts";
 
+function identityOf({ severity, summary, detail, subject, address, values }: Diagnostic): string {
+  const owner = severity === "error" || !subject ? [address, values] : [];
+  return JSON.stringify([severity, summary, detail, subject?.source.name, subject?.start, owner]);
+}
+
 /** The diagnostics of one phase. Many instances may fail for one reason, which is told once. */
 export class Problems {
   readonly list: Diagnostic[] = [];
@@ -33,17 +38,24 @@ export class Problems {
 
   add(diagnostics: readonly Diagnostic[]): void {
     for (const diagnostic of diagnostics) {
-      const { severity, summary, detail, subject, address, values } = diagnostic;
+      const { severity } = diagnostic;
       if (this.#deferred && diagnostic.deferral && severity === "error") {
         this.#deferred.push(diagnostic);
         continue;
       }
-      const owner = severity === "error" || !subject ? [address, values] : [];
-      const key = JSON.stringify([severity, summary, detail, subject?.source.name, subject?.start, owner]);
+      const key = identityOf(diagnostic);
       if (this.#seen.has(key)) continue;
       this.#seen.add(key);
       this.list.push(diagnostic);
       if (severity === "error") this.#errors++;
+    }
+  }
+
+  /** Takes back the warnings that have this code. */
+  withdraw(code: string): void {
+    for (const diagnostic of this.list.splice(0)) {
+      if (diagnostic.severity === "warning" && diagnostic.code === code) this.#seen.delete(identityOf(diagnostic));
+      else this.list.push(diagnostic);
     }
   }
 

@@ -1,7 +1,7 @@
 /** The values that references to resources see during one phase. */
 import { blockId, formatResource, instanceAddress } from "../../base/address.ts";
 import type { InstanceAddress, InstanceKey, ResourceAddress } from "../../base/address.ts";
-import { append } from "../../base/collections.ts";
+import { append, ensure } from "../../base/collections.ts";
 import type { StateContents } from "../../state/state.ts";
 import { impliedType } from "../../values/block.ts";
 import { DYNAMIC } from "../../values/type.ts";
@@ -16,6 +16,7 @@ export class ResourceValues {
   readonly #state: StateContents["instances"];
   readonly #instances = new Map<string, Value | undefined>();
   readonly #keys = new Map<string, readonly InstanceKey[]>();
+  readonly #keySets = new Map<readonly InstanceKey[], ReadonlySet<InstanceKey>>();
   readonly #wholes = new Map<string, Value>();
   #storedKeys: Map<string, InstanceKey[]> | undefined;
 
@@ -30,6 +31,12 @@ export class ResourceValues {
     const text = formatResource(resource);
     this.#keys.set(text, keys);
     this.#wholes.delete(text);
+  }
+
+  /** Its resource was expanded, and has no such key. */
+  isUndeclared(address: InstanceAddress): boolean {
+    const keys = this.#keys.get(formatResource(address));
+    return keys !== undefined && !ensure(this.#keySets, keys, () => new Set(keys)).has(address.key);
   }
 
   /** Undefined says that the instance does not exist, whatever the state holds. */

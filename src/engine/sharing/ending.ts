@@ -1,0 +1,136 @@
+/**
+ * The end of a run that shares the state: what it stores beyond the instances that it claimed.
+ *
+ * Runs take effect in the order in which they end, so each evaluates its outputs and checks from the state as it then
+ * is. All that it stores is a difference from what its plan saw, and gives way to whatever another run has stored since.
+ */
+import type { Diagnostic } from "../../base/diagnostics.ts";
+import type { Footprint } from "../../base/footprint.ts";
+import { sameInstance } from "../../state/format-instance.ts";
+import { resultsToJsonText } from "../../state/format.ts";
+import type { Results } from "../../state/journal/records.ts";
+import type { Ending } from "../../state/recorder.ts";
+import { type InstanceState, putInstance, type StateContents, type StoredOutput } from "../../state/state.ts";
+import type { StateWriter } from "../applying/state-writer.ts";
+import type { SharedPlan } from "../plan.ts";
+import { storedChecks } from "../run/conclusion.ts";
+import type { Phase } from "../run/phase.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { isPartial } from "../run/targeting.ts";
+import { mergeChecks } from "./checks.ts";
+import { sameOutput } from "./compare.ts";
+import { reevaluate, type Reevaluated } from "./reevaluate.ts";
+
+/** What a run found from its own plan and changes alone. */
+export interface OwnResults extends Results {
+  /** The outputs that it evaluated. */
+  readonly evaluated: readonly string[];
+  readonly phase?: Phase;
+}
+
+export interface MergedEnding extends Ending {
+  /** The failed `check` blocks, if they were evaluated again. */
+  readonly assertions?: readonly Diagnostic[];
+}
+
+export interface Ended {
+  readonly runtime: Runtime;
+  readonly plan: SharedPlan;
+  readonly writer: StateWriter;
+  readonly own: OwnResults;
+}
+
+type Instances = StateContents["instances"];
+
+export async function endingOf(run: Ended, stored: StateContents, others: readonly Footprint[]): Promise<MergedEnding> {
+  const { runtime, plan, writer, own } = run;
+  const base = plan.stored;
+  const claimed = new Set(plan.footprint.writes);
+  const theirs = new Set(
+    [...base.instances.keys(), ...stored.instances.keys()].filter(
+      (text) => !claimed.has(text) && !sameInstance(base.instances.get(text), stored.instances.get(text)),
+    ),
+  );
+  const busy = new Set(others.flatMap(({ writes }) => writes));
+  for (const { address } of writer.recorder.openIntents.values()) busy.add(address.text);
+  const found = findings(run, claimed);
+  const instances = found.filter(({ address: { text } }) => !theirs.has(text) && !busy.has(text));
+  const isAlone = theirs.size === 0 && instances.length === found.length;
+  if (isAlone && resultsToJsonText(stored) === resultsToJsonText(base))
+    return { instances, outputs: own.outputs, checkResults: own.checkResults };
+
+  const without = overlaid(stored.instances, claimed, base.instances);
+  const merged = overlaid(stored.instances, claimed, writer.recorder.state.instances);
+  for (const instance of instances) putInstance(merged, instance);
+  // As in its own evaluation, an object that has left the configuration counts for nothing while it waits to be deleted.
+  for (const [text, { address }] of merged) {
+    if (base.instances.has(text) && own.phase?.values.isUndeclared(address)) merged.delete(text);
+  }
+  const before = await reevaluate(runtime, plan, without);
+  const after = await reevaluate(runtime, plan, merged, own.phase?.failedChecks);
+  return {
+    instances,
+    outputs: mergeOutputs(own, base.outputs, stored.outputs, before.outputs, after.outputs),
+    checkResults:
+      plan.mode === "destroy" && isPartial(plan)
+        ? stored.checkResults
+        : mergeChecks({
+            base: base.checkResults,
+            stored: stored.checkResults,
+            planned: storedChecks(plan.checks),
+            own: own.checkResults,
+            before: storedChecks(before.checks),
+            after: storedChecks(after.checks),
+          }),
+    assertions: after.diagnostics.filter(({ code }) => code === "check-assertion"),
+  };
+}
+
+/** What refreshing, upgrading and reading data sources found at addresses that the run has no claim on. */
+function findings({ plan, writer }: Ended, claimed: ReadonlySet<string>): InstanceState[] {
+  const latest = new Map<string, InstanceState>();
+  for (const [text, { address, provider }] of plan.stored.instances) latest.set(text, { address, provider });
+  for (const [text, instance] of [...plan.prior.instances, ...writer.unclaimed]) latest.set(text, instance);
+  const differs = (instance: InstanceState): boolean =>
+    !sameInstance(instance, plan.stored.instances.get(instance.address.text));
+  return [...latest.values()]
+    .filter((instance) => !claimed.has(instance.address.text) && differs(instance))
+    .map((instance) => ({ ...instance, provider: writer.spell(instance.provider) }))
+    .filter(differs);
+}
+
+function overlaid(instances: Instances, addresses: Iterable<string>, source: Instances): Map<string, InstanceState> {
+  const result = new Map(instances);
+  for (const text of addresses) {
+    const instance = source.get(text);
+    if (instance) result.set(text, instance);
+    else result.delete(text);
+  }
+  return result;
+}
+
+function mergeOutputs(
+  own: OwnResults,
+  base: Results["outputs"],
+  stored: Results["outputs"],
+  before: Reevaluated["outputs"],
+  after: Reevaluated["outputs"],
+): Map<string, StoredOutput> {
+  const merged = new Map(stored);
+  const put = (name: string, output: StoredOutput | undefined): unknown =>
+    output ? merged.set(name, output) : merged.delete(name);
+  const evaluated = new Set(own.evaluated);
+  for (const name of new Set([...base.keys(), ...own.outputs.keys(), ...evaluated])) {
+    const [alone, now] = [own.outputs.get(name), stored.get(name)];
+    const isOwnChange = !sameOutput(alone, base.get(name));
+    const isUntouched = sameOutput(now, base.get(name));
+    if (!evaluated.has(name) || !after.has(name)) {
+      if (isOwnChange && (isUntouched || !alone)) put(name, alone);
+      continue;
+    }
+    // Two changes may tip an output that neither would alone. It is left if another configuration has defined it anew.
+    const isTipped = !sameOutput(before.get(name), after.get(name));
+    if (isOwnChange || (isTipped && (isUntouched || sameOutput(now, before.get(name))))) put(name, after.get(name));
+  }
+  return merged;
+}

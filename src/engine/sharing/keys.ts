@@ -1,0 +1,46 @@
+/** The keys of a footprint that stand for more than one instance. */
+import { blockId, formatModule, formatResource, type InstanceAddress, withoutKeys } from "../../base/address.ts";
+import type { InstanceState, StoredObject } from "../../state/state.ts";
+import { isReplacement, type Plan } from "../plan.ts";
+
+/** Which instances a resource or module call has. */
+export function collectionKey(address: string): string {
+  return `${address}[*]`;
+}
+
+/** Those that change when this instance comes or goes. */
+export function collectionsOf(address: InstanceAddress): string[] {
+  const modules = address.module.flatMap(({ name, key }, i) =>
+    key === undefined ? [] : formatModule([...address.module.slice(0, i), { name }]),
+  );
+  const isRepeated = address.key !== undefined || modules.length > 0;
+  return isRepeated ? [formatResource(address), blockId(address), ...modules].map(collectionKey) : [];
+}
+
+/** Read by a run that ends an object's use of that resource, so that the resource outlasts it. */
+export function deletesKey(resource: string): string {
+  return `deletes in ${resource}`;
+}
+
+export function objectsOf(instance: InstanceState | undefined): StoredObject[] {
+  return [...(instance?.current ? [instance.current] : []), ...(instance?.deposed?.values() ?? [])];
+}
+
+/** What a stored dependency names. Instances of one module do not depend on each other, so a neighbour gets its keys. */
+export function usedResource({ module }: InstanceAddress, dependency: string): string {
+  const own = withoutKeys(module);
+  if (own === module) return dependency;
+  const prefix = `${formatModule(own)}.`;
+  const isNeighbour = dependency.startsWith(prefix) && !dependency.startsWith("module.", prefix.length);
+  return isNeighbour ? `${formatModule(module)}.${dependency.slice(prefix.length)}` : dependency;
+}
+
+/** The resources that lose an object, each under both names that `usedResource` may give it. */
+export function resourcesLosingObjects({ changes }: Plan): Set<string> {
+  const addresses = changes.flatMap(({ address, previousAddress, action }) => {
+    const left =
+      previousAddress && formatResource(previousAddress) !== formatResource(address) ? [previousAddress] : [];
+    return action === "delete" || action === "forget" || isReplacement(action) ? [...left, address] : left;
+  });
+  return new Set(addresses.flatMap((address) => [formatResource(address), blockId(address)]));
+}

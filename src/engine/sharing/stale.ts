@@ -1,0 +1,136 @@
+/** Finds what has changed, since a plan was made, among the things that it read or writes. */
+import { groupBy } from "../../base/collections.ts";
+import { instanceKey } from "../../base/footprint.ts";
+import type { Recorder } from "../../state/recorder.ts";
+import type { InstanceState, StateContents } from "../../state/state.ts";
+import { identical } from "../../values/equality.ts";
+import { valueAt } from "../../values/path.ts";
+import type { Change, SharedPlan } from "../plan.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { changedAttributes, looksAlike, sameOutput, schemaOf } from "./compare.ts";
+import { collectionsOf, objectsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
+import { reevaluate } from "./reevaluate.ts";
+
+type Current = Pick<Recorder, "state" | "openIntents">;
+
+/** One line for each, ready to show. */
+export async function changesSince(runtime: Runtime, plan: SharedPlan, current: Current): Promise<string[]> {
+  const comparison = new Comparison(runtime, plan, current.state);
+  const found = new Set([...comparison.instances(), ...comparison.intents(current.openIntents)]);
+  return found.size > 0 ? [...found].sort() : redefinedOutputs(runtime, plan, current.state);
+}
+
+function leavesAlone({ action, before, after }: Change, attribute: string): boolean {
+  const [old, planned] = [valueAt(before, [attribute]), valueAt(after, [attribute])];
+  return action === "update" && old !== undefined && planned !== undefined && identical(old, planned);
+}
+
+class Comparison {
+  readonly #runtime: Runtime;
+  readonly #plan: SharedPlan;
+  readonly #state: StateContents;
+  readonly #claimed: ReadonlySet<string>;
+  /** By address: what the apply is to do there. */
+  readonly #steps: ReadonlyMap<string, readonly Change[]>;
+  readonly #losing: ReadonlySet<string>;
+
+  constructor(runtime: Runtime, plan: SharedPlan, state: StateContents) {
+    this.#runtime = runtime;
+    this.#plan = plan;
+    this.#state = state;
+    this.#claimed = new Set([...plan.footprint.reads, ...plan.footprint.writes]);
+    const steps = plan.changes.filter(({ action }) => action !== "no-op");
+    this.#steps = groupBy(steps, ({ address }) => address.text);
+    this.#losing = resourcesLosingObjects(plan);
+  }
+
+  *instances(): Iterable<string> {
+    const { stored, prior } = this.#plan;
+    for (const text of new Set([...stored.instances.keys(), ...this.#state.instances.keys()])) {
+      const [then, now] = [stored.instances.get(text), this.#state.instances.get(text)];
+      const { address } = (now ?? then)!;
+      const isClaimed = this.#claimed.has(instanceKey(address));
+      const used = this.#doomedUse(now);
+      const isRead = isClaimed || (!then !== !now && collectionsOf(address).some((key) => this.#claimed.has(key)));
+      if (!isRead && !used) continue;
+      const isUnchanged = this.#isUnchanged(then, now, prior.instances.get(text));
+      const isNewUse = used && !this.#doomedUse(then) && !this.#doomedUse(prior.instances.get(text));
+      if (isUnchanged && !isNewUse) continue;
+      const what = then ? (now ? "has changed" : "was removed") : "was added";
+      yield used && !isRead ? `${text} ${what}, and depends on ${used}` : `${text} ${what}`;
+    }
+  }
+
+  *intents(open: Current["openIntents"]): Iterable<string> {
+    const { settledIntents, doubts, invocations = [] } = this.#plan;
+    const known = new Set([...settledIntents, ...doubts.map(({ intent }) => intent)]);
+    const invoked = new Set(invocations.map(({ address }) => address.text));
+    for (const { id, address, provider, planned } of open.values()) {
+      const matters =
+        this.#claimed.has(instanceKey(address)) ||
+        invoked.has(address.text) ||
+        this.#doomedUse({ address, provider, current: planned });
+      if (matters && !known.has(id)) yield `${address.text} has a change that was interrupted`;
+    }
+    for (const { intent, address } of doubts) {
+      if (!open.has(intent) && this.#steps.has(address.text)) yield `${address.text} is no longer in doubt`;
+    }
+  }
+
+  /** The state names only the block that an object depends on, so it may be using any instance there. */
+  #doomedUse(instance: InstanceState | undefined): string | undefined {
+    if (!instance || this.#losing.size === 0) return undefined;
+    const used = objectsOf(instance).flatMap(({ dependencies }) => dependencies);
+    return used.map((id) => usedResource(instance.address, id)).find((resource) => this.#losing.has(resource));
+  }
+
+  /** Any run stores what its refresh found, and that is no news to a plan whose own refresh found the same. */
+  #isUnchanged(then?: InstanceState, now?: InstanceState, refreshed?: InstanceState): boolean {
+    if (looksAlike(then, now)) return true;
+    const { address } = (now ?? then)!;
+    // A data source is only compared with an answer that the plan used and could have expected to stay.
+    if (address.mode === "data" && !(then && now && refreshed)) return true;
+    const drifted = then && refreshed ? changedAttributes(then, refreshed) : [];
+    const schema = refreshed && drifted.length > 0 ? schemaOf(this.#runtime, refreshed) : undefined;
+    // Such as a token or a time of last backup. A new id, though, is a new object.
+    const restless = drifted.filter((name) => {
+      const attribute = schema?.attributes.get(name);
+      if (address.mode === "data") return attribute?.computed;
+      return attribute?.computed && !attribute.optional && name !== "id";
+    });
+    if (looksAlike(then, now, restless)) return true;
+    if (!looksAlike(refreshed, now, restless)) return false;
+    const steps = address.mode === "data" ? [] : (this.#steps.get(address.text) ?? []);
+    if (steps.length === 0) return true;
+    // What looked like drift may have been another run's change on its way, which the plan must not undo.
+    const deliberate = drifted.filter((name) => !restless.includes(name));
+    const keepsObjects = objectsOf(then).length === objectsOf(now).length;
+    return keepsObjects && steps.every((step) => deliberate.every((name) => leavesAlone(step, name)));
+  }
+}
+
+/**
+ * An output that the plan changes may have followed other runs' resources meanwhile. If this configuration does not
+ * give the value that is stored now, another one wrote it, and applying would undo that.
+ */
+async function redefinedOutputs(runtime: Runtime, plan: SharedPlan, state: StateContents): Promise<string[]> {
+  const shown = plan.outputs.filter(({ action }) => action !== "no-op");
+  if (shown.length === 0) return [];
+  const removed = [...plan.stored.instances].filter(([text]) => !state.instances.has(text));
+  const isChanged = (name: string): boolean => !sameOutput(state.outputs.get(name), plan.stored.outputs.get(name));
+  if (removed.length === 0 && !shown.some(({ name }) => isChanged(name))) return [];
+
+  const { outputs } = await reevaluate(runtime, plan, state.instances);
+  // Moving a resource can leave an output's value as it was, and this configuration without what gave it.
+  const restored = removed.length > 0 && (await reevaluate(runtime, plan, new Map([...state.instances, ...removed])));
+  return shown.flatMap(({ name, action }) => {
+    const now = state.outputs.get(name);
+    if (outputs.has(name) && sameOutput(outputs.get(name), now)) return [];
+    if (!isChanged(name)) {
+      const lostInput = action !== "delete" && restored && !sameOutput(restored.outputs.get(name), outputs.get(name));
+      return lostInput ? `output.${name} uses something that was removed` : [];
+    }
+    const isAsPlanned = sameOutput(now, action === "delete" ? undefined : plan.prior.outputs.get(name));
+    return isAsPlanned ? [] : `output.${name} has changed`;
+  });
+}
