@@ -31,6 +31,11 @@ function estate(t, files, env = {}) {
     ...project,
     warnings,
     find,
+    git: (...args) =>
+      execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
+        cwd: project.dir,
+        env: project.env,
+      }),
     graph: async (request = { lenient: true }, variables = []) =>
       Object.fromEntries((await find(request, variables)).roots.map(({ name, upstream }) => [name, upstream])),
     picked: async (filter) => (await find({ filter })).roots.flatMap(({ name, selected }) => (selected ? name : [])),
@@ -259,17 +264,24 @@ test("a root that cannot be loaded keeps its readers, and stops a destroy", asyn
   await assert.rejects(graph({ destroying: true }), ({ diagnostics }) => diagnostics[0].root === "a");
 });
 
-test("a TypeScript program is a root, and its reads are found", async (t) => {
-  const { graph } = estate(t, {
+test("a TypeScript program is a root, and its reads and imports are found", async (t) => {
+  const { graph, git, write, picked } = estate(t, {
     "a/main.tf": THING,
+    "lib/names.ts": 'export const path = "../a/terraform.tfstate";',
     "b/main.tandem.ts": `import terraform from "./.tandem/terraform.js";
-      terraform.data.remote_state("r", { backend: "local", config: { path: "../a/terraform.tfstate" } });`,
+      import { path } from "../lib/names.ts";
+      terraform.data.remote_state("r", { backend: "local", config: { path } });`,
   });
   assert.deepEqual(await graph(), { a: [], b: ["a"] });
+  git("init", "-q");
+  git("add", ".");
+  git("commit", "-qm", "First");
+  write({ "lib/names.ts": 'export const path = "../elsewhere";' });
+  assert.deepEqual(await picked({ changedSince: "HEAD" }), ["b"]);
 });
 
 test("a filter picks roots by path or by what changed since a git ref, with their dependents", async (t) => {
-  const { dir, env, write, picked } = estate(t, {
+  const { dir, git, write, picked } = estate(t, {
     "net/main.tf": THING + call("../modules/outer"),
     "app/main.tf": readLocal("net"),
     "teams/x/main.tf": 'output "o" { value = file("${path.module}/../../shared/x.txt") }',
@@ -286,8 +298,6 @@ test("a filter picks roots by path or by what changed since a git ref, with thei
   await assert.rejects(picked({ paths: ["team"] }), /No root is at or beneath "team"/);
 
   await assert.rejects(picked({ changedSince: "HEAD" }), /Git could not find the repository/);
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: dir, env });
   git("init", "-q");
   git("add", ".");
   git("commit", "-qm", "First");

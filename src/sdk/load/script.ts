@@ -13,7 +13,7 @@ import { Lowering } from "./lower.ts";
 import { plainVariable } from "./plain-variables.ts";
 import { ProgramProcess } from "./process.ts";
 import type { RunnerOutcome, RunnerContext } from "./process.ts";
-import { locator } from "./sites.ts";
+import { locator, sourcesOf } from "./sites.ts";
 import type { Locate } from "./sites.ts";
 
 /** Each version only adds to the one before. */
@@ -61,6 +61,7 @@ export async function runScript(
     return {
       fileNames,
       blocks,
+      imported: () => sourcesOf(bundle.sourceMap),
       prepare: () => Promise.resolve(),
       async save(): Promise<SavedScript> {
         const fingerprints = callbacks.ranges.size > 0 ? resultOf(await runner.ask("fingerprint", {}), locate) : [];

@@ -42,6 +42,11 @@ function exportRange(source: SourceFile | undefined, name: string): SourceRange 
   return source && lineRange(source, Math.max(0, source.text.split("\n").findIndex(isExport)) + 1);
 }
 
+/** The files that went into the bundle, from the program's folder. */
+export function sourcesOf(sourceMap: string): string[] {
+  return (JSON.parse(sourceMap) as SourceMapPayload).sources.map(decodeName);
+}
+
 function decodeName(url: string): string {
   return url.replace(/(%[0-9A-F]{2})+/g, (escaped) => Buffer.from(escaped.replaceAll("%", ""), "hex").toString());
 }
