@@ -33,7 +33,7 @@ function pathToJson(root: Value, path: Path): Json {
 }
 
 function sensitiveAttributes(value: Value, schema: ResourceSchema): readonly Json[] {
-  const paths = [...markedPaths(value, SENSITIVE), ...sensitivePaths(schema.block, value)];
+  const paths = markedPaths(value, SENSITIVE).concat(sensitivePaths(schema.block, value));
   if (paths.length === 0) return NONE;
   const distinct = new Map(paths.map((path) => [formatPath(path), path]));
   return [...distinct].sort(([a], [b]) => compareStrings(a, b)).map(([, path]) => pathToJson(value, path));

@@ -1,6 +1,9 @@
 /** The bytes of MessagePack, with no knowledge of Terraform's types. */
 import { ConversionError } from "./convert.ts";
 
+/** The size of a shorter string is in its tag. */
+const SHORT_STRING_BYTES = 32;
+
 export class MsgpackWriter {
   #buffer = Buffer.allocUnsafe(256);
   #length = 0;
@@ -28,7 +31,12 @@ export class MsgpackWriter {
 
   /** `tag16` is the form with a 16-bit size. The 32-bit form is always the next tag, and an 8-bit one the last. */
   #sized(size: number, tag16: number, has8: boolean): void {
-    const [tag, width] = has8 && size < 0x100 ? [tag16 - 1, 1] : size < 0x10000 ? [tag16, 2] : [tag16 + 1, 4];
+    if (has8 && size < 0x100) this.#tagged(tag16 - 1, size, 1);
+    else if (size < 0x10000) this.#tagged(tag16, size, 2);
+    else this.#tagged(tag16 + 1, size, 4);
+  }
+
+  #tagged(tag: number, size: number, width: number): void {
     const at = this.#tag(tag, width);
     this.#buffer.writeUIntBE(size, at, width);
   }
@@ -62,13 +70,22 @@ export class MsgpackWriter {
   }
 
   string(text: string): void {
+    if (text.length < SHORT_STRING_BYTES && this.#shortAscii(text)) return;
     const size = Buffer.byteLength(text);
-    if (size < 32) this.#tag(0xa0 | size);
+    if (size < SHORT_STRING_BYTES) this.#tag(0xa0 | size);
     else this.#sized(size, 0xda, true);
     const at = this.#claim(size);
-    // For short ASCII, which most keys are, a loop costs less than the call into native code.
-    if (size < 32 && size === text.length) for (let i = 0; i < size; i++) this.#buffer[at + i] = text.charCodeAt(i);
-    else this.#buffer.write(text, at);
+    this.#buffer.write(text, at);
+  }
+
+  /** Most keys are such, and a loop costs less than calls into native code. Writes nothing if `text` is not. */
+  #shortAscii(text: string): boolean {
+    const at = this.#tag(0xa0 | text.length, text.length);
+    const buffer = this.#buffer;
+    let bits = 0;
+    for (let i = 0; i < text.length; i++) bits |= buffer[at + i] = text.charCodeAt(i);
+    if (bits >= 0x80) this.#length = at - 1;
+    return bits < 0x80;
   }
 
   binary(bytes: Uint8Array): void {
@@ -150,6 +167,19 @@ export class MsgpackReader {
     if (tag >= 0xcc && tag <= 0xce) return this.#unsigned(1 << (tag - 0xcc));
     if (tag >= 0xd0 && tag <= 0xd2) return this.#buffer.readIntBE(this.#advance(1 << (tag - 0xd0)), 1 << (tag - 0xd0));
     return this.#text(tag, "number");
+  }
+
+  /** Passes the next string if it is this short ASCII one, which spares making it again. */
+  takeString(text: string): boolean {
+    const buffer = this.#buffer;
+    const start = this.#at + 1;
+    if (text.length >= SHORT_STRING_BYTES || buffer[this.#at] !== (0xa0 | text.length)) return false;
+    for (let i = 0; i < text.length; i++) {
+      const code = text.charCodeAt(i);
+      if (code >= 0x80 || code !== buffer[start + i]) return false;
+    }
+    this.#at = start + text.length;
+    return true;
   }
 
   /** Reads binary as text too. */

@@ -26,6 +26,7 @@ import {
   nullValue,
   numberValue,
   objectValue,
+  orderedObjectValue,
   stringValue,
   tupleValue,
   unknownValue,
@@ -71,10 +72,10 @@ function write(writer: MsgpackWriter, value: Value, type: Type): void {
     case "map":
     case "object":
       writer.mapHeader(value.entries.size);
-      for (const [key, entry] of value.entries) {
+      return value.entries.forEach((entry, key) => {
         writer.string(key);
         write(writer, entry, memberType(type, key)!);
-      }
+      });
   }
 }
 
@@ -182,8 +183,13 @@ function parseType(text: string): Type {
 
 function readObject(reader: MsgpackReader, type: ObjectType, depth: number): Value {
   const entries = new Map<string, Value>();
+  const names = type.attributes.keys();
+  let inOrder = true;
   for (let left = reader.mapHeader(); left > 0; left--) {
-    const name = reader.string();
+    // Plugins write the attributes in order, though they need not.
+    const expected = names.next().value;
+    const name = expected !== undefined && reader.takeString(expected) ? expected : reader.string();
+    inOrder &&= name === expected;
     const inner = type.attributes.get(name);
     if (!inner) throw new ConversionError(`unsupported attribute ${goQuote(name)}`);
     entries.set(name, readMember(reader, inner, name, depth));
@@ -192,7 +198,7 @@ function readObject(reader: MsgpackReader, type: ObjectType, depth: number): Val
     const missing = [...type.attributes.keys()].find((name) => !entries.has(name))!;
     throw new ConversionError(`attribute ${goQuote(missing)} is required`);
   }
-  return objectValue(entries, type);
+  return inOrder ? orderedObjectValue(entries, type) : objectValue(entries, type);
 }
 
 function readCollection(reader: MsgpackReader, type: CollectionType, depth: number): Value {

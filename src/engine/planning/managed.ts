@@ -1,5 +1,5 @@
 /** Plans one instance that the configuration declares. */
-import { formatResource, instanceAddress } from "../../base/address.ts";
+import { formatResource, instanceAddress, type InstanceAddress } from "../../base/address.ts";
 import { type Diagnostic, diagnosticsOf, error, fail } from "../../base/diagnostics.ts";
 import type { RemoteObject } from "../../providers/provider.ts";
 import type { StoredObject } from "../../state/state.ts";
@@ -83,7 +83,7 @@ export async function planManaged(
       resource.fail(cannotBeDestroyed(resource));
     }
   }
-  if (found || !draft.options.import) await resource.checkConditions("postcondition");
+  if (block.hasConditions && (found || !draft.options.import)) await resource.checkConditions("postcondition");
 }
 
 /** Brings the object up to date, or imports it, and plans it. */
@@ -98,9 +98,11 @@ async function examine(
   return withRetries(resource, {}, async (call) => {
     const refreshed = fresh ?? (stored && (await refreshStored(draft, resource, stored, call, { read })));
     const found = importing ? await importObject(resource, importing, call) : refreshed?.found;
-    await resource.checkConditions("precondition");
+    const { hasConditions, hasTriggers } = resource.block!;
+    if (hasConditions) await resource.checkConditions("precondition");
     if (draft.options.mode === "refresh-only") return { refreshed, found };
-    const forced = await reasonToReplace(draft, resource, found && (stored ?? {}));
+    const triggers = hasTriggers ? await resource.phase.evaluation.triggers(resource.address) : [];
+    const forced = reasonToReplace(draft, resource.address, triggers, found && (stored ?? {}));
     const prior = stored?.tainted ? undefined : found;
     return {
       refreshed,
@@ -138,12 +140,12 @@ export function cannotBeDestroyed({ address }: ResourceInstance): Diagnostic {
   );
 }
 
-async function reasonToReplace(
+function reasonToReplace(
   draft: Draft,
-  { phase, block, address }: ResourceInstance,
+  address: InstanceAddress,
+  triggers: readonly Trigger[],
   existing: Pick<StoredObject, "tainted"> | undefined,
-): Promise<Reason | undefined> {
-  const triggers = block!.hasTriggers ? await phase.evaluation.triggers(address) : [];
+): Reason | undefined {
   if (triggers.some((trigger) => hasFired(draft, trigger))) return "replace_by_triggers";
   const missed = existing ? roundsMissed(draft.options.earlierRounds ?? [], address) : [];
   if (missed.some((round) => triggers.some((trigger) => firedIn(round, trigger)))) return "replace_by_triggers";

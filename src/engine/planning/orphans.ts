@@ -87,7 +87,8 @@ export async function planDeletion(
     return { refreshed, kept };
   });
   const { found } = refreshed;
-  keepFound(draft, resource, found, stored, deposed);
+  // A destroy has just stored what its refresh found.
+  if (!found || found !== draft.loaded.get(stored)) keepFound(draft, resource, found, stored, deposed);
   if (deposed === undefined) noteDrift(draft, resource, refreshed);
   if (!plan || !found) return;
 

@@ -1,4 +1,5 @@
 import { canonicalSource, type ProviderSource, providerType } from "../../base/address.ts";
+import { ensure } from "../../base/collections.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Value } from "../../values/value.ts";
 import type { ConflictKey } from "../scheduling/key-table.ts";
@@ -38,7 +39,7 @@ function typeMatches(pattern: string, type: string): boolean {
 export class Rulebook {
   readonly #resources: readonly ResourceRule[];
   readonly #providers: readonly ProviderRule[];
-  readonly #byType = new Map<string, TypeRules>();
+  readonly #byType = new Map<ProviderSource, Map<string, TypeRules>>();
 
   constructor({ resources = [], providers = [], shippedRules = true }: EngineSettings) {
     const shipped = shippedRules
@@ -49,10 +50,8 @@ export class Rulebook {
   }
 
   forType(source: ProviderSource, type: string): TypeRules {
-    const id = `${source} ${type}`;
-    let rules = this.#byType.get(id);
-    if (!rules) this.#byType.set(id, (rules = this.#collect(canonicalSource(source), type)));
-    return rules;
+    const ofSource = ensure(this.#byType, source, () => new Map());
+    return ensure(ofSource, type, () => this.#collect(canonicalSource(source), type));
   }
 
   #collect(source: ProviderSource, type: string): TypeRules {

@@ -47,7 +47,7 @@ export async function withRetries<T>(
   work: (call: Call) => Promise<T>,
 ): Promise<T> {
   const { step, changing } = options;
-  const { scheduler, emit, clock, random, retry } = resource.phase.runtime;
+  const { scheduler, emit, clock } = resource.phase.runtime;
   const { signal } = resource.phase;
   const keys = changing && resource.rules.keys.length > 0 ? keysOf(resource, changing) : [];
   let waited = false;
@@ -92,21 +92,31 @@ export async function withRetries<T>(
       permit.release(outcome);
     }
 
-    const { why, diagnostics } = again;
     firstFailureAt ??= clock.elapsed();
-    const waitedMs = clock.elapsed() - firstFailureAt;
-    // A restarted plugin is ready at once, and its supervisor bounds the restarts.
-    const delayMs = why === "crash" ? 0 : backoffMs(retry, attempt, random);
-    const deadlineMs = Math.min(retry.deadlineMs, why === "not-ready" ? NOT_READY_DEADLINE_MS : Infinity);
-    if (signal.aborted) resource.fail(...diagnostics);
-    if (why !== "crash" && waitedMs + delayMs > deadlineMs) {
-      const note = `Tandem gave up after attempt ${attempt}, ${formatDuration(waitedMs)} after the first.`;
-      resource.fail(...diagnostics.map((one) => ({ ...one, detail: one.detail ? `${one.detail}\n\n${note}` : note })));
-    }
-    const cause = diagnostics[0] ? attributeTo(diagnostics[0], resource).summary.split("\n")[0]! : why;
-    onWait?.({ kind: "retry", why, attempt: attempt + 1, delayMs, cause });
-    await clock.sleep(delayMs, signal);
+    await pause(resource, again, { attempt, waitedMs: clock.elapsed() - firstFailureAt }, onWait);
   }
+}
+
+/** Waits before the next attempt, or fails if there is to be none. */
+function pause(
+  resource: ResourceInstance,
+  { why, diagnostics }: TryAgain,
+  { attempt, waitedMs }: { readonly attempt: number; readonly waitedMs: number },
+  onWait: ((reason: WaitReason) => void) | undefined,
+): Promise<void> {
+  const { clock, random, retry } = resource.phase.runtime;
+  const { signal } = resource.phase;
+  // A restarted plugin is ready at once, and its supervisor bounds the restarts.
+  const delayMs = why === "crash" ? 0 : backoffMs(retry, attempt, random);
+  const deadlineMs = Math.min(retry.deadlineMs, why === "not-ready" ? NOT_READY_DEADLINE_MS : Infinity);
+  if (signal.aborted) resource.fail(...diagnostics);
+  if (why !== "crash" && waitedMs + delayMs > deadlineMs) {
+    const note = `Tandem gave up after attempt ${attempt}, ${formatDuration(waitedMs)} after the first.`;
+    resource.fail(...diagnostics.map((one) => ({ ...one, detail: one.detail ? `${one.detail}\n\n${note}` : note })));
+  }
+  const cause = diagnostics[0] ? attributeTo(diagnostics[0], resource).summary.split("\n")[0]! : why;
+  onWait?.({ kind: "retry", why, attempt: attempt + 1, delayMs, cause });
+  return clock.sleep(delayMs, signal);
 }
 
 /** Two configurations of a provider may stand for a near region and a far one. */

@@ -57,6 +57,9 @@ export interface SchedulerOptions {
 interface LaneState {
   readonly name: string;
   readonly limit: Semaphore;
+  /** Give back a place in `limit`, and one in `active`. */
+  readonly leave: () => void;
+  readonly rest: () => void;
   /** The least that any request has asked for. Roots that share a scheduler may differ. */
   parallelism: number;
   /** After throttling: how many may be at work now, and how many were then. */
@@ -64,6 +67,32 @@ interface LaneState {
   active: number;
   nextStartAt: number;
   narrowedAt: number;
+}
+
+/** What one piece of work has been given so far. */
+class Holdings implements Permit {
+  slot: Semaphore | undefined;
+  read: { readonly window: ReadWindow; readonly flight: Flight } | undefined;
+  /** Each gives one thing back. */
+  readonly others: (() => void)[] = [];
+  readonly #capsOperations: boolean;
+
+  constructor(capsOperations: boolean) {
+    this.#capsOperations = capsOperations;
+  }
+
+  releaseSlot(as: "operation" | "batch"): void {
+    if (as === "operation" && this.#capsOperations) return;
+    this.slot?.leave();
+    this.slot = undefined;
+  }
+
+  release(outcome: ReadOutcome = "failed"): void {
+    this.releaseSlot("batch");
+    this.read?.window.leave(this.read.flight, outcome);
+    this.read = undefined;
+    while (this.others.length > 0) this.others.pop()!();
+  }
 }
 
 export class Scheduler {
@@ -81,59 +110,40 @@ export class Scheduler {
 
   async admit(request: SlotRequest, signal: AbortSignal): Promise<Permit> {
     signal.throwIfAborted();
-    const held: (() => void)[] = [];
-    let slot: Semaphore | undefined;
-    const releaseSlot = (): void => {
-      slot?.leave();
-      slot = undefined;
-    };
-    let read: { readonly window: ReadWindow; readonly flight: Flight } | undefined;
-    const release = (outcome: ReadOutcome = "failed"): void => {
-      releaseSlot();
-      read?.window.leave(read.flight, outcome);
-      read = undefined;
-      while (held.length > 0) held.pop()!();
-    };
-
+    const permit = new Holdings(this.#options.parallelism !== undefined);
+    const provider = this.#lane(request.provider);
     try {
-      if (request.keys.length > 0) await this.#takeKeys(request, held, signal);
+      if (request.keys.length > 0) await this.#takeKeys(request, permit.others, signal);
       if (!request.batched) {
-        for (const lane of [...request.lanes, request.provider]) {
+        for (const lane of request.lanes.concat(request.provider)) {
           const state = this.#lane(lane);
           const wait = this.#enter(state, request);
           if (wait) await wait;
-          held.push(() => state.limit.leave());
+          permit.others.push(state.leave);
         }
       }
       if (!request.batched && request.readKind !== undefined && this.#options.parallelism === undefined) {
-        const window = ensure(this.#windows, request.provider.name, () => new ReadWindow(this.#options.clock));
-        read = { window, flight: await window.enter(request.readKind) };
+        const window = this.#windowOf(request.provider);
+        permit.read = { window, flight: await window.enter(request.readKind) };
       } else if (!request.batched) {
         const wait = this.#enter(this.#slots, request);
         if (wait) await wait;
-        slot = this.#slots.limit;
+        permit.slot = this.#slots.limit;
         while (request.paced && !this.#startIfDue(request)) {
-          releaseSlot();
+          permit.releaseSlot("batch");
           await this.#awaitPace(request, signal);
           await this.#slots.limit.enter();
-          slot = this.#slots.limit;
+          permit.slot = this.#slots.limit;
         }
       }
       signal.throwIfAborted();
     } catch (thrown) {
-      release();
+      permit.release();
       throw thrown;
     }
-
-    const provider = this.#lane(request.provider);
     provider.active++;
-    held.push(() => provider.active--);
-    return {
-      release,
-      releaseSlot: (as) => {
-        if (as === "batch" || this.#options.parallelism === undefined) releaseSlot();
-      },
-    };
+    permit.others.push(provider.rest);
+    return permit;
   }
 
   /** The cloud refused work that shared these keys, so they are taken one at a time from now on. */
@@ -161,13 +171,29 @@ export class Scheduler {
   }
 
   #lane({ name, parallelism = Infinity }: Lane): LaneState {
-    const state = ensure(this.#lanes, name, () => {
-      const limit = new Semaphore(() => Math.min(lane.parallelism, lane.narrowed?.width ?? Infinity));
-      const lane: LaneState = { name, limit, parallelism, active: 0, nextStartAt: 0, narrowedAt: -Infinity };
-      return lane;
-    });
+    const state = this.#lanes.get(name) ?? this.#newLane(name);
     state.parallelism = Math.min(state.parallelism, parallelism);
     return state;
+  }
+
+  #windowOf({ name }: Lane): ReadWindow {
+    return ensure(this.#windows, name, () => new ReadWindow(this.#options.clock));
+  }
+
+  #newLane(name: string): LaneState {
+    const limit = new Semaphore(() => Math.min(lane.parallelism, lane.narrowed?.width ?? Infinity));
+    const lane: LaneState = {
+      name,
+      limit,
+      leave: () => limit.leave(),
+      rest: () => lane.active--,
+      parallelism: Infinity,
+      active: 0,
+      nextStartAt: 0,
+      narrowedAt: -Infinity,
+    };
+    this.#lanes.set(name, lane);
+    return lane;
   }
 
   #enter({ name, limit }: LaneState, request: SlotRequest): Promise<void> | undefined {
@@ -200,6 +226,7 @@ export class Scheduler {
   }
 
   #startIfDue(request: SlotRequest): boolean {
+    if (!request.provider.paceMs && request.lanes.length === 0) return true;
     const lanes = this.#pacedLanes(request);
     if (lanes.length === 0) return true;
     const now = this.#options.clock.elapsed();

@@ -66,7 +66,7 @@ export class PluginProvider implements Provider {
   validate(mode: ResourceMode, type: string, config: Value, call: Call): Promise<void> {
     const encoded = wire.encode(config, this.#typeOf(mode, type));
     return this.#validated.check(`${mode}.${type}`, encoded, call, (warn) =>
-      this.#ask(METHODS.validate[mode], { type, config: { [wire.VALUE.msgpack]: encoded } }, { warn }, ignore),
+      this.#ask(METHODS.validate[mode], { type, config: wire.encodedValue(encoded) }, { warn }, ignore),
     );
   }
 
@@ -227,10 +227,12 @@ export class PluginProvider implements Provider {
     request: Request<Name>,
     { meta, mayDefer }: Pick<Call, "meta" | "mayDefer"> = {},
   ): Promise<Message> {
-    const capabilities = mayDefer ? wire.DEFERRING_CAPABILITIES : wire.CLIENT_CAPABILITIES;
-    const all = { ...request, capabilities, meta: method.request.meta && this.#meta(meta) };
-    const fields = Object.entries(method.request).map(([name, number]) => [number, all[name as Name]]);
-    return this.#process.channel.call(method.paths[this.#process.protocol], Object.fromEntries(fields));
+    const at = method.request;
+    const fields = new Map<number, ProtoFields[number]>();
+    for (const name in at) fields.set(at[name as Name], request[name as Name]);
+    if (at.capabilities) fields.set(at.capabilities, mayDefer ? wire.DEFERRING_CAPABILITIES : wire.CLIENT_CAPABILITIES);
+    if (at.meta) fields.set(at.meta, this.#meta(meta));
+    return this.#process.channel.call(method.paths[this.#process.protocol], fields);
   }
 
   async #ask<Sent extends string, Received extends string, T>(
@@ -286,7 +288,7 @@ export class PluginProvider implements Provider {
     return { type, private: object.private, identity, ...wire.values(values, impliedType(schema.block)) };
   }
 
-  #meta(meta: Value | undefined): ProtoFields | undefined {
+  #meta(meta: Value | undefined): ProtoField | undefined {
     const shape = this.#schema.meta && impliedType(this.#schema.meta);
     return shape && wire.dynamicValue(meta ?? nullValue(shape), shape);
   }

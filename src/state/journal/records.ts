@@ -67,8 +67,9 @@ function digest(text: string): string {
 
 /** JSON objects have no order, and not every tool or server keeps the one it was given. */
 function withSortedKeys(json: Json | undefined): Json {
+  if (typeof json !== "object") return json ?? null;
   if (isJsonArray(json)) return json.map(withSortedKeys);
-  if (!isJsonObject(json)) return json ?? null;
+  if (!isJsonObject(json)) return json;
   return {
     members: Object.keys(json)
       .sort()
@@ -78,8 +79,9 @@ function withSortedKeys(json: Json | undefined): Json {
 
 /** Covers only what the peers keep when they rewrite a state. Empty for an instance that is not there. */
 export function fingerprint(instance: InstanceState | undefined): string {
-  const objects = [...(instance?.deposed ?? [])].sort(([a], [b]) => (a < b ? -1 : 1));
-  if (instance?.current) objects.push(["", instance.current]);
+  if (!instance) return "";
+  const objects = [...(instance.deposed ?? [])].sort(([a], [b]) => (a < b ? -1 : 1));
+  if (instance.current) objects.push(["", instance.current]);
   if (objects.length === 0) return "";
   return digest(
     stringifyJson(objects.map(([key, object]) => [key, withSortedKeys(object.flatAttributes ?? object.attributes)])),
@@ -101,8 +103,16 @@ export function resultsFingerprint({ outputs }: Results): string {
 
 export function intentToJson(intent: OpenIntent): JsonObject {
   const { id, address, provider, action, deposed, progress, planned, echoes } = intent;
-  const head = { id, address: address.text, provider: formatProvider(provider), action, deposed };
-  return { ...head, echoes, progress, planned: planned && objectToJson(planned) };
+  return {
+    id,
+    address: address.text,
+    provider: formatProvider(provider),
+    action,
+    deposed,
+    echoes,
+    progress,
+    planned: planned && objectToJson(planned),
+  };
 }
 
 export function encodeRecord(record: JournalRecord): string {

@@ -4,7 +4,7 @@ import { encodeHeaders } from "./hpack.ts";
 import type { Http2Headers } from "./hpack.ts";
 import type { StreamEnding, Http2Client, Receiver } from "./http2.ts";
 import { encodeProtobuf, MalformedMessage, Message } from "./protobuf.ts";
-import type { ProtoFields } from "./protobuf.ts";
+import type { ProtoMessage } from "./protobuf.ts";
 
 const PREFIX_BYTES = 5;
 const MAX_REPLY_MIB = 512;
@@ -51,10 +51,11 @@ export class Channel {
     return this.#calls > 0;
   }
 
-  async call(path: string, request: ProtoFields): Promise<Message> {
+  async call(path: string, request: ProtoMessage): Promise<Message> {
     if (!this.open) throw new ConnectionLost(false);
     const chunks: Buffer[] = [];
-    let [size, announced] = [0, 0];
+    let size = 0;
+    let announced = 0;
     const tooLarge = (): boolean => Math.max(announced, size - PREFIX_BYTES) > MAX_REPLY_MIB * 1024 * 1024;
     const data = (chunk: Buffer): boolean => {
       const hadPrefix = size >= PREFIX_BYTES;
@@ -69,12 +70,17 @@ export class Channel {
   }
 
   /** A call whose reply is a series of messages. Resolves after the last. */
-  async stream(path: string, request: ProtoFields, listener: (message: Message) => void): Promise<void> {
+  async stream(path: string, request: ProtoMessage, listener: (message: Message) => void): Promise<void> {
     if (!this.open) throw new ConnectionLost(false);
     await this.#exchange(path, request, messagesTo(listener));
   }
 
-  async #exchange(path: string, request: ProtoFields, data: Receiver["data"], tooLarge?: () => boolean): Promise<void> {
+  async #exchange(
+    path: string,
+    request: ProtoMessage,
+    data: Receiver["data"],
+    tooLarge?: () => boolean,
+  ): Promise<void> {
     this.#calls++;
     try {
       const ending = await new Promise<StreamEnding>((end) => this.#send(path, request, { data, end }));
@@ -112,7 +118,7 @@ export class Channel {
     ]);
   }
 
-  #send(path: string, request: ProtoFields, receiver: Receiver): void {
+  #send(path: string, request: ProtoMessage, receiver: Receiver): void {
     const frame = encodeProtobuf(request, PREFIX_BYTES);
     frame[0] = 0;
     frame.writeUInt32BE(frame.length - PREFIX_BYTES, 1);

@@ -66,8 +66,8 @@ export class HeaderDecoder {
         this.#integer(5);
         continue;
       }
-      const [name, value] = first & 0x80 ? this.#entry(this.#integer(7)) : this.#literal((first & 0x40) !== 0);
-      if (name.startsWith("grpc-")) headers[name] = value;
+      const entry = first & 0x80 ? this.#entry(this.#integer(7)) : this.#literal((first & 0x40) !== 0);
+      if (entry[0].startsWith("grpc-")) headers[entry[0]] = entry[1];
     }
     return headers;
   }

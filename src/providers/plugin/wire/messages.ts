@@ -12,7 +12,7 @@ import { nullValue } from "../../../values/value.ts";
 import type { Value } from "../../../values/value.ts";
 import type { EphemeralLease, StoredForm } from "../../provider.ts";
 import { MalformedMessage, numbered } from "./protobuf.ts";
-import type { ProtoFields, Message } from "./protobuf.ts";
+import type { FieldMap, Message, ProtoField, ProtoMessage } from "./protobuf.ts";
 
 export const ENTRY = numbered("key value");
 /** The field of a message that has only one, such as a path's steps or an identity's value. */
@@ -27,9 +27,9 @@ const TIMESTAMP = numbered("seconds nanos");
 const SEVERITY_WARNING = 2;
 
 const CAPABILITY = numbered("deferral writeOnly");
-export const CLIENT_CAPABILITIES: ProtoFields = { [CAPABILITY.writeOnly]: true };
+export const CLIENT_CAPABILITIES: FieldMap = new Map([[CAPABILITY.writeOnly, true]]);
 /** Only on request: once it is offered, some plugins defer what they could have planned. */
-export const DEFERRING_CAPABILITIES: ProtoFields = { [CAPABILITY.deferral]: true, ...CLIENT_CAPABILITIES };
+export const DEFERRING_CAPABILITIES: FieldMap = new Map([[CAPABILITY.deferral, true], ...CLIENT_CAPABILITIES]);
 /** By the number in a reply's `Deferred`. */
 export const DEFERRAL_REASONS = [
   "unknown",
@@ -52,10 +52,17 @@ export function encode(value: Value, type: Type): Uint8Array {
   }
 }
 
-export const dynamicValue = (value: Value, type: Type): ProtoFields => ({ [VALUE.msgpack]: encode(value, type) });
-export const identity = (value: Value, type: Type): ProtoFields => ({ [SOLE_FIELD]: dynamicValue(value, type) });
-export const values = (named: Record<string, Value>, type: Type): Record<string, ProtoFields> =>
-  Object.fromEntries(Object.entries(named).map(([name, value]) => [name, dynamicValue(value, type)]));
+const only = (number: number, field: ProtoField): FieldMap => new Map<number, ProtoField>().set(number, field);
+
+export const encodedValue = (bytes: Uint8Array): FieldMap => only(VALUE.msgpack, bytes);
+export const dynamicValue = (value: Value, type: Type): FieldMap => encodedValue(encode(value, type));
+export const identity = (value: Value, type: Type): FieldMap => only(SOLE_FIELD, dynamicValue(value, type));
+
+export function values(named: Record<string, Value>, type: Type): Record<string, FieldMap> {
+  const encoded: Record<string, FieldMap> = {};
+  for (const name in named) encoded[name] = dynamicValue(named[name]!, type);
+  return encoded;
+}
 
 export function readValue(message: Message, type: Type): Value {
   const packed = message.bytes(VALUE.msgpack);
@@ -68,8 +75,8 @@ export function readIdentity(reply: Message, at: { identity: number }, type: Typ
   return readValue(reply.message(at.identity).message(SOLE_FIELD), type);
 }
 
-export function rawState(attributes: Json, flat: StoredForm["flat"]): ProtoFields {
-  if (!flat) return { [RAW_STATE.json]: stringifyJson(attributes) };
+export function rawState(attributes: Json, flat: StoredForm["flat"]): ProtoMessage {
+  if (!flat) return only(RAW_STATE.json, stringifyJson(attributes));
   return { [RAW_STATE.flat]: Object.entries(flat).map(([key, text]) => ({ [ENTRY.key]: key, [ENTRY.value]: text })) };
 }
 

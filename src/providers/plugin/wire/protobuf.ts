@@ -12,7 +12,10 @@ export class MalformedMessage extends Error {}
 export interface ProtoFields {
   readonly [number: number]: ProtoField | readonly ProtoField[] | undefined;
 }
-export type ProtoField = string | number | boolean | Uint8Array | ProtoFields;
+export type ProtoField = string | number | boolean | Uint8Array | ProtoMessage;
+/** For what every call sends: V8 builds and walks a map several times faster than an object with numbers as keys. */
+export type FieldMap = ReadonlyMap<number, ProtoFields[number]>;
+export type ProtoMessage = ProtoFields | FieldMap;
 
 export type FieldNames<List> = List extends `${infer First} ${infer Rest}` ? First | FieldNames<Rest> : List & string;
 
@@ -29,7 +32,7 @@ const MAX_VARINT_BYTES = 10;
 const EMPTY = Buffer.alloc(0);
 
 /** Leaves `headroom` unwritten bytes before the message. */
-export function encodeProtobuf(fields: ProtoFields, headroom = 0): Buffer {
+export function encodeProtobuf(fields: ProtoMessage, headroom = 0): Buffer {
   const parts: (number | Uint8Array)[] = [];
   const bytes = Buffer.allocUnsafe(headroom + flatten(fields, parts));
   let at = headroom;
@@ -46,13 +49,14 @@ export function encodeProtobuf(fields: ProtoFields, headroom = 0): Buffer {
 }
 
 /** Appends the message as varints and runs of bytes, and returns its encoded size. */
-function flatten(fields: ProtoFields, parts: (number | Uint8Array)[]): number {
+function flatten(fields: ProtoMessage, parts: (number | Uint8Array)[]): number {
   let size = 0;
-  for (const key in fields) {
-    const field = fields[key];
-    if (Array.isArray(field)) for (const item of field) size += flattenField(Number(key), item, parts);
-    else if (field !== undefined) size += flattenField(Number(key), field as ProtoField, parts);
-  }
+  const add = (field: ProtoFields[number], number: number): void => {
+    if (Array.isArray(field)) for (const item of field) size += flattenField(number, item, parts);
+    else if (field !== undefined) size += flattenField(number, field as ProtoField, parts);
+  };
+  if (fields instanceof Map) fields.forEach(add);
+  else for (const key in fields) add((fields as ProtoFields)[Number(key)], Number(key));
   return size;
 }
 
