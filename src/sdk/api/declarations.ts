@@ -5,6 +5,7 @@ import { conditionBlocks } from "./lifecycle.ts";
 import { callbackTerm, checkName, checkOptions, componentName, recorder, scopedName } from "./recorder.ts";
 import { Encoder, makeReference, meaningOf, referenceTo } from "./references.ts";
 import { repetitionSettings } from "./repetition.ts";
+import { withOwnData } from "./resources.ts";
 import type {
   Condition,
   Dependency,
@@ -159,10 +160,14 @@ export function local<T>(name: string, value: T): Named<NoInfer<T>> {
   return referenceTo(`local.${scoped}`);
 }
 
-/** Warns, at the end of each plan and apply, of every condition that does not hold. */
-export function check(name: string, conditions: readonly Condition[]): void {
+/**
+ * Warns, at the end of each plan and apply, of every condition that does not hold. A function that gives the conditions
+ * may declare one data source, which is the check's own: its failure is only a warning too.
+ */
+export function check(name: string, given: readonly Condition[] | (() => readonly Condition[])): void {
   const encoder = new Encoder();
-  const blocks = conditionBlocks(encoder, "assert", conditions);
+  const [conditions, data] = withOwnData(() => (typeof given === "function" ? given() : given));
+  const blocks = [...data, ...conditionBlocks(encoder, "assert", conditions)];
   recorder().declare({
     type: "check",
     labels: [scopedName(name)],

@@ -1,5 +1,5 @@
 /** Resources, actions and modules. */
-import type { TermMembers, Term } from "../recording.ts";
+import type { RecordedDeclaration, TermMembers, Term } from "../recording.ts";
 import { dependencies, enclosing, providerName } from "./components.ts";
 import { functionCall } from "./functions.ts";
 import { lifecycleBlock, provisionerBlocks } from "./lifecycle.ts";
@@ -40,6 +40,20 @@ function blockReference(address: string, { repeat, enabled }: CommonOptions<Repe
   return makeReference({ ...meaning, term, label: address, repetition, instanceOf: address });
 }
 
+/** Where data sources go while a `check` is being built. */
+let checkedData: RecordedDeclaration[] | undefined;
+
+/** Runs `build`, and gives the data sources that it declares in place of recording them. */
+export function withOwnData<T>(build: () => T): [result: T, data: RecordedDeclaration[]] {
+  const [outer, own] = [checkedData, []];
+  checkedData = own;
+  try {
+    return [build(), own];
+  } finally {
+    checkedData = outer;
+  }
+}
+
 function joinComponents(address: string): void {
   for (const component of enclosing()) component.members.push(address);
 }
@@ -66,14 +80,20 @@ function declareResource(block: BlockType, type: string, provider: string, ...gi
   }
   const preventDestroy =
     options.preventDestroy ?? (block === "resource" ? recorder().component().preventDestroy : undefined);
-  recorder().declare({
+  const lifecycle = lifecycleBlock(encoder, { ...options, preventDestroy });
+  const hasLifecycle = Boolean(lifecycle.settings?.length || lifecycle.blocks?.length);
+  const declaration = {
     type: block,
     labels: [type, name],
     args: members,
-    blocks: [lifecycleBlock(encoder, { ...options, preventDestroy }), ...provisionerBlocks(encoder, options)],
+    blocks: [...(hasLifecycle ? [lifecycle] : []), ...provisionerBlocks(encoder, options)],
     settings: settings({ depends_on: dependsOn, provider: config }),
-  });
-  joinComponents(address);
+  };
+  if (block === "data" && checkedData) checkedData.push(declaration);
+  else {
+    recorder().declare(declaration);
+    joinComponents(address);
+  }
   return blockReference(address, options);
 }
 

@@ -58,7 +58,8 @@ export const sourceText = ({ range }: Expression): string => range.source.text.s
 const isHeredoc = ({ range }: Expression): boolean => range.source.text.startsWith("<<", range.start);
 
 /** A type constraint, as it was written. */
-export function typeText(node: Expression): string {
+export function typeText(writer: Writer, node: Expression): string {
+  writer.dropComments(node.range);
   const written = sourceText(node);
   if (written === "list" || written === "map") return quoted(`${written}(any)`);
   // A heredoc in a default keeps its line endings.
@@ -207,7 +208,7 @@ function call(writer: Writer, node: FunctionCall): Code {
   const name = builtInName(node);
   const kind = name === "convert" ? "other" : (resultKind(name) ?? keep(`there is no function named "${name}"`));
   const args = node.args.map((arg, i) => {
-    const text = name === "convert" && i === 1 ? typeText(arg) : write(writer, arg).text;
+    const text = name === "convert" && i === 1 ? typeText(writer, arg) : write(writer, arg).text;
     return {
       text: node.expandsLast && i === node.args.length - 1 ? writer.call("spread", text) : text,
       span: arg.range,

@@ -7,8 +7,9 @@ import type { Type } from "../../values/type.ts";
 import { expression, sourceText, staticMembers, typeText } from "./expressions.ts";
 import { numberLiteral, quoted, stringLiteral } from "./literals.ts";
 import { conditions, Options, referenceList } from "./options.ts";
+import { resourceStatement } from "./resources.ts";
 import { attributeOf } from "./units.ts";
-import { keep, type Statement, type Writer } from "./writer.ts";
+import type { Statement, Writer } from "./writer.ts";
 
 /** The constraints whose TypeScript type `variable` works out by itself. */
 const SIMPLE_TYPE = /^((list|set|map)\()*(string|number|bool)\)*$/;
@@ -35,7 +36,7 @@ export function variableStatement(writer: Writer, variable: Variable, block: Bod
 
   const options = new Options(writer, block);
   options.add("description", description !== undefined && stringLiteral(description));
-  options.add("type", constraint ? typeText(constraint) : "null");
+  options.add("type", constraint ? typeText(writer, constraint) : "null");
   options.add("default", fallback && expression(writer, fallback).text);
   options.add("nullable", !variable.nullable && "false");
   options.add("sensitive", variable.sensitive && "true");
@@ -43,14 +44,13 @@ export function variableStatement(writer: Writer, variable: Variable, block: Bod
   options.add("const", variable.constant && "true");
   options.add("deprecated", deprecated !== undefined && stringLiteral(deprecated));
   if (variable.validations.length > 0) {
-    const validations = writer.draft.names.lend("value", (text) => {
-      writer.draft.constants.set(`var.${name}`, { text, type });
-      try {
-        return `(${text}) => ${conditions(writer, variable.validations)}`;
-      } finally {
-        writer.draft.constants.delete(`var.${name}`);
-      }
-    });
+    const validations = writer.draft.names.lend("value", (text) =>
+      writer.withConstant(
+        `var.${name}`,
+        { text, type },
+        () => `(${text}) => ${conditions(writer, variable.validations)}`,
+      ),
+    );
     options.add("validations", validations, "validation");
   }
   if (!isTyped) writer.imports.add("type Untyped");
@@ -73,7 +73,7 @@ export function outputStatement(writer: Writer, output: OutputBlock, block: Body
   const value = expression(writer, output.value).text;
   const options = new Options(writer, block);
   options.add("description", description !== undefined && stringLiteral(description));
-  options.add("type", constraint && typeText(constraint));
+  options.add("type", constraint && typeText(writer, constraint));
   options.add("sensitive", output.sensitive && "true");
   options.add("ephemeral", output.ephemeral && "true");
   options.add("deprecated", deprecated && stringLiteral(deprecated.message));
@@ -83,7 +83,16 @@ export function outputStatement(writer: Writer, output: OutputBlock, block: Body
 }
 
 export function checkStatement(writer: Writer, { name, assertions }: Check, block: BodyBlock): Statement {
-  if (block.body.items().some((item) => "body" in item && item.type === "data"))
-    keep("it has a data source of its own");
-  return { code: { text: writer.call("check", quoted(name), conditions(writer, assertions)) } };
+  const { module, names } = writer.draft;
+  const inner = block.body.items().find((item) => "body" in item && item.type === "data");
+  const address = inner && "body" in inner ? `data.${inner.labels.join(".")}` : "";
+  const data = module.resources.get(address);
+  if (!inner || !("body" in inner) || !data)
+    return { code: { text: writer.call("check", quoted(name), conditions(writer, assertions)) } };
+  const { code, names: [wanted = data.name] = [] } = resourceStatement(writer, data, inner);
+  const build = names.lend(wanted, (text) => {
+    const declared = writer.statements([{ text: `const ${text} = ${code.text}`, span: writer.layout.spanOf(inner) }]);
+    return `() => {\n${declared}return ${writer.withConstant(address, { text, type: code.type }, () => conditions(writer, assertions))};\n}`;
+  });
+  return { code: { text: writer.call("check", quoted(name), build) } };
 }

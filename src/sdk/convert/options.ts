@@ -29,7 +29,10 @@ export class Options {
       .items()
       .flatMap((item) => ("body" in item && item.type === "lifecycle" ? item.body.items() : [item]));
     const item = items.find((each) => ("body" in each ? each.type : each.name) === written);
-    this.#entries.push({ text: property(name, value), span: item && this.#writer.layout.spanOf(item) });
+    const entry = { text: property(name, value), span: item && this.#writer.layout.spanOf(item) };
+    // It is known last, and is read first, unless a module has a source to show.
+    if (name === "repeat" && this.#block.type !== "module") this.#entries.unshift(entry);
+    else this.#entries.push(entry);
   }
 
   /** Undefined if there are none. */
@@ -80,16 +83,22 @@ function eachOf(writer: Writer, forEach: Expression): { readonly made: string; r
 
 /**
  * Writes the rest of a block with `each` or `count` in scope, and adds the `repeat` or `enabled` option. The repetition
- * gets a constant, named after `stem`, only if the block uses its key.
+ * gets a constant, named after one of the `stems`, only if the block uses its key.
  */
-export function repeated<T>(writer: Writer, block: Repeatable, stem: string, options: Options, work: () => T): T {
+export function repeated<T>(
+  writer: Writer,
+  block: Repeatable,
+  stems: readonly string[],
+  options: Options,
+  work: () => T,
+): T {
   const { count, forEach, enabled } = block;
   options.add("enabled", enabled && argument(writer, enabled, { type: BOOL }));
   const counted = count && { made: writer.call("count", argument(writer, count, { type: NUMBER })), value: undefined };
   const repetition = counted ?? (forEach && eachOf(writer, forEach));
   if (!repetition) return work();
   const root = count ? "count" : "each";
-  const text = writer.draft.names.take(`${stem}_${root}`);
+  const text = writer.draft.names.take(...stems.map((stem) => `${stem}_${root}`));
   const members = new Map<string, Code>([
     ["index", { text: `${text}.index`, type: NUMBER }],
     ["key", { text: `${text}.key`, type: STRING }],

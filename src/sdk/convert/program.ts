@@ -10,7 +10,7 @@ import { Names } from "./names.ts";
 import { inDependencyOrder, needsOf } from "./order.ts";
 import { statementWriter } from "./statements.ts";
 import type { Unit } from "./units.ts";
-import { type Draft, Inexpressible, Writer } from "./writer.ts";
+import { type Draft, Inexpressible, type Statement, Writer } from "./writer.ts";
 
 export type SchemaOf = (provider: string) => ProviderSchema;
 
@@ -45,6 +45,15 @@ function gapBetween(before: Unit | undefined, { outer, layout, item }: Unit): st
   return before?.outer === outer && !layout.paragraphs.has(item.range.start) ? "" : "\n";
 }
 
+/** It gets a constant only if something else refers to it. */
+function declaration(writer: Writer, unit: Unit, { code, names }: Statement, isNeeded: boolean): string {
+  const name = names && isNeeded ? writer.draft.names.take(...names) : undefined;
+  if (name) writer.draft.constants.set(unit.address, { text: name, type: code?.type });
+  const after = code ? writer.commentAfter(unit.layout.spanOf(unit.item).end) : "";
+  const own = code ? [`${name ? `const ${name} = ` : ""}${code.text}; ${after || "\n"}`] : [];
+  return writer.remainingComments() + [...writer.prelude, ...own].join("\n");
+}
+
 export async function writeProgram(
   module: Module,
   units: readonly Unit[],
@@ -69,12 +78,8 @@ export async function writeProgram(
   for (const unit of inDependencyOrder(units, (each) => needs.get(each) ?? [])) {
     const writer = new Writer(draft, unit);
     try {
-      const { code, names } = write(writer, unit);
-      const name = names && needed.has(unit) ? draft.names.take(...names) : undefined;
-      if (name) draft.constants.set(unit.address, { text: name, type: code.type });
-      const after = writer.commentAfter(unit.layout.spanOf(unit.item).end);
-      const lines = [...writer.prelude, `${name ? `const ${name} = ` : ""}${code.text};${after ? ` ${after}` : "\n"}`];
-      body += gapBetween(previous, unit) + writer.remainingComments() + lines.join("\n");
+      const text = declaration(writer, unit, write(writer, unit), needed.has(unit));
+      body += gapBetween(previous, unit) + text;
       writers.push(writer);
       previous = unit;
     } catch (thrown) {

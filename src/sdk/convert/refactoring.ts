@@ -68,7 +68,7 @@ export function importStatement(writer: Writer, declared: Import, block: BodyBlo
   const { to, by, value, forEach, provider, target } = declared;
   if (forEach && !isKeyed(writer.draft.module, forEach)) keep("its for_each may be a list");
   const options = new Options(writer, block);
-  const args = repeated(writer, declared, `${target.resource.name}_import`, options, () => {
+  const args = repeated(writer, declared, [`${target.resource.name}_import`], options, () => {
     const node = to.expression;
     options.add("provider", provider && providerConfig(writer, provider));
     return [

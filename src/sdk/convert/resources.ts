@@ -108,7 +108,7 @@ function namesFor({ mode, type, name }: Resource): string[] {
   return [short, mode === "managed" ? `${type}_${name}` : `${short}_${mode}`];
 }
 
-export function resourceStatement(writer: Writer, resource: Resource, block: BodyBlock): Statement {
+export function resourceStatement(writer: Writer, resource: Resource, block: BodyBlock): Required<Statement> {
   const { mode, type, name, provider } = resource;
   const schema = writer.draft.schemaOf(provider.name)[mode].get(type) ?? keep(`its provider has no type "${type}"`);
   const member = memberOfType(typePrefix(provider.name), type);
@@ -117,7 +117,7 @@ export function resourceStatement(writer: Writer, resource: Resource, block: Bod
   const instance = attributesType(schema.block);
   const names = namesFor(resource);
   const options = new Options(writer, block);
-  const args = repeated(writer, resource, names[0] ?? name, options, () => {
+  const args = repeated(writer, resource, [...(STOCK_NAMES.includes(name) ? [] : [name]), ...names], options, () => {
     const body = bodyObject(writer, resource.body, schema.block, writer.layout.spanOf(block));
     options.add("provider", provider.alias !== undefined && providerConfig(writer, provider));
     options.add("dependsOn", referenceList(writer, resource.dependsOn));
@@ -141,7 +141,7 @@ export function moduleStatement(writer: Writer, call: ModuleBlock, block: BodyBl
   const options = new Options(writer, block);
   options.add("source", constantText(call.source, "source"));
   options.add("version", call.version && constantText(call.version, "version"));
-  repeated(writer, call, call.name, options, () => {
+  repeated(writer, call, [call.name], options, () => {
     const passed = call.providers.map(({ inChild, inParent }) => ({
       text: property(providerKey(inChild), providerConfig(writer, inParent)),
     }));
@@ -162,7 +162,7 @@ export function providerStatement(writer: Writer, provider: DeclaredProvider, bl
   const stem = `${name}_${alias ?? "default"}`;
   const options = new Options(writer, block);
   options.add("alias", alias && quoted(alias));
-  const args = repeated(writer, provider, stem, options, () =>
+  const args = repeated(writer, provider, [stem], options, () =>
     bodyObject(writer, body, writer.draft.schemaOf(name).config, writer.layout.spanOf(block)),
   );
   const text = `${writer.binding(name)}.provider(${[args, options.text ?? []].flat().join(", ")})`;

@@ -49,10 +49,6 @@ function settingCall(writer: Writer, item: Attribute | BodyBlock): string {
   }
   const label = quoted(item.labels[0] ?? "");
   switch (item.type) {
-    case "required_providers":
-      return Array.from(item.body.justAttributes().attributes.values(), (entry) => requirement(writer, entry)).join(
-        ";\n",
-      );
     case "backend":
       return writer.call("backend", label, settingsObject(writer, item, BACKEND_BLOCKS));
     case "provider_meta":
@@ -65,5 +61,9 @@ function settingCall(writer: Writer, item: Attribute | BodyBlock): string {
 }
 
 export function settingStatement(writer: Writer, item: Attribute | BodyBlock): Statement {
-  return { code: { text: settingCall(writer, item) } };
+  if (!("body" in item) || item.type !== "required_providers") return { code: { text: settingCall(writer, item) } };
+  const required = item.body.justAttributes().attributes.values();
+  const entries = Array.from(required, (entry) => ({ text: requirement(writer, entry), span: entry.range }));
+  writer.prelude.push(writer.statements(entries));
+  return {};
 }

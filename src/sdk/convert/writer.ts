@@ -33,8 +33,8 @@ export interface Entry {
 
 /** One unit as TypeScript. */
 export interface Statement {
-  /** A call that declares it. */
-  readonly code: Code;
+  /** A call that declares it. Absent if the prelude does. */
+  readonly code?: Code;
   /** What to call the result, best first. */
   readonly names?: readonly string[];
 }
@@ -92,6 +92,16 @@ export class Writer {
     return binding?.code;
   }
 
+  /** Has `code` stand for an address while `work` runs. */
+  withConstant<T>(address: string, code: Code, work: () => T): T {
+    this.draft.constants.set(address, code);
+    try {
+      return work();
+    } finally {
+      this.draft.constants.delete(address);
+    }
+  }
+
   /** `(self) => value`, or only the value if it has no use for `self`. */
   withSelf(self: Code, write: () => string): string {
     return this.draft.names.lend("self", (text) => {
@@ -109,14 +119,27 @@ export class Writer {
       return `${gap}${this.#commentsBefore(span.start)}${text},${after && ` ${after}`}`;
     });
     const last = whole ? this.#commentsBefore(whole.end - 1) : "";
-    const isTall = brackets === "{}" && entries.length > 0 && whole && this.layout.hasSeveralLines(whole);
+    const isTall = brackets === "{}" && entries.length > 1 && whole && this.layout.hasSeveralLines(whole);
     const inside = [isTall ? "\n" : "", ...lines, last].reduce(joinLines);
     return `${brackets[0]}${inside}${brackets[1]}`;
+  }
+
+  /** Statements, each on a line of its own with its comments. */
+  statements(entries: readonly Required<Entry>[]): string {
+    const line = ({ text, span }: Required<Entry>): string =>
+      `${this.#commentsBefore(span.start).trimStart()}${text}; ${this.commentAfter(span.end) || "\n"}`;
+    return entries.map(line).join("");
   }
 
   commentAfter(offset: number): string {
     const comment = this.layout.trailing.get(offset);
     return comment && this.#unplaced.delete(comment) ? `${comment.text.trimEnd()}\n` : "";
+  }
+
+  /** For text that is copied with its comments in it. */
+  dropComments({ start, end }: Span): void {
+    for (const comment of this.#unplaced)
+      if (comment.start >= start && comment.end <= end) this.#unplaced.delete(comment);
   }
 
   /** Those that have found no other place. */
