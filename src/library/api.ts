@@ -121,6 +121,23 @@ export interface Validation {
   readonly problems: readonly Problem[];
 }
 
+export interface Converted {
+  /** The program's name and its text. */
+  readonly file: string;
+  readonly program: string;
+  /** How many blocks, local values and settings it declares. */
+  readonly converted: number;
+  /** Those that stay in HCL, each with its place in the original. */
+  readonly kept: readonly {
+    readonly address: string;
+    readonly file: string;
+    readonly line: number;
+    readonly reason: string;
+  }[];
+  /** The names under which the files that were changed or removed are kept. */
+  readonly originals: readonly string[];
+}
+
 export interface TestOptions extends RunOptions {
   /** The paths of the only test files to run. */
   readonly filter?: readonly string[];
@@ -189,6 +206,8 @@ export interface Deployment {
   outputs(options?: RunOptions): Promise<Outputs>;
   /** Checks the configuration for any values of its variables. A mistake in it is a result, and does not reject. */
   validate(options?: RunOptions): Promise<Validation>;
+  /** Turns the folder's HCL into a TypeScript program. With `dryRun`, no file changes. */
+  convert(options?: RunOptions & { readonly dryRun?: boolean }): Promise<Converted>;
   /** Runs the test files. A test that fails is a result, and does not reject. */
   test(options?: TestOptions): Promise<TestResults>;
   /** Runs `work` with every provider mocked. It reaches no cloud, and neither reads nor writes the real state. */

@@ -113,6 +113,13 @@ export class LocalDeployment implements api.Deployment {
     return operate(this.#place, options, work, { usesState: false });
   }
 
+  convert(options: api.RunOptions & { readonly dryRun?: boolean } = {}): Promise<api.Converted> {
+    const request = { variables: this.#options.variables, dryRun: options.dryRun };
+    return operate(this.#place, options, async ({ context }) =>
+      (await import("../service/convert.ts")).convert(context, request),
+    );
+  }
+
   test(options: api.TestOptions = {}): Promise<api.TestResults> {
     return operate(this.#place, options, async ({ context }) =>
       (await import("./testing.ts")).test(context, this.#runOptions({}), options),

@@ -5,6 +5,7 @@
  * state is neither read nor written.
  */
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import {
   type Diagnostic,
@@ -70,9 +71,9 @@ async function loadConverted(
   { program, files }: Conversion,
   inputs: VariableInputs,
 ): Promise<Configuration> {
-  const cwd = path.join(context.dataDir, `convert-${crypto.randomUUID()}`);
+  const cwd = fs.mkdtempSync(path.join(os.tmpdir(), "tandem-convert-"));
   try {
-    replaceFile(path.join(cwd, PROGRAM), program, { mode: 0o600 });
+    replaceFile(path.join(cwd, PROGRAM), program);
     const script = await runScript({ ...context, cwd }, [PROGRAM], inputs);
     const texts = [...new Map([...original.files, ...files])].filter(
       (file): file is [string, string] => file[1] !== undefined,

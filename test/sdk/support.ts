@@ -36,3 +36,14 @@ export async function failure(running) {
 export function tsc(cwd, ...args) {
   return startProcess(process.execPath, [path.join(ROOT, "node_modules/typescript/bin/tsc"), ...args], { cwd }).done;
 }
+
+/** What the plan of an in-process project comes to, with its numbers as text so that none is rounded. */
+export async function planned({ ok }) {
+  await ok("plan", "-out=saved.plan");
+  const json = (await ok("show", "-json", "saved.plan")).replace(
+    /"(?:[^"\\]|\\.)*"|(-?\d[\d.e+-]*)/g,
+    (token, number) => (number ? `"#${number}"` : token),
+  );
+  const plan = JSON.parse(json);
+  return { changes: plan.resource_changes, outputChanges: plan.output_changes, outputs: plan.planned_values.outputs };
+}
