@@ -89,7 +89,10 @@ export function checkStatement(writer: Writer, { name, assertions }: Check, bloc
   const data = module.resources.get(address);
   if (!inner || !("body" in inner) || !data)
     return { code: { text: writer.call("check", quoted(name), conditions(writer, assertions)) } };
-  const { code, names: [wanted = data.name] = [] } = resourceStatement(writer, data, inner);
+  const {
+    code,
+    names: [wanted = data.name],
+  } = resourceStatement(writer, data, inner);
   const build = names.lend(wanted, (text) => {
     const declared = writer.statements([{ text: `const ${text} = ${code.text}`, span: writer.layout.spanOf(inner) }]);
     return `() => {\n${declared}return ${writer.withConstant(address, { text, type: code.type }, () => conditions(writer, assertions))};\n}`;
