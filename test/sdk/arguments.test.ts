@@ -66,7 +66,7 @@ test("objects and arrays decode to what the same blocks do in HCL", () => {
 /** Converts one resource's arguments as `tandem convert` does, runs the result, and decodes what it declared. */
 function convertedAndDecoded(text, schema) {
   const [unit] = unitsOf({ name: "test", text: `resource "a" "b" {\n${text}\n}` });
-  const draft: any = { names: new Names(), constants: new Map(), module: { calls: new Map() } };
+  const draft = { names: new Names(), constants: new Map(), module: { calls: new Map() } } as never;
   const source = bodyObject(new Writer(draft, unit), unit.outer.body, schema, unit.outer.range);
   Reflect.set(globalThis, RECORDER, { site: () => undefined });
   const args = new Encoder().members(

@@ -19,7 +19,9 @@ for (const seed of seeds(1)) {
     });
     const project = inProcessProject(t, { "main.tf": DECLARATIONS + outputs.join("") });
     const before = await planned(project);
-    const failed = Object.values<any>(before.outputs).filter(({ value }) => value?.[0][0] === "failed").length;
+    const failed = Object.values<{ value?: string[][] }>(before.outputs).filter(
+      ({ value }) => value?.[0][0] === "failed",
+    ).length;
     assert.ok(failed > 10 && failed < 200, `${failed} failed`);
 
     assert.match(await project.ok("convert"), /Nothing stays in HCL/);
