@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { checkKills } from "../support/deferring-kills.ts";
 import { contentsOf, randomConfiguration } from "../support/deferring.ts";
 import { inProcessProject } from "../support/in-process.ts";
 import { startKubernetes } from "../support/kubernetes.ts";
@@ -105,4 +106,13 @@ test("a kill in any round is recovered, and no object is made twice", async (t) 
     assert.equal(Object.keys(outputs).length, 3);
     await project.ok("plan", "-detailed-exitcode");
   }
+});
+
+test("a kill at a random change of a random configuration is recovered", async (t) => {
+  const rounds = new Set<number>();
+  for (let seed = 2; seed <= 1 + 3 * SEEDS; seed++) for (const round of await checkKills(t, seed)) rounds.add(round);
+  assert.ok(
+    [1, 2, 3].every((round) => rounds.has(round)),
+    `the kills were in rounds ${[...rounds].join()}`,
+  );
 });
