@@ -18,10 +18,10 @@ function planting(bug: PlantedBug) {
   return { name: "plant", setup: (builder) => builder.onLoad({ filter: RegExp(path.basename(bug.file)) }, plant) };
 }
 
-export async function loadSimulation(bug?: PlantedBug): Promise<typeof import("./scenario.ts")> {
+export async function loadSimulation(entry: string, bug?: PlantedBug): Promise<typeof import("./scenario.ts")> {
   const outfile = packagePath("dist", `simulation-${process.pid}-${++bundles}.js`);
   await build({
-    entryPoints: [packagePath("test", "simulation", "scenario.ts")],
+    entryPoints: [packagePath("test", "simulation", entry)],
     outfile,
     bundle: true,
     packages: "external",

@@ -5,7 +5,8 @@ import type { Kind } from "./team/design.ts";
 import { cacheFolder, handOver, restoreBackup, restoreFolder, writeAsPeer } from "./team/life.ts";
 import type { Command, Run } from "./team/run.ts";
 import { FAULT_RATES } from "./world/faults.ts";
-import { World } from "./world/world.ts";
+import { drawRates, playSeed } from "./world/seed.ts";
+import type { World } from "./world/world.ts";
 
 const MIXES: Kind[][] = [
   ["token"],
@@ -13,13 +14,6 @@ const MIXES: Kind[][] = [
   ["token", "grant", "grant"],
   ["token", "api", "api", "build"],
 ];
-
-/** A fault that is always on hides those behind it, so each seed has its own selection and strength. */
-function drawRates(world: World) {
-  const [share, strength] = [world.pick([0.2, 0.5, 0.8]), world.pick([0.5, 1, 2])];
-  const chosen = Object.entries(FAULT_RATES).filter(() => world.chance(share));
-  return Object.fromEntries(chosen.map(([fault, rate]) => [fault, Math.min(0.6, rate * strength)]));
-}
 
 function drawCommand({ world, design }: Deployment, saved: Run | undefined): Command {
   if (saved?.plan && world.chance(0.7)) return { verb: "apply", saved };
@@ -125,24 +119,17 @@ function drawDeployment(site: Site, name: string, kinds: readonly Kind[]) {
   return deployment;
 }
 
-export async function simulate(seed: number) {
-  const world = new World(seed);
-  const crash = (thrown) => world.violate("no-crash", `Unhandled rejection: ${thrown?.stack}`);
-  process.on("unhandledRejection", crash);
-  await world.run(async () => {
-    world.rates = drawRates(world);
-    const site = siteIn(world);
-    const kinds = world.pick(MIXES);
-    const names = ["red", "green", "blue"].slice(0, world.pick([1, 1, 2, 2, 3]));
-    const deployments = names.map((name) => drawDeployment(site, name, kinds));
-    await Promise.all(deployments.map((one) => work(one, kinds, world.between(2, Math.ceil(8 / names.length)))));
-    world.rates = {};
-    world.note("", "The faults stop.");
-    await world.sleep(60_000);
-    await Promise.all(deployments.map((deployment) => deployment.converge()));
-  });
-  // Node reports unhandled rejections only between turns of its event loop.
-  await new Promise((resolve) => setImmediate(resolve));
-  process.off("unhandledRejection", crash);
-  return world;
+async function story(world: World) {
+  world.rates = drawRates(world, FAULT_RATES);
+  const site = siteIn(world);
+  const kinds = world.pick(MIXES);
+  const names = ["red", "green", "blue"].slice(0, world.pick([1, 1, 2, 2, 3]));
+  const deployments = names.map((name) => drawDeployment(site, name, kinds));
+  await Promise.all(deployments.map((one) => work(one, kinds, world.between(2, Math.ceil(8 / names.length)))));
+  world.rates = {};
+  world.note("", "The faults stop.");
+  await world.sleep(60_000);
+  await Promise.all(deployments.map((deployment) => deployment.converge()));
 }
+
+export const simulate = (seed: number) => playSeed(seed, story);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { test } from "node:test";
 import { packagePath } from "../../src/base/package.ts";
-import { PLANTED_BUGS } from "./planted.ts";
+import { kindOf } from "./kinds.ts";
 
 // In a process of its own, since the test runner's hooks slow every promise down.
 export function simulate(...args: string[]) {
@@ -14,11 +14,12 @@ export function simulate(...args: string[]) {
   );
 }
 
-export function testPlantedBugs({ rare }) {
-  for (const [name, { breaks, isRare = false }] of Object.entries(PLANTED_BUGS)) {
+export function testPlantedBugs({ rare, concurrent = false }) {
+  const order = [...(concurrent ? ["--concurrent"] : []), "--seeds", "1-3000", "--until-failure"];
+  for (const [name, { breaks, isRare = false }] of Object.entries(kindOf(concurrent).bugs)) {
     if (isRare !== rare) continue;
     test(`the planted bug ${name} is caught`, async () => {
-      const { status, output } = await simulate("--seeds", "1-3000", "--until-failure", "--plant", name);
+      const { status, output } = await simulate(...order, "--plant", name);
       assert.match(output, new RegExp(`^Seed \\d+ breaks ${breaks}:`));
       assert.equal(status, 1);
     });

@@ -2,14 +2,15 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
+import { kindOf } from "./kinds.ts";
 import { loadSimulation } from "./load.ts";
-import { PLANTED_BUGS } from "./planted.ts";
 
 const THIS_FILE = fileURLToPath(import.meta.url);
 const PROGRESS_EVERY = 1000;
 
-export async function sweep({ first, last, step, plant, trace, untilFailure }) {
-  const { simulate } = await loadSimulation(PLANTED_BUGS[plant ?? ""]);
+export async function sweep({ first, last, step, concurrent, plant, trace, untilFailure }) {
+  const { entry, bugs } = kindOf(concurrent);
+  const { simulate } = await loadSimulation(entry, bugs[plant ?? ""]);
   const started = process.cpuUsage();
   const [times, seeds]: Record<string, number>[] = [{}, {}];
   let [ran, failed] = [0, 0];

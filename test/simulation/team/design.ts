@@ -210,7 +210,7 @@ function firstIdOf(part: Part) {
   return `${labelOf(part)}${part.count ? `[${part.each ? '"0"' : 0}]` : ""}.id`;
 }
 
-function block(header: string, settings, blocks: string[] = []) {
+export function block(header: string, settings, blocks: string[] = []) {
   const given = Object.entries<string | number | undefined>(settings).filter(([, value]) => value !== undefined);
   const lines = [...given.map(([name, value]) => `${name} = ${value}`), ...blocks];
   return `${header} {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;

@@ -282,7 +282,7 @@ export class Run implements Caller {
 
 const idIn = (object) => idOf({ id: stringAttribute(object, "id"), name: stringAttribute(object, "name") });
 
-function throughFile(plan: Plan) {
+export function throughFile(plan: Plan) {
   const values = new ValueWriter();
   const text = JSON.stringify(savePlan(plan, values));
   return restorePlan(JSON.parse(text), valueReader(values.types));

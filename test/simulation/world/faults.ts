@@ -34,6 +34,21 @@ export const FAULT_RATES = {
 
 export type Fault = keyof typeof FAULT_RATES;
 
+/** Runs that share a state make more requests, so each is less likely to be struck. */
+export const CONCURRENT_FAULT_RATES: Partial<Record<Fault, number>> = {
+  kill: 0.001,
+  "Ctrl-C": 0.0005,
+  pause: 0.0007,
+  "pause before a state write": 0.06,
+  suspend: 0.0004,
+  "clock jump": 0.001,
+  "store request lost": 0.02,
+  "store reply lost": 0.03,
+  "store request late": 0.02,
+  "store outage": 0.0005,
+  "plugin error": 0.05,
+};
+
 /** What faults and races should lead to. One that never happens marks a path that the simulation has stopped testing. */
 export const SITUATIONS = [
   "torn journal tail",
@@ -66,4 +81,29 @@ export const SITUATIONS = [
   "journal dismissed",
 ] as const;
 
-export type Situation = (typeof SITUATIONS)[number];
+/** The same for several applies at once. */
+export const CONCURRENT_SITUATIONS = [
+  "changes overlap",
+  "changes overlap in one block",
+  "output combines two runs",
+  "plan survives another's change",
+  "independent run judged",
+  "saved plan applied",
+  "saved plan stale",
+  "planned again",
+  "waited for a claim",
+  "refused a claim",
+  "run without the setting",
+  "destroy",
+  "target",
+  "import",
+  "state rm",
+  "move",
+  "data source read",
+  "lock taken over",
+  "run outlived by its claims",
+  "peer kept out",
+  "peer writes",
+] as const;
+
+export type Situation = (typeof SITUATIONS | typeof CONCURRENT_SITUATIONS)[number] | "late request excused";

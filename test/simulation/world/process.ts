@@ -16,6 +16,8 @@ export class Process {
   readonly clock: Clock;
   alive = true;
   killed = false;
+  /** When each of its pauses began. */
+  readonly pauses: number[] = [];
   /** Hear of each journal segment that it stores, and of each journal that it removes. */
   onSegment: (records, id: string) => void = () => {};
   onRemove: (id: string) => void = () => {};
@@ -131,6 +133,7 @@ export class Process {
   /** Always past the lease. */
   pause({ suspended = false } = {}) {
     const pauseMs = this.world.pick(this.world.pausesInLeases) * this.#leaseMs;
+    this.pauses.push(this.world.now);
     this.#pausedUntil = this.world.now + pauseMs;
     this.clock.elapsed();
     if (suspended) this.#suspendedMs += pauseMs;

@@ -1,6 +1,6 @@
 // Where one state is kept, with its lock in one of four styles. It sees for itself whose write lands when.
 import { NOTHING_STORED, StoreError } from "../../../src/state/backend.ts";
-import type { Backend, Holder, StateLock, StateStore, StoredState } from "../../../src/state/backend.ts";
+import type { Backend, Holder, JointLock, StateLock, StateStore, StoredState } from "../../../src/state/backend.ts";
 import { objectJournals } from "../../../src/state/journal/object-store.ts";
 import { sizesUnder } from "../../support/backends/memory.ts";
 import type { LockInfo } from "../../../src/state/lock/info.ts";
@@ -11,16 +11,32 @@ import type { World } from "./world.ts";
 /** Like `gcs` and `s3`, like `azurerm`, like `local`, which is on the machine, and like `s3` with no lock set up. */
 export type LockStyle = "heartbeat" | "store" | "process" | "none";
 
+interface Grant {
+  readonly info: LockInfo;
+  readonly process: Process;
+  beat: number;
+  renewedAt: number;
+  /** Where the lock ends with its process: those that have a hold on it. */
+  readonly holds: Set<Process>;
+  /** Others may join it. */
+  isShared?: boolean;
+}
+
 export class Store {
   readonly style: LockStyle;
   readonly leaseMs: number;
   readonly isPrivate: boolean;
   state: StoredState = NOTHING_STORED;
   readonly objects = new Map<string, Uint8Array>();
+  /** The claims and the heartbeats of runs that share the state. */
+  readonly records = new Map<string, StoredState & { writtenAt: number }>();
+  /** When the last outage ends. */
+  outageUntil = 0;
   readonly #world: World;
-  #lock: { info: LockInfo; process: Process; beat: number; renewedAt: number } | undefined;
+  #lock: Grant | undefined;
+  /** The lease that each process names in its writes. */
+  readonly #leaseIds = new Map<Process, string>();
   #versions = 0;
-  #outageUntil = 0;
   /** Each process's place in the order of grants. */
   readonly #turns = new Map<Process, number>();
   #grants = 0;
@@ -117,7 +133,60 @@ export class Store {
         return name;
       },
     });
-    return { type: this.style, open };
+    const openShared = () => ({
+      ...open(),
+      lock: this.#jointLockFor(process, call),
+      records: this.#recordsFor(process, call),
+    });
+    return { type: this.style, open, openShared };
+  }
+
+  /** As Terraform would: only if it is free, and for as long as it likes. Gives the way to unlock. */
+  lockAsPeer(process: Process) {
+    if (this.locked) return undefined;
+    const info = { id: process.name, operation: "OperationTypeApply", who: "peer", note: "" } as LockInfo;
+    this.#lock = { info, process, beat: 0, renewedAt: Infinity, holds: new Set([process]) };
+    process.note("locks");
+    return () => this.#free(process, info.id);
+  }
+
+  #recordsFor(process: Process, call) {
+    const { records } = this;
+    const read = (name: string) => {
+      const found = records.get(name);
+      if (!found) return NOTHING_STORED;
+      const idleMs = this.style === "process" ? undefined : this.#world.now - found.writtenAt;
+      return { bytes: found.bytes, version: found.version, idleMs };
+    };
+    const swap = (name: string, bytes: Uint8Array, replaces: string | undefined) => {
+      if (records.get(name)?.version !== replaces) throw new StoreError("conflict", "Another version.");
+      const version = String(++this.#versions);
+      records.set(name, { bytes, version, writtenAt: this.#world.now });
+      if (name === "claims") process.note(`claims: ${describeClaims(bytes)}`);
+      return version;
+    };
+    return {
+      read: (name) => call(false, () => read(name)),
+      swap: (name, bytes, replaces) => call(name === "claims", () => swap(name, bytes, replaces)),
+      remove: (name) => call(false, () => void records.delete(name)),
+    };
+  }
+
+  #jointLockFor(process: Process, call): JointLock {
+    const join = ({ id }: LockInfo) => {
+      const lock = this.#lock;
+      if (lock?.info.id !== id) throw new StoreError("lost", "That lock is over.");
+      const isBarred = this.style === "process" && !lock.isShared && this.locked && !lock.holds.has(process);
+      if (isBarred) throw new StoreError("transient", "The lock is not shared yet.");
+      Object.assign(lock, { beat: lock.beat + 1, renewedAt: this.#world.now, isShared: true });
+      lock.holds.add(process);
+      this.#leaseIds.set(process, id);
+    };
+    return {
+      ...this.#lockFor(process, call),
+      join: (info) => call(true, () => join(info)),
+      ...(this.style === "process" && { leave: () => call(true, () => void this.#lock?.holds.delete(process)) }),
+    };
   }
 
   #call(process: Process, writes: boolean, serve) {
@@ -125,10 +194,10 @@ export class Store {
     const world = this.#world;
     return process.request({ writes }, () => {
       const weight = writes ? 2 : 0.5;
-      if (world.now >= this.#outageUntil && process.strikes("store outage", weight)) {
-        this.#outageUntil = world.now + world.between(this.leaseMs / 4, 5 * this.leaseMs);
+      if (world.now >= this.outageUntil && process.strikes("store outage", weight)) {
+        this.outageUntil = world.now + world.between(this.leaseMs / 4, 5 * this.leaseMs);
       }
-      if (world.now < this.#outageUntil || process.strikes("store request lost", weight)) throw unanswered();
+      if (world.now < this.outageUntil || process.strikes("store request lost", weight)) throw unanswered();
       if (writes && process.strikes("store request late")) {
         world.after(world.between(100, this.leaseMs / 2), () => void (async () => serve())().catch(() => {}));
         throw unanswered();
@@ -142,7 +211,7 @@ export class Store {
   #write(process: Process, bytes: Uint8Array, replaces: string | undefined) {
     const isHolder = this.#holders.has(process);
     const stale = isHolder && this.#turns.get(process)! < this.#latestHolderToOpen;
-    const leased = this.style !== "store" || this.#holder()?.process === (isHolder ? process : undefined);
+    const leased = this.style !== "store" || this.#holder()?.info.id === this.#leaseIds.get(process);
     if (!leased || replaces !== this.state.version) {
       if (stale) this.#world.count("stale write refused");
       process.note("state write refused");
@@ -158,7 +227,7 @@ export class Store {
 
   #holder() {
     const lock = this.#lock;
-    if (this.style === "process") return lock?.process.alive ? lock : undefined;
+    if (this.style === "process") return [...(lock?.holds ?? [])].some(({ alive }) => alive) ? lock : undefined;
     return lock && this.style === "store" && this.#world.now - lock.renewedAt >= this.leaseMs ? undefined : lock;
   }
 
@@ -178,10 +247,21 @@ export class Store {
     if (last) this.#world.count("lock taken over");
     if (last?.alive) this.#world.count("holder outlived its lease");
     process.note(last ? `takes the lock from ${last.name}` : "locks");
-    this.#lock = { info, process, beat: 0, renewedAt: this.#world.now };
+    this.#lock = { info, process, beat: 0, renewedAt: this.#world.now, holds: new Set([process]) };
+    this.#leaseIds.set(process, info.id);
     this.#turns.set(process, ++this.#grants);
     this.#holders.add(process);
     return this.#inspect() ?? { id: "" };
+  }
+
+  #free(process: Process, id: string) {
+    const lock = this.#lock;
+    lock?.holds.delete(process);
+    if (lock?.info.id !== id) return;
+    // The holds of other processes outlast the grant's name.
+    const isHeld = this.style === "process" && this.locked;
+    this.#lock = isHeld ? { ...lock, info: { ...lock.info, id: "" } } : undefined;
+    process.note("unlocks");
   }
 
   #lockFor(process: Process, call): StateLock {
@@ -191,17 +271,12 @@ export class Store {
       if (lock?.info.id !== info.id) throw new StoreError("lost", "The lock is no longer this run's.");
       if (renewing) Object.assign(lock, { beat: lock.beat + 1, renewedAt: this.#world.now });
     };
-    const free = (id: string) => {
-      if (this.#lock?.info.id !== id) return;
-      this.#lock = undefined;
-      process.note("unlocks");
-    };
     return {
       expiry: this.style as never,
       inspect: () => call(false, () => this.#inspect()),
       acquire: (info, replacing) => call(!this.locked || !!replacing, () => this.#acquire(process, info, replacing)),
-      release: ({ id }) => call(true, () => free(id)),
-      forceRelease: ({ id }) => call(true, () => free(id)),
+      release: ({ id }) => call(true, () => this.#free(process, id)),
+      forceRelease: ({ id }) => call(true, () => this.#free(process, id)),
       ...(this.style !== "process" && {
         renew: (info) => call(false, () => confirm(info, true)),
         check: (info) => call(false, () => confirm(info, this.style === "store")),
@@ -219,6 +294,14 @@ export class Store {
       return Buffer.concat(segments);
     });
   }
+}
+
+function describeClaims(bytes: Uint8Array) {
+  const { runs = [], merging, unfenced } = JSON.parse(Buffer.from(bytes).toString() || "{}");
+  const describe = ({ info, claim, granted }) =>
+    `${JSON.parse(info).ID.slice(0, 4)}${claim ? ` ${granted ? "has" : "awaits"} [${claim.writes}]` : ""}`;
+  const words = [...runs.map(describe), merging && `${merging.slice(0, 4)} merges`, unfenced && "unfenced"];
+  return words.filter(Boolean).join("; ") || "none";
 }
 
 const unanswered = () => new StoreError("transient", "No answer came.");

@@ -17,6 +17,9 @@ export type Invariant =
   | "dependency-order"
   | "conflict-keys"
   | "within-plan"
+  | "serial"
+  | "peer-kept-out"
+  | "overlaps"
   | "converges"
   | "no-crash";
 

@@ -1,0 +1,3 @@
+import type { PlantedBug } from "../planted.ts";
+
+export const CONCURRENT_BUGS: Record<string, PlantedBug> = {};
