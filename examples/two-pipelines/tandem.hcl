@@ -1,0 +1,3 @@
+lock {
+  scope = "resources"
+}
