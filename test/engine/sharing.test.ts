@@ -102,6 +102,21 @@ test("a plan that changes an output is stale once another configuration has defi
   assert.deepEqual(await lab.stale(saved), ["output.sizes has changed"]);
 });
 
+test("an output that changes at every apply makes no plan stale", async () => {
+  const more = output("run", "[uuid()]");
+  const lab = await labWith(pair(1, 1, more));
+  const saved = await lab.plan(pair(2, 1, more));
+  await lab.apply(pair(1, 2, more));
+  assert.deepEqual(await lab.stale(saved), []);
+});
+
+test("a plan does not write over the dependencies that a newer commit gave an object", async () => {
+  const lab = await labWith(pair(1, 1));
+  const saved = await lab.plan(pair(2, 1));
+  await lab.apply(thing("a", "size = 1\ndepends_on = [lab_thing.b]") + thing("b", "size = 1"));
+  assert.deepEqual(await lab.stale(saved), ["lab_thing.a has changed"]);
+});
+
 test("a move that leaves an output's value alone still stops a plan that would evaluate it the old way", async () => {
   const list = (name) => `resource "lab_thing" "${name}" {\n count = 1\n name = "n"\n}\n
     ${output("all", `[lab_thing.a.size, lab_thing.${name}[*].id]`)}`;

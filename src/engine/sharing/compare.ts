@@ -1,5 +1,6 @@
 /** Tells whether what is stored now is still what a plan saw. */
 import { canonicalSource, formatProvider } from "../../base/address.ts";
+import { sameItems } from "../../base/collections.ts";
 import { isJsonObject, type JsonObject, sameJson } from "../../base/json.ts";
 import type { InstanceState, StoredOutput } from "../../state/state.ts";
 import { identical } from "../../values/equality.ts";
@@ -39,6 +40,17 @@ export function looksAlike(
     standing(a) === standing(b) &&
     sameJson(a.current?.sensitiveAttributes, b.current?.sensitiveAttributes) &&
     changedAttributes(a, b).every((name) => ignored.includes(name))
+  );
+}
+
+/** What the state notes beside an object's values. */
+export function sameNotes(a: InstanceState | undefined, b: InstanceState | undefined): boolean {
+  const [one, other] = [a?.current, b?.current];
+  if (!one || !other) return one === other;
+  return (
+    sameItems(one.dependencies, other.dependencies) &&
+    !one.createBeforeDestroy === !other.createBeforeDestroy &&
+    !one.skipDestroy === !other.skipDestroy
   );
 }
 

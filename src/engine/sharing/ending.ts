@@ -67,7 +67,7 @@ export async function endingOf(run: Ended, stored: StateContents, others: readon
     if (base.instances.has(text) && own.phase?.values.isUndeclared(address)) merged.delete(text);
   }
   const before = await reevaluate(runtime, plan, without);
-  const after = await reevaluate(runtime, plan, merged, own.phase?.failedChecks);
+  const after = await reevaluate(runtime, plan, merged, { failedChecks: own.phase?.failedChecks });
   return {
     instances,
     outputs: mergeOutputs(own, base.outputs, stored.outputs, before.outputs, after.outputs),

@@ -12,17 +12,23 @@ export interface Reevaluated extends Pick<Conclusion, "checks" | "diagnostics"> 
   readonly outputs: ReadonlyMap<string, StoredOutput | undefined>;
 }
 
+interface ReevaluateOptions {
+  readonly failedChecks?: Iterable<Block>;
+  /** In a plan, what differs at every call, such as `timestamp()`, is unknown. */
+  readonly phase?: "plan" | "apply";
+}
+
 /** Asks nothing of the cloud. A resource has the instances that are given, whichever the configuration declares. */
 export async function reevaluate(
   runtime: Runtime,
   { timestamp }: Plan,
   instances: StateContents["instances"],
-  failedChecks: Iterable<Block> = [],
+  { failedChecks = [], phase: name = "apply" }: ReevaluateOptions = {},
 ): Promise<Reevaluated> {
   // An interrupted run still stores its outputs.
   const { signal } = new AbortController();
   const options = { state: instances, timestamp, signal, keysFromState: true, conditionsWarn: true };
-  const phase = new Phase(runtime, { phase: "apply", ...options });
+  const phase = new Phase(runtime, { phase: name, ...options });
   const blocks = [...runtime.graph.outline.blocks.values()];
   for (const block of blocks) phase.settle(block);
   for (const block of failedChecks) phase.failCheck(block);

@@ -7,7 +7,7 @@ import { identical } from "../../values/equality.ts";
 import { valueAt } from "../../values/path.ts";
 import type { Change, SharedPlan } from "../plan.ts";
 import type { Runtime } from "../run/runtime.ts";
-import { changedAttributes, looksAlike, sameOutput, schemaOf } from "./compare.ts";
+import { changedAttributes, looksAlike, sameNotes, sameOutput, schemaOf } from "./compare.ts";
 import { collectionsOf, objectsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
 import { reevaluate } from "./reevaluate.ts";
 
@@ -45,7 +45,8 @@ class Comparison {
   }
 
   *instances(): Iterable<string> {
-    const { stored, prior } = this.#plan;
+    const { stored, prior, footprint } = this.#plan;
+    const written = new Set(footprint.writes);
     for (const text of new Set([...stored.instances.keys(), ...this.#state.instances.keys()])) {
       const [then, now] = [stored.instances.get(text), this.#state.instances.get(text)];
       const { address } = (now ?? then)!;
@@ -53,8 +54,12 @@ class Comparison {
       const used = this.#doomedUse(now);
       const isRead = isClaimed || (!then !== !now && collectionsOf(address).some((key) => this.#claimed.has(key)));
       if (!isRead && !used) continue;
-      const isUnchanged = this.#isUnchanged(then, now, prior.instances.get(text));
-      const isNewUse = used && !this.#doomedUse(then) && !this.#doomedUse(prior.instances.get(text));
+      const refreshed = prior.instances.get(text);
+      // Writing it would put back the dependencies and lifecycle that another configuration has changed.
+      const losesNotes =
+        address.mode === "managed" && written.has(text) && !sameNotes(now, then) && !sameNotes(now, refreshed);
+      const isUnchanged = !losesNotes && this.#isUnchanged(then, now, refreshed);
+      const isNewUse = used && !this.#doomedUse(then) && !this.#doomedUse(refreshed);
       if (isUnchanged && !isNewUse) continue;
       const what = then ? (now ? "has changed" : "was removed") : "was added";
       yield used && !isRead ? `${text} ${what}, and depends on ${used}` : `${text} ${what}`;
@@ -123,9 +128,14 @@ async function redefinedOutputs(runtime: Runtime, plan: SharedPlan, state: State
   const { outputs } = await reevaluate(runtime, plan, state.instances);
   // Moving a resource can leave an output's value as it was, and this configuration without what gave it.
   const restored = removed.length > 0 && (await reevaluate(runtime, plan, new Map([...state.instances, ...removed])));
-  return shown.flatMap(({ name, action }) => {
+  const unexplained = shown.filter(
+    ({ name }) => !outputs.has(name) || !sameOutput(outputs.get(name), state.outputs.get(name)),
+  );
+  const foreseen = unexplained.length > 0 && (await reevaluate(runtime, plan, state.instances, { phase: "plan" }));
+  return unexplained.flatMap(({ name, action }) => {
     const now = state.outputs.get(name);
-    if (outputs.has(name) && sameOutput(outputs.get(name), now)) return [];
+    // One that has a new value at every apply, such as the time, says nothing about who wrote it.
+    if (now && foreseen && !sameOutput(foreseen.outputs.get(name), outputs.get(name))) return [];
     if (!isChanged(name)) {
       const lostInput = action !== "delete" && restored && !sameOutput(restored.outputs.get(name), outputs.get(name));
       return lostInput ? `output.${name} uses something that was removed` : [];
