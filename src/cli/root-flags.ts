@@ -32,3 +32,17 @@ export function rootFilter(
     );
   return { paths: args.strings("root"), changedSince: args.string("changed-since") };
 }
+
+/** Those of plan, apply and destroy that name an address or a file in one root. */
+export const SINGLE_ROOT_FLAGS = [
+  "target",
+  "target-file",
+  "exclude",
+  "exclude-file",
+  "replace",
+  "invoke",
+  "generate-config-out",
+  "state",
+  "state-out",
+  "backup",
+];

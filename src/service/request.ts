@@ -31,6 +31,9 @@ export type Goal =
 
 export type PlanRequest = Goal & RequestOptions;
 
+/** Any but an import. */
+export type ChangeRequest = Exclude<PlanRequest, { readonly mode: "import" }>;
+
 function parseAddress<T>(what: string, text: string, parse: (text: string) => T): T {
   try {
     return parse(text);

@@ -22,8 +22,17 @@ export const RETRY_WORDS = {
   "not-ready": "a not-ready reply",
 } as const;
 
-export function stepName({ address, deposed }: Step): string {
-  return deposed ? `${address.text} (deposed object ${deposed})` : address.text;
+/** Goes before what is said of one root among many. */
+export function rootPrefix({ root }: { readonly root?: string }): string {
+  return root === undefined ? "" : `[${root}] `;
+}
+
+export function stepAddress(step: Step): string {
+  return rootPrefix(step) + step.address.text;
+}
+
+export function stepName(step: Step): string {
+  return step.deposed ? `${stepAddress(step)} (deposed object ${step.deposed})` : stepAddress(step);
 }
 
 /** Like `formatDuration`, but tells apart times under ten seconds. */

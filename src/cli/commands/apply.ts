@@ -1,14 +1,17 @@
 /** `apply` and `destroy`: show the plan, get it approved, and report on it. */
 import { fail, warning } from "../../base/diagnostics.ts";
-import { hasChanges, type Plan } from "../../engine/plan.ts";
-import { accept, type Question } from "../../service/context.ts";
+import { hasChanges, type PlanMode } from "../../engine/plan.ts";
+import { accept } from "../../service/context.ts";
 import type { PlanRequest } from "../../service/request.ts";
+import { isRootsPlan } from "../../service/roots/plan-header.ts";
 import { type AppliedRun, apply, applySaved, type PlannedRun, withoutCheckWarnings } from "../../service/run.ts";
 import { countChanges } from "../../ui/summary.ts";
 import type { View } from "../../ui/view/view.ts";
 import type { Command } from "../command.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
+import { ROOT_FLAGS, rootFilter, SINGLE_ROOT_FLAGS } from "../root-flags.ts";
+import { isApproved, isAutoApproved } from "../run/approval.ts";
 import { APPLYING_FLAGS, DESTROY_FLAGS, PLAN_FLAGS, planRequest, runOptions } from "../run/flags.ts";
 import { showPlan, withView } from "../run/view.ts";
 
@@ -23,37 +26,9 @@ const PLANNING_FLAGS = [
   "target-file",
   "exclude",
   "exclude-file",
+  "root",
+  "changed-since",
 ];
-
-/** Wrappers watch for these words. */
-function approvalQuestion({ mode }: Plan, workspace: string): Question {
-  const where = workspace === "default" ? "" : ` in workspace "${workspace}"`;
-  if (mode === "destroy") {
-    return {
-      title: `\nDo you really want to destroy all resources${where}?`,
-      description:
-        "Terraform will destroy all your managed infrastructure, as shown above.\nThere is no undo. Only 'yes' will be accepted to confirm.",
-    };
-  }
-  if (mode === "refresh-only") {
-    return {
-      title: `\nWould you like to update the Terraform state${where} to reflect these detected changes?`,
-      description:
-        "Tandem will write these changes to the state and touch no real object.\nThere is no undo. Only 'yes' will be accepted to confirm.",
-    };
-  }
-  return {
-    title: `\nDo you want to perform these actions${where}?`,
-    description: "Terraform will perform the actions described above.\nOnly 'yes' will be accepted to approve.",
-  };
-}
-
-/** As in Terraform, `-input=false` does not stop this question. */
-async function isApproved(context: Context, plan: Plan, workspace: string): Promise<boolean> {
-  if ((await context.ask(approvalQuestion(plan, workspace))).trim() === "yes") return true;
-  context.print(plan.mode === "destroy" ? "Destroy cancelled." : "Apply cancelled.");
-  return false;
-}
 
 /** Undefined if it failed or was cancelled, which has then been reported. */
 function planAndApply(
@@ -62,34 +37,59 @@ function planAndApply(
   args: Arguments,
   request: PlanRequest,
 ): Promise<AppliedRun | undefined> {
-  const approved = args.boolean("auto-approve");
-  if (!approved && args.boolean("json"))
-    fail("Plan file or auto-approve required", "With -json there is no way to ask for approval.");
+  const approved = isAutoApproved(args);
   async function approve(run: PlannedRun): Promise<boolean> {
     const { plan, diagnostics, project } = run;
     showPlan(view, run);
     view.diagnostics(approved ? withoutCheckWarnings(run) : diagnostics);
     if (!plan || plan.errored) return false;
-    return approved || !hasChanges(plan) || isApproved(context, plan, project.workspace);
+    const where = project.workspace === "default" ? "" : ` in workspace "${project.workspace}"`;
+    return approved || !hasChanges(plan) || isApproved(context, plan.mode, where);
   }
   return apply(context, request, { approve, report: context.report });
 }
 
-async function applyFile(context: Context, view: View, args: Arguments, name: string): Promise<AppliedRun | undefined> {
-  const { parsePlanFile, readFileOperand } = await import("../../service/plan-file.ts");
-  const file = await parsePlanFile(context, readFileOperand(context, name), name);
-  if (args.boolean("destroy") && file.plan.mode !== "destroy")
+function checkFlagsFor(context: Context, args: Arguments, mode: PlanMode): void {
+  if (args.boolean("destroy") && mode !== "destroy")
     fail("The saved plan is not a destroy plan", "Leave -destroy out, or plan again with it.");
   const unused = PLANNING_FLAGS.filter((flag) => args.has(flag));
-  if (unused.length > 0) {
-    const detail = `It is applied as it was made, whatever -${unused.join(" and -")} says.`;
-    accept(context, [warning("Planning options have no effect on a saved plan", detail)]);
+  if (unused.length === 0) return;
+  const detail = `It is applied as it was made, whatever -${unused.join(" and -")} says.`;
+  accept(context, [warning("Planning options have no effect on a saved plan", detail)]);
+}
+
+/** Gives the exit code. The file says whether it is a plan of many roots. */
+async function applyFile(context: Context, view: View, args: Arguments, name: string): Promise<number> {
+  const { parsePlanFile, readFileOperand } = await import("../../service/plan-file.ts");
+  const bytes = readFileOperand(context, name);
+  if (args.boolean("all") || isRootsPlan(bytes)) {
+    const file = (await import("../../service/roots/saved-plan.ts")).parseRootsFile(context, bytes, name);
+    checkFlagsFor(context, args, file.mode);
+    return (await import("../run/all.ts")).applyAllSaved(context, view, args, file);
   }
+  const file = await parsePlanFile(context, bytes, name);
+  checkFlagsFor(context, args, file.plan.mode);
   function approve(): boolean {
     view.savedPlan(file.plan);
     return true;
   }
-  return applySaved(context, file, runOptions(args), { approve, report: context.report });
+  return summarize(
+    view,
+    await applySaved(context, file, runOptions(args), { approve, report: context.report }),
+    "apply",
+  );
+}
+
+async function applyAnew(
+  context: Context,
+  view: View,
+  args: Arguments,
+  operation: "apply" | "destroy",
+): Promise<number> {
+  const request = operation === "destroy" ? planRequest(args, true) : planRequest(args);
+  const filter = rootFilter(args, SINGLE_ROOT_FLAGS);
+  if (filter) return (await import("../run/all.ts")).applyAll(context, view, args, { request, filter, operation });
+  return summarize(view, await planAndApply(context, view, args, request), operation);
 }
 
 /** Gives the exit code. It comes after the state is saved and unlocked, since only then is the run complete. */
@@ -103,23 +103,20 @@ export const command: Command = {
   arity: [0, 1],
   description:
     "Plans, asks for approval, and makes the changes. Given a saved plan, makes exactly its changes without asking.",
-  flags: { ...APPLYING_FLAGS, ...PLAN_FLAGS },
+  flags: { ...APPLYING_FLAGS, ...PLAN_FLAGS, ...ROOT_FLAGS },
   run: (outer, args) =>
     withView(outer, args, async (context, view) => {
-      const request = planRequest(args);
       const planFile = args.operands[0] || undefined;
-      const applied = await (planFile === undefined
-        ? planAndApply(context, view, args, request)
-        : applyFile(context, view, args, planFile));
-      return summarize(view, applied, "apply");
+      if (planFile === undefined) return applyAnew(context, view, args, "apply");
+      // Only for the mistakes that they find in the flags.
+      planRequest(args);
+      rootFilter(args, SINGLE_ROOT_FLAGS);
+      return applyFile(context, view, args, planFile);
     }),
 };
 
 export const destroy: Command = {
   description: 'Destroys everything in the state. The same as "apply -destroy".',
-  flags: { ...APPLYING_FLAGS, ...DESTROY_FLAGS },
-  run: (outer, args) =>
-    withView(outer, args, async (context, view) =>
-      summarize(view, await planAndApply(context, view, args, planRequest(args, true)), "destroy"),
-    ),
+  flags: { ...APPLYING_FLAGS, ...DESTROY_FLAGS, ...ROOT_FLAGS },
+  run: (outer, args) => withView(outer, args, (context, view) => applyAnew(context, view, args, "destroy")),
 };

@@ -8,6 +8,7 @@ import { hasChanges, type Plan } from "../../engine/plan.ts";
 import { type PlannedRun, withPlan } from "../../service/run.ts";
 import type { Command } from "../command.ts";
 import type { Context } from "../context.ts";
+import { ROOT_FLAGS, rootFilter, SINGLE_ROOT_FLAGS } from "../root-flags.ts";
 import { PLAN_FLAGS, planRequest } from "../run/flags.ts";
 import { showPlan, withView } from "../run/view.ts";
 
@@ -33,9 +34,12 @@ export const command: Command = {
       help: "Write a resource block to this new file for each import that has none.",
     },
     ...PLAN_FLAGS,
+    ...ROOT_FLAGS,
   },
   run: (outer, args) =>
     withView(outer, args, async (context, view) => {
+      const filter = rootFilter(args, SINGLE_ROOT_FLAGS);
+      if (filter) return (await import("../run/all.ts")).planAll(context, view, args, filter);
       const out = args.string("out") || undefined;
       const generated = args.string("generate-config-out") || undefined;
       const request = planRequest(args);

@@ -1,14 +1,8 @@
 import { stringifyJson } from "../../base/json.ts";
 import type { Json } from "../../base/json.ts";
-import { describeConfiguration, describeVariables } from "../../config/describe.ts";
-import { doubtWarning, openDoubts } from "../../engine/in-doubt.ts";
 import { EMPTY_STATE } from "../../state/state.ts";
 import type { State } from "../../state/state.ts";
-import { renderDiagnostic } from "../../ui/diagnostics.ts";
-import { planToJson } from "../../ui/json/plan.ts";
 import { stateToJson } from "../../ui/json/state.ts";
-import { renderPlan } from "../../ui/plan.ts";
-import { relevanceIn } from "../../config/relevance.ts";
 import { renderState } from "../../ui/state.ts";
 import { styleFor } from "../../ui/style.ts";
 import { type Command } from "../command.ts";
@@ -16,32 +10,15 @@ import type { Context } from "../context.ts";
 import { withSchemas } from "../../service/providers.ts";
 import { looksLikePlan, parsePlanFile, readFileOperand } from "../../service/plan-file.ts";
 import type { PlanFile } from "../../service/plan-file.ts";
-import { provisionersFor } from "../../service/project.ts";
+import { isRootsPlan } from "../../service/roots/plan-header.ts";
+import { planFileToJson, planFileToText } from "../run/show-plan.ts";
 import { parseGivenState, readCurrentState } from "../../service/state/access.ts";
 
 const jsonText = (json: Json): string => stringifyJson(json, { escapeHtml: true });
 
-function showPlan(context: Context, { plan, configuration, variables }: PlanFile, json: boolean): Promise<string> {
-  return withSchemas(context, configuration, plan.prior, (schemas) => {
-    const relevance = relevanceIn(configuration, plan, schemas);
-    if (!json) {
-      const style = styleFor(context.stdout, context.color);
-      const doubts = openDoubts(plan).map((doubt) => renderDiagnostic(doubtWarning(doubt), style));
-      return renderPlan(plan, schemas, style, relevance) + doubts.join("");
-    }
-    const provisioners = provisionersFor(context);
-    return jsonText(
-      planToJson(plan, {
-        schemas,
-        relevance,
-        variables: describeVariables(configuration, variables.values),
-        configuration: describeConfiguration(configuration, {
-          schema: schemas,
-          provisionerSchema: (type) => provisioners.get(type)?.schema,
-        }),
-      }),
-    );
-  });
+function showPlan(context: Context, file: PlanFile, json: boolean): Promise<string> {
+  if (json) return planFileToJson(context, file).then(jsonText);
+  return planFileToText(context, file, styleFor(context.stdout, context.color));
 }
 
 async function showState(context: Context, state: State, json: boolean): Promise<string> {
@@ -62,6 +39,7 @@ export const command: Command = {
     const name = args.operands[0] || undefined;
     const json = args.boolean("json");
     const bytes = name === undefined ? undefined : readFileOperand(context, name);
+    if (bytes && isRootsPlan(bytes)) return (await import("../run/show-all.ts")).showAll(context, bytes, name!, json);
     const text =
       bytes && looksLikePlan(bytes)
         ? await showPlan(context, await parsePlanFile(context, bytes, name!), json)

@@ -7,7 +7,7 @@ import {
   parseExclusion,
   parseReplacement,
   parseTarget,
-  type PlanRequest,
+  type ChangeRequest,
   type RequestOptions,
 } from "../../service/request.ts";
 import type { SelectionRequest } from "../../service/selection.ts";
@@ -109,7 +109,7 @@ function actionToInvoke(args: Arguments, destroy: boolean): AddressPattern | und
   return first;
 }
 
-export function planRequest(args: Arguments, destroy = args.boolean("destroy")): PlanRequest {
+export function planRequest(args: Arguments, destroy = args.boolean("destroy")): ChangeRequest {
   const refreshOnly = args.boolean("refresh-only");
   const refresh = args.boolean("refresh", true);
   const replace = args.strings("replace").map(parseReplacement);

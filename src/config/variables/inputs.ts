@@ -23,6 +23,8 @@ export interface FedValue {
   /** Absent if the output is null or is not stored. The variable's default then stands in, and after it `fallback`. */
   readonly value?: Value;
   readonly fallback?: Value;
+  /** Nothing may stand in for it. */
+  readonly required?: boolean;
 }
 
 /** The text after `-var` or `-var-file`, or the name of a variable that is `fed`. */
@@ -61,9 +63,9 @@ export function withoutExcerpt({ severity, summary, subject }: Diagnostic): Diag
   };
 }
 
-function fedValue({ name, range, default: own }: Variable, { source, value, fallback }: FedValue): Value {
+function fedValue({ name, range, default: own }: Variable, { source, value, fallback, required }: FedValue): Value {
   const detail = `var.${name} is fed by ${source}, which is not in that root's state. Apply that root first.`;
-  return value ?? own ?? fallback ?? fail("No value for required variable", detail, range);
+  return value ?? (required ? undefined : (own ?? fallback)) ?? fail("No value for required variable", detail, range);
 }
 
 export function parseGiven(variable: Variable, given: Given): Value {

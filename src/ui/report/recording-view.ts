@@ -14,16 +14,20 @@ export function recordingView(view: View, clock: Clock, project: string, save: (
       timeline.follow(event);
       view.event(event);
     },
-    plan(...shown) {
-      view.plan(...shown);
-      timeline.pause();
+    plan(plan, schemas, relevance, root) {
+      view.plan(plan, schemas, relevance, root);
+      if (root === undefined) timeline.pause();
+    },
+    roots(roots, stage) {
+      view.roots(roots, stage);
+      if (stage === "plan") timeline.pause();
     },
     applied(summary, outputs) {
       outcome = { succeeded: true, headline: summary ? applySummaryLine(summary) : "Refresh complete." };
       view.applied(summary, outputs);
     },
     diagnostics: (diagnostics) => view.diagnostics(diagnostics),
-    savedPlan: (plan) => view.savedPlan(plan),
+    savedPlan: (plan, root) => view.savedPlan(plan, root),
     nextStep: (planFile) => view.nextStep(planFile),
     flush: () => view.flush(),
     close() {

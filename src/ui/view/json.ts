@@ -14,8 +14,9 @@ import { isSensitive } from "../diff/pair.ts";
 import { shownOutputs } from "../json/state.ts";
 import { describeDeferred } from "../deferral-wording.ts";
 import { isWorthShowing } from "../plan.ts";
+import { plannedCounts, type RootReport, type RootsStage, rootsSummaryLine, rootToJson } from "../roots.ts";
 import { applySummaryLine, countChanges, planSummaryLine } from "../summary.ts";
-import type { ApplySummary } from "../summary.ts";
+import type { ApplySummary, Counts } from "../summary.ts";
 import { ACTION_WORDS, describeCrash, describeLockWait, describeWait, idSuffix } from "../wording.ts";
 import { Batch } from "./batch.ts";
 import { Narrator } from "./narrator.ts";
@@ -35,11 +36,13 @@ export class JsonView implements View {
   readonly #options: ViewOptions;
   readonly #batch: Batch;
   readonly #narrator: Narrator;
+  /** The root that the messages being sent are about, in a run over many. */
+  #root: string | undefined;
 
   constructor(options: ViewOptions) {
     this.#options = options;
     this.#batch = new Batch((text) => options.stdout.write(text), options.clock);
-    this.#narrator = new Narrator(options.clock, (moment) => this.#tell(moment));
+    this.#narrator = new Narrator(options.clock, (moment) => this.#about(moment.step.root, () => this.#tell(moment)));
     const versions = { terraform: TERRAFORM_VERSION, tandem: TANDEM_VERSION, ui: "1.3" };
     this.send("version", `Terraform ${TERRAFORM_VERSION} (Tandem ${TANDEM_VERSION})`, versions);
   }
@@ -47,14 +50,23 @@ export class JsonView implements View {
   send(type: string, message: string, fields: JsonObject = {}, level = "info"): void {
     const timestamp = new Date(this.#options.clock.now()).toISOString().replace("Z", "000Z");
     const line = { "@level": level, "@message": message, "@module": "terraform.ui", "@timestamp": timestamp };
-    this.#batch.write(`${stringifyJson({ ...line, ...fields, type })}\n`);
+    this.#batch.write(`${stringifyJson({ ...line, ...fields, root: this.#root, type })}\n`);
+  }
+
+  #about(root: string | undefined, send: () => void): void {
+    const outer = this.#root;
+    this.#root = root ?? outer;
+    send();
+    this.#root = outer;
   }
 
   #hook(type: string, { address }: Step, message: string, fields: JsonObject): void {
     this.send(type, `${address.text}: ${message}`, { hook: { resource: addressInStream(address), ...fields } });
   }
 
-  readonly event = (event: RunEvent): void => {
+  readonly event = (event: RunEvent): void => this.#about(event.root, () => this.#follow(event));
+
+  #follow(event: RunEvent): void {
     this.#narrator.follow(event);
     switch (event.type) {
       case "provisioner-started": {
@@ -86,7 +98,7 @@ export class JsonView implements View {
         return this.diagnostics([event.diagnostic]);
       default:
     }
-  };
+  }
 
   #tell(moment: Moment): void {
     const { step, objectId } = moment;
@@ -123,24 +135,42 @@ export class JsonView implements View {
   diagnostics(diagnostics: readonly Diagnostic[]): void {
     for (const diagnostic of diagnostics) {
       const level = diagnostic.severity === "error" ? "error" : "warn";
-      this.send("diagnostic", diagnosticHeadline(diagnostic), { diagnostic: diagnosticToJson(diagnostic) }, level);
+      const fields = { diagnostic: diagnosticToJson(diagnostic) };
+      this.#about(diagnostic.root, () => this.send("diagnostic", diagnosticHeadline(diagnostic), fields, level));
     }
   }
 
-  plan(plan: Plan): void {
+  plan(plan: Plan, _schemas?: unknown, _relevance?: unknown, root?: string): void {
+    this.#about(root, () => this.#plan(plan));
+  }
+
+  savedPlan(plan: Plan, root?: string): void {
+    this.#about(root, () => this.#changes(plan));
+  }
+
+  roots(roots: readonly RootReport[], stage: RootsStage): void {
+    this.send("roots", `Roots: ${roots.length}`, { stage, roots: roots.map(rootToJson) });
+    if (stage === "plan") this.#planSummary(rootsSummaryLine(roots), plannedCounts(roots));
+  }
+
+  #planSummary(message: string, counts: Counts): void {
+    this.send("change_summary", message, {
+      changes: { ...counts, actions: undefined, action_invocation: counts.actions ?? 0, operation: "plan" },
+    });
+  }
+
+  #plan(plan: Plan): void {
     for (const drift of plan.drift) {
       const change = changeToJson(drift);
       this.send("resource_drift", `${drift.address.text}: Drift detected (${actionName(drift)})`, { change });
     }
-    this.savedPlan(plan);
+    this.#changes(plan);
     for (const invocation of plan.invocations ?? []) {
       const message = `planned action invocation: ${invocation.address.text}`;
       this.send("planned_action_invocation", message, { invocation: plannedInStream(invocation) });
     }
     const counts = countChanges(plan);
-    this.send("change_summary", planSummaryLine(counts), {
-      changes: { ...counts, actions: undefined, action_invocation: counts.actions ?? 0, operation: "plan" },
-    });
+    this.#planSummary(planSummaryLine(counts), counts);
     if (plan.outputs.length === 0) return;
     const outputs = plan.outputs.map(({ name, action, before, after }) => [
       name,
@@ -149,7 +179,7 @@ export class JsonView implements View {
     this.send("outputs", `Outputs: ${outputs.length}`, { outputs: Object.fromEntries(outputs) });
   }
 
-  savedPlan(plan: Plan): void {
+  #changes(plan: Plan): void {
     for (const change of plan.changes.filter(isWorthShowing)) {
       this.send("planned_change", `${change.address.text}: Plan to ${actionName(change)}`, {
         change: changeToJson(change),

@@ -9,12 +9,22 @@ import { invocationName } from "../actions.ts";
 import { writeDiagnostics } from "../diagnostics.ts";
 import type { Relevance } from "../../config/relevance.ts";
 import { renderPlan } from "../plan.ts";
+import { renderRootPlan, renderRoots, type RootReport, type RootsStage } from "../roots.ts";
 import type { Schemas } from "../schemas.ts";
 import { horizontalRule, oneLine, paint, paragraph, printable } from "../style.ts";
 import { applySummaryLine } from "../summary.ts";
 import type { ApplySummary } from "../summary.ts";
 import { formatOutputs } from "../values.ts";
-import { ACTION_WORDS, describeCrash, describeLockWait, describeWait, idSuffix, stepName } from "../wording.ts";
+import {
+  ACTION_WORDS,
+  describeCrash,
+  describeLockWait,
+  describeWait,
+  idSuffix,
+  rootPrefix,
+  stepAddress,
+  stepName,
+} from "../wording.ts";
 import { Batch } from "./batch.ts";
 import { Narrator } from "./narrator.ts";
 import type { Moment } from "./narrator.ts";
@@ -28,6 +38,8 @@ export class TextView implements View {
   readonly #toldRetries = new WeakSet<WaitReason>();
   /** Warnings come as events one at a time, and only those that are written together can be folded. */
   readonly #heldWarnings: Diagnostic[] = [];
+  /** By root. They are made in any order, and shown in one. */
+  readonly #heldPlans = new Map<string, string>();
   #planning = true;
   #lockHolder: string | undefined;
 
@@ -47,26 +59,30 @@ export class TextView implements View {
         this.#planning = event.phase === "plan";
         break;
       case "open-deferred":
-        return this.#progress(`${event.address.text}: Configuration unknown, deferring...`);
+        return this.#progress(`${rootPrefix(event)}${event.address.text}: Configuration unknown, deferring...`);
       case "provisioner-started":
-        return this.#progress(`${event.step.address.text}: Provisioning with '${event.provisioner}'...`);
+        return this.#progress(`${stepAddress(event.step)}: Provisioning with '${event.provisioner}'...`);
       case "provisioner-output": {
-        const prefix = paint(this.options.style, `${event.step.address.text} (${event.provisioner}):`, "bold");
+        const prefix = paint(this.options.style, oneLine(`${stepAddress(event.step)} (${event.provisioner}):`), "bold");
         const lines = event.line.split(/[\r\n]+/).filter((line) => line.trim());
         return this.#batch.write(lines.map((line) => `${prefix} ${printable(line).trimEnd()}\n`).join(""));
       }
       case "action-progress":
-        return this.#batch.write(`Action ${oneLine(invocationName(event.step))}: ${printable(event.message)}\n`);
+        return this.#batch.write(
+          `${oneLine(rootPrefix(event))}Action ${oneLine(invocationName(event.step))}: ${printable(event.message)}\n`,
+        );
       case "action-failed":
-        return this.#batch.write(`Action failed: ${oneLine(invocationName(event.step))} - ${printable(event.cause)}\n`);
+        return this.#batch.write(
+          `${oneLine(rootPrefix(event))}Action failed: ${oneLine(invocationName(event.step))} - ${printable(event.cause)}\n`,
+        );
       case "lock-waiting":
-        if (event.holder !== this.#lockHolder) this.#progress(describeLockWait(event.holder));
+        if (event.holder !== this.#lockHolder) this.#progress(rootPrefix(event) + describeLockWait(event.holder));
         this.#lockHolder = event.holder;
         break;
       case "provider-crashed":
-        return this.#progress(describeCrash(event.provider, event.cause));
+        return this.#progress(rootPrefix(event) + describeCrash(event.provider, event.cause));
       case "notice":
-        return this.#batch.write(`${printable(event.message)}\n`);
+        return this.#batch.write(`${printable(rootPrefix(event) + event.message)}\n`);
       case "diagnostic":
         if (this.#heldWarnings.push(event.diagnostic) > 1) break;
         void this.options.clock.nextTurn().then(() => this.#heldWarnings.length > 0 && this.diagnostics([]));
@@ -107,8 +123,16 @@ export class TextView implements View {
     writeDiagnostics(all, this.options, this.options.style, this.options.compactWarnings);
   }
 
-  plan(plan: Plan, schemas: Schemas, relevance?: Relevance): void {
-    this.#print(renderPlan(plan, schemas, this.options.style, relevance));
+  plan(plan: Plan, schemas: Schemas, relevance?: Relevance, root?: string): void {
+    const { style } = this.options;
+    if (root === undefined) this.#print(renderPlan(plan, schemas, style, relevance));
+    else this.#heldPlans.set(root, renderRootPlan(root, plan, schemas, style, relevance));
+  }
+
+  roots(roots: readonly RootReport[], stage: RootsStage): void {
+    const plans = roots.map(({ name }) => this.#heldPlans.get(name) ?? "");
+    this.#heldPlans.clear();
+    this.#print(plans.join("") + renderRoots(roots, stage, this.options.style));
   }
 
   savedPlan(): void {
@@ -147,8 +171,10 @@ export class TextView implements View {
 function progressLine(moment: Moment, planning: boolean): string | undefined {
   const { step, objectId } = moment;
   const { doing, noun } = ACTION_WORDS[step.action];
-  if (step.action === "invoke" && moment.kind === "started") return `Action started: ${invocationName(step)}`;
-  if (step.action === "invoke" && moment.kind === "done") return `Action complete: ${invocationName(step)}`;
+  if (step.action === "invoke" && moment.kind === "started")
+    return `${rootPrefix(step)}Action started: ${invocationName(step)}`;
+  if (step.action === "invoke" && moment.kind === "done")
+    return `${rootPrefix(step)}Action complete: ${invocationName(step)}`;
   const preparing = step.action === "import" && planning;
   switch (moment.kind) {
     case "started":
@@ -164,7 +190,7 @@ function progressLine(moment: Moment, planning: boolean): string | undefined {
     case "done": {
       if (step.action === "refresh" || preparing) return undefined;
       const took = step.action === "import" ? "" : ` after ${formatDuration(moment.elapsedMs)}`;
-      return `${step.address.text}: ${noun} complete${took}${step.action === "delete" ? "" : idSuffix(objectId)}`;
+      return `${stepAddress(step)}: ${noun} complete${took}${step.action === "delete" ? "" : idSuffix(objectId)}`;
     }
     case "failed":
       return undefined;

@@ -6,6 +6,7 @@ import type { Plan } from "../../engine/plan.ts";
 import type { StoredOutput } from "../../state/state.ts";
 import type { Streams } from "../diagnostics.ts";
 import type { Relevance } from "../../config/relevance.ts";
+import type { RootReport, RootsStage } from "../roots.ts";
 import type { Schemas } from "../schemas.ts";
 import type { Style } from "../style.ts";
 import type { ApplySummary } from "../summary.ts";
@@ -14,10 +15,12 @@ import type { ApplySummary } from "../summary.ts";
 export interface View {
   readonly event: Emit;
   diagnostics(diagnostics: readonly Diagnostic[]): void;
-  /** The plan that was just made. */
-  plan(plan: Plan, schemas: Schemas, relevance?: Relevance): void;
+  /** The plan that was just made. That of one `root` among many may be held back until `roots` is called. */
+  plan(plan: Plan, schemas: Schemas, relevance?: Relevance, root?: string): void;
   /** A saved plan that is about to be applied. */
-  savedPlan(plan: Plan): void;
+  savedPlan(plan: Plan, root?: string): void;
+  /** How each of many roots stands, once all are planned or the apply has ended. */
+  roots(roots: readonly RootReport[], stage: RootsStage): void;
   /** What follows `plan`: how to apply the file, or that nothing was saved. Leave it out under TF_IN_AUTOMATION. */
   nextStep(planFile: string | undefined): void;
   /** After a successful run. `refresh` has no summary, and `destroy` no outputs. */

@@ -1,0 +1,241 @@
+/** One root's part in a run over many. Between its plan and its apply it keeps no plugin, and its plan is packed. */
+import { type Diagnostic, diagnosticsOf, hasErrors } from "../../base/diagnostics.ts";
+import type { RunEvent } from "../../base/events.ts";
+import { parseGiven } from "../../config/variables/inputs.ts";
+import { hasChanges, type Plan } from "../../engine/plan.ts";
+import type { PlanOptions } from "../../engine/planning/draft.ts";
+import { asWarnings } from "../../engine/run/problems.ts";
+import { NO_COUNTS, type RootReport } from "../../ui/roots.ts";
+import { countChanges } from "../../ui/summary.ts";
+import { isWhollyKnown } from "../../values/value.ts";
+import type { BackendChoice } from "../backend/index.ts";
+import type { RunContext } from "../context.ts";
+import { makeProject, withEngine } from "../project.ts";
+import type { ChangeRequest, RequestOptions } from "../request.ts";
+import { Rounds } from "../rounds.ts";
+import { type AppliedRun, carryOut, loadFor, type PlannedRun, withPlan } from "../run.ts";
+import { readCurrentState } from "../state/access.ts";
+import { inRoot, variablesForRoots } from "./context.ts";
+import { confirmOpening, type HeldState, holdState } from "./held-state.ts";
+import { type Feeds, Intake, type Surroundings } from "./intake.ts";
+import { keepPlan, type KeptPlan } from "./kept-plan.ts";
+import { departedOutputs, plannedOffer, storedOffer } from "./offer.ts";
+
+export class RootRun {
+  readonly name: string;
+  readonly feeds: Feeds;
+  readonly context: RunContext;
+  readonly intake: Intake;
+  /** The roots that go first: those that it depends on or, in a destroy, those that depend on it. */
+  readonly before: RootRun[] = [];
+  status: RootReport["status"] = "deferred";
+  because: readonly string[] = [];
+  /** The outputs that its apply in this round made other than planned. */
+  departed: readonly string[] = [];
+  /** What it has had to say since this was last emptied. */
+  readonly diagnostics: Diagnostic[] = [];
+  /** The barrier that ends its apply in this round. */
+  endId: number | undefined;
+  readonly #around: Surroundings;
+  readonly #cleanups: (() => void)[] = [];
+  #held: HeldState | undefined;
+  #kept: KeptPlan | undefined;
+  #rounds = new Rounds();
+  #planned = { counts: NO_COUNTS, hasChanges: false, partial: false };
+  #applied = NO_COUNTS;
+  #stepIds: number[] = [];
+
+  constructor({ name, feeds }: Pick<RootRun, "name" | "feeds">, own: RunContext, around: Surroundings) {
+    this.name = name;
+    this.feeds = feeds;
+    this.#around = around;
+    this.intake = new Intake(name, around);
+    const context: RunContext = {
+      ...own,
+      shared: around.context.shared,
+      emit: (event) => this.#pass(event, own),
+      atEnd: (cleanup) => void this.#cleanups.push(cleanup),
+      serveRemoteState: (...read) => this.intake.server(this.#held?.context ?? context)(...read),
+    };
+    this.context = context;
+  }
+
+  get report(): RootReport {
+    const { name, status, because } = this;
+    if (status === "planned") return { name, status, because, ...this.#planned };
+    return { name, status, because, counts: this.#applied, hasChanges: false, partial: false };
+  }
+
+  get isLocked(): boolean {
+    return this.#held !== undefined;
+  }
+
+  get held(): HeldState {
+    if (!this.#held) throw new Error(`The state of ${this.name} is not held.`);
+    return this.#held;
+  }
+
+  /** Notes what `work` throws, and the root has then failed. */
+  async attempt(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (thrown) {
+      this.#tell(diagnosticsOf(thrown));
+    }
+  }
+
+  async lock(options: RequestOptions, saved?: BackendChoice): Promise<void> {
+    this.#held = await holdState(this.context, options, saved);
+  }
+
+  /** Ends what it holds. It may be called again. */
+  async finish(): Promise<void> {
+    const held = this.#held;
+    this.#held = this.#kept = undefined;
+    this.#rounds = new Rounds();
+    this.endPrograms();
+    if (held) await this.attempt(held.release);
+  }
+
+  /** Ends the processes that run its TypeScript. */
+  endPrograms(): void {
+    for (const cleanup of this.#cleanups.splice(0)) cleanup();
+  }
+
+  skip(stopped: readonly RootRun[]): Promise<void> {
+    this.status = "skipped";
+    this.because = stopped.map(({ name }) => name);
+    return this.finish();
+  }
+
+  putOff(awaited: readonly RootRun[]): void {
+    this.status = "deferred";
+    this.because = awaited.map(({ name }) => name);
+    this.#kept = undefined;
+  }
+
+  /** Plans under its held lock, or else under one of its own. `inspect` is given the plan before its plugins end. */
+  async plan(given: ChangeRequest, inspect: (run: PlannedRun) => Promise<void>): Promise<void> {
+    const { offers } = this.#around;
+    const earlier = this.before.flatMap(({ name }) => offers.get(name) ?? []);
+    const isPending = earlier.some(({ pending }) => pending);
+    const upstream: PlanOptions["upstream"] = isPending
+      ? { changes: (text) => earlier.some(({ changing }) => changing.has(text)) }
+      : undefined;
+    this.intake.hasUnknowns = false;
+    for (const { intake } of given.mode === "destroy" ? [] : this.before)
+      this.intake.masking.note(intake.masking.texts);
+    const request = { ...(await this.#requestFor(given, isPending)), upstream };
+
+    const conclude = async (run: PlannedRun): Promise<void> => {
+      // Until those before it are applied, it may well have nothing to do but wait.
+      const { plan, diagnostics } = isPending || !this.#held ? run : this.#rounds.checked(run);
+      if (this.#mustWait(diagnostics, request)) return;
+      this.#tell(diagnostics);
+      await inspect({ ...run, plan, diagnostics });
+      if (!plan || plan.errored) return;
+      if (plan.mode !== "destroy") offers.set(this.name, plannedOffer(plan, earlier));
+      this.takePlan(plan, this.#held && (await keepPlan(this.context, plan, run)));
+    };
+    try {
+      await (this.#held ? this.#planHeld(request, conclude) : withPlan(this.context, request, conclude));
+    } catch (thrown) {
+      if (!this.#mustWait(diagnosticsOf(thrown), request)) throw thrown;
+    }
+  }
+
+  /** Takes the plan that it is to apply. */
+  takePlan(plan: Plan, kept: KeptPlan | undefined): void {
+    this.#kept = kept;
+    this.#planned = { counts: countChanges(plan), hasChanges: hasChanges(plan), partial: plan.deferred !== undefined };
+    this.status = "planned";
+    this.because = [];
+  }
+
+  /** Undefined if it failed. The outputs are fit to show. */
+  async apply(options: RequestOptions): Promise<AppliedRun | undefined> {
+    const { context, backend, session } = this.held;
+    const kept = this.#kept!;
+    this.#kept = undefined;
+    const { plan, configuration } = await kept.open();
+    const variables = new Map(kept.variables);
+    for (const [name, fed] of await this.intake.feed(this.feeds, async () => plan.mode === "destroy")) {
+      const [variable, planned] = [configuration.root.module.variables.get(name), variables.get(name)];
+      if (variable && planned && !isWhollyKnown(planned))
+        variables.set(name, parseGiven(variable, { from: "root", ...fed }));
+    }
+    const project = makeProject(context, configuration, variables, kept.workspace);
+    await configuration.script?.prepare();
+
+    const applying = { ...options, laterRound: this.#rounds.count > 0 };
+    const applied = await withEngine(context, project, session, (engine, installed) =>
+      carryOut(context, { project, backend, session, engine, installed }, plan, applying, (told) => this.#tell(told)),
+    ).finally(() => this.#announceEnd());
+    if (!applied) return undefined;
+
+    const done = this.#rounds.add(applied.done);
+    this.#applied = countChanges(done);
+    this.departed = departedOutputs(plan, applied.outputs);
+    this.status = done.deferred ? "deferred" : "applied";
+    if (plan.mode !== "destroy") this.#around.offers.set(this.name, storedOffer(applied.outputs));
+    return { done: this.intake.masking.plan(done), outputs: this.intake.masking.outputs(applied.outputs) };
+  }
+
+  async #requestFor(request: ChangeRequest, isPending: boolean): Promise<ChangeRequest> {
+    const hasNothingToDestroy = async (): Promise<boolean> =>
+      request.mode === "destroy" &&
+      (this.#held?.session.state ?? (await readCurrentState(this.context))).instances.size === 0;
+    const fed = await this.intake.feed(this.feeds, hasNothingToDestroy);
+    const variables = [
+      ...variablesForRoots(this.#around.context, request.variables),
+      ...Array.from(fed, ([text, value]) => ({ kind: "var" as const, text, fed: value })),
+    ];
+    if (request.mode === "refresh-only") return { ...request, variables };
+    return { ...request, variables, defer: request.defer ?? (isPending || (await this.context.settings()).defer) };
+  }
+
+  async #planHeld(request: ChangeRequest, conclude: (run: PlannedRun) => Promise<void>): Promise<void> {
+    const { context, backend, session } = this.held;
+    const project = await loadFor(context, request);
+    await confirmOpening(this.held, project.configuration);
+    const remaining = this.#rounds.remaining(request) as ChangeRequest;
+    await withEngine(context, project, session, async (engine, installed) =>
+      conclude({ project, backend, session, engine, installed, ...(await engine.plan(session, remaining)) }),
+    );
+  }
+
+  /** Some values must be known for there to be a plan at all. The whole root then waits for those that it follows. */
+  #mustWait(diagnostics: readonly Diagnostic[], request: ChangeRequest): boolean {
+    const errors = diagnostics.filter(({ severity }) => severity === "error");
+    const mayWait = request.mode === "normal" && request.defer && this.intake.hasUnknowns;
+    if (!mayWait || errors.length === 0 || errors.some(({ code }) => code !== "not-known-yet")) return false;
+    this.#tell(asWarnings(diagnostics));
+    this.putOff(this.before.filter(({ status }) => status !== "applied"));
+    return true;
+  }
+
+  #tell(diagnostics: readonly Diagnostic[]): void {
+    if (hasErrors(diagnostics)) [this.status, this.because] = ["failed", []];
+    this.diagnostics.push(...inRoot(this.name, diagnostics).map((one) => this.intake.masking.diagnostic(one)));
+  }
+
+  /** The run as a whole has the phases, and each root's steps follow the ends of the roots before it. */
+  #pass(event: RunEvent, { emit }: RunContext): void {
+    if (event.type === "phase") return;
+    if (event.type !== "step-queued" && event.type !== "barrier") return emit(this.intake.masking.event(event));
+    this.#stepIds.push(event.type === "barrier" ? event.id : event.step.id);
+    emit(event.after.length > 0 ? event : { ...event, after: this.#earlierEnds() });
+  }
+
+  #earlierEnds(): number[] {
+    return this.before.flatMap(({ endId }) => endId ?? []);
+  }
+
+  #announceEnd(): void {
+    const { emit, shared } = this.#around.context;
+    const after = [...this.#earlierEnds(), ...this.#stepIds];
+    this.#stepIds = [];
+    this.endId = shared!.nextId();
+    emit({ type: "barrier", id: this.endId, label: `root ${this.name}`, after, root: this.name });
+  }
+}
