@@ -17,19 +17,24 @@ function stale(detail: string): Diagnostic {
 }
 
 export async function staleness(runtime: Runtime, plan: Plan, recorder: Recorder): Promise<Diagnostic | undefined> {
-  const { base, settledIntents, doubts } = plan;
-  const { state, openIntents } = recorder;
-  if (base.lineage !== "" && state.lineage !== "" && base.lineage !== state.lineage) {
-    const detail = "The plan was made from a state with another lineage. Plan again.";
-    return error("Saved plan does not match the given state", detail);
-  }
-  if (sharesState(plan, recorder) && (base.lineage === "" || state.lineage !== "")) {
+  const { lineage } = plan.base;
+  if (sharesState(plan, recorder) && (lineage === "" || lineage === recorder.state.lineage)) {
     const changes = await (await import("../sharing/stale.ts")).changesSince(runtime, plan, recorder);
     if (changes.length === 0) return undefined;
     const lines = changes.slice(0, MOST_LISTED);
     if (changes.length > MOST_LISTED) lines.push(`and ${changes.length - MOST_LISTED} more`);
     const list = lines.map((line) => `  - ${line}\n`).join("");
     return stale(`Since this plan was made, another operation has changed what it relies on:\n${list}\nPlan again.`);
+  }
+  return stalenessOfWhole(plan, recorder);
+}
+
+export function stalenessOfWhole(plan: Plan, recorder: Recorder): Diagnostic | undefined {
+  const { base, settledIntents, doubts } = plan;
+  const { state, openIntents } = recorder;
+  if (base.lineage !== "" && state.lineage !== "" && base.lineage !== state.lineage) {
+    const detail = "The plan was made from a state with another lineage. Plan again.";
+    return error("Saved plan does not match the given state", detail);
   }
   const known = new Set([...settledIntents, ...doubts.map(({ intent }) => intent)]);
   const hasNewIntents = [...openIntents.keys()].some((id) => !known.has(id));

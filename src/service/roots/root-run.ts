@@ -53,6 +53,8 @@ export class RootRun {
     const context: RunContext = {
       ...own,
       shared: around.context.shared,
+      // Its outputs are passed on whole, so no other run may change any part of it meanwhile.
+      lockSettings: own.lockSettings && { ...own.lockSettings, scope: "state" },
       emit: (event) => this.#pass(event, own),
       atEnd: (cleanup) => void this.#cleanups.push(cleanup),
       serveRemoteState: (...read) => this.intake.server(this.#held?.context ?? context)(...read),

@@ -1,8 +1,8 @@
 /** Showing and applying a saved plan of many roots. */
 import { existsSync } from "node:fs";
-import { error, fail } from "../../base/diagnostics.ts";
+import { DiagnosticError, error, fail } from "../../base/diagnostics.ts";
 import { restoreVariables } from "../../config/variables/resolve.ts";
-import { StateWriter } from "../../engine/applying/state-writer.ts";
+import { stalenessOfWhole } from "../../engine/applying/staleness.ts";
 import type { Plan } from "../../engine/plan.ts";
 import { isStopped, type RootReport } from "../../ui/roots.ts";
 import { DYNAMIC } from "../../values/type.ts";
@@ -78,7 +78,8 @@ async function admit(root: RootRun, part: SavedPart, name: string, options: Requ
 
   await root.lock(options, file.backend);
   const { context, session } = root.held;
-  new StateWriter(session).refuseStale(plan);
+  const stale = stalenessOfWhole(plan, session);
+  if (stale) throw new DiagnosticError([stale]);
   refuseOtherPlugins(file, await providersFor(context, configuration, session.state, session.openIntents));
   const { reads, secrets } = await readNotes(context, part, name);
   for (const read of reads) {

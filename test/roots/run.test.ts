@@ -1,0 +1,291 @@
+// plan, apply and destroy with -all, on the built-in provider.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { inProcessProject } from "../support/in-process.ts";
+import { needsTools } from "../support/tools.ts";
+
+const SECRET = "correct-horse-battery";
+const reads = (root) => `data "terraform_remote_state" "${root}" {
+  backend = "local"
+  config  = { path = "../${root}/terraform.tfstate" }
+}\n`;
+const from = (root, output) => `data.terraform_remote_state.${root}.outputs.${output}`;
+const thing = (name, input, more = "") => `resource "terraform_data" "${name}" {\ninput = ${input}\n${more}\n}\n`;
+const output = (name, value, more = "") => `output "${name}" {\nvalue = ${value}\n${more}\n}\n`;
+const runs = (command, when = "create") => `provisioner "local-exec" {\nwhen = ${when}\ncommand = "${command}"\n}`;
+const feeds = (root, variable, source, name) =>
+  `root "${root}" {\ninput "${variable}" {\nroot = "${source}"\noutput = "${name}"\n}\n}\n`;
+
+const net = (cidr = "10.0.0.0/16", more = "") =>
+  thing("vpc", `"${cidr}"`, more) + output("id", "terraform_data.vpc.id") + output("cidr", "terraform_data.vpc.input");
+const CHAIN = {
+  "net/main.tf": net(),
+  "db/main.tf":
+    reads("net") +
+    thing("db", `{ vpc = ${from("net", "id")}, cidr = ${from("net", "cidr")} }`) +
+    output("place", "terraform_data.db.output"),
+  "app/main.tf": reads("db") + thing("app", from("db", "place")),
+  "solo/main.tf": thing("solo", 1),
+};
+
+function estate(t, files, env = {}) {
+  const project = inProcessProject(t, files, env);
+  const state = (root) => JSON.parse(project.read(`${root}/terraform.tfstate`));
+  const managed = (root) =>
+    project.exists(`${root}/terraform.tfstate`) && project.read(`${root}/terraform.tfstate`)
+      ? state(root).resources.filter(({ mode }) => mode === "managed")
+      : [];
+  const inputs = (root) =>
+    managed(root).flatMap(({ instances }) => instances.map(({ attributes }) => attributes.input?.value));
+  async function fails(...args) {
+    const { code, stdout, stderr } = await project.run(...args);
+    assert.equal(code, 1, stdout + stderr);
+    return (stdout + stderr).replace(/\s+/g, " ");
+  }
+  const exitCode = async (...args) => (await project.run("plan", "-all", "-detailed-exitcode", ...args)).code;
+  return { ...project, state, inputs, fails, exitCode };
+}
+
+test("a first plan works before anything exists, and the apply fills in what was unknown", async (t) => {
+  const { ok, apply, state, inputs, exists, exitCode, write } = estate(t, CHAIN);
+  const plan = await ok("plan", "-all");
+  assert.match(plan, /Root net[^]*Root db[^]*cidr = "10.0.0.0\/16"\n.*vpc += \(known after apply\)[^]*Root app/);
+  assert.match(plan, /Plan for 4 roots: 4 to add, 0 to change, 0 to destroy\.\n/);
+  assert.equal(exists("net/terraform.tfstate"), false);
+  assert.equal(await exitCode(), 2);
+
+  assert.match(
+    await apply("-all"),
+    /\[db\] terraform_data.db: Creation complete[^]*Apply complete! Resources: 4 added/,
+  );
+  assert.deepEqual(inputs("app"), [{ cidr: "10.0.0.0/16", vpc: state("net").outputs.id.value }]);
+  assert.equal(await exitCode(), 0);
+
+  write({ "net/main.tf": net("10.1.0.0/16") });
+  assert.match(await ok("plan", "-all"), /"10.0.0.0\/16" -> "10.1.0.0\/16"[^]*app +0 to add, 1 to change/);
+  await apply("-all");
+  assert.equal(inputs("app")[0].cidr, "10.1.0.0/16");
+  assert.equal(await exitCode(), 0);
+});
+
+test(
+  "a secret is hidden in the roots that it is handed to, and stored as terraform stores it",
+  needsTools,
+  async (t) => {
+    const { ok, apply, terraform, inputs } = estate(t, {
+      "db/main.tf":
+        thing("db", `sensitive("${SECRET}")`) +
+        output("password", "terraform_data.db.input", "sensitive = true") +
+        output("id", "terraform_data.db.id"),
+      "app/main.tf":
+        reads("db") +
+        thing("app", `"pg://u:\${${from("db", "password")}}@h"`, runs("echo ${self.input}")) +
+        output("url", "terraform_data.app.input"),
+      "web/main.tf": reads("app") + thing("web", from("app", "url")),
+    });
+    const shown = [await ok("plan", "-all", "-out=p"), await ok("show", "p"), await apply("-all")].join("");
+    assert.doesNotMatch(shown, new RegExp(SECRET));
+    assert.deepEqual(inputs("web"), [`pg://u:${SECRET}@h`]);
+    await terraform.ok("-chdir=app", "plan", "-detailed-exitcode");
+  },
+);
+
+test("a root that cannot be planned yet says so, and the apply asks again for it", async (t) => {
+  const { ok, apply, inputs, tandem, exitCode } = estate(t, {
+    "net/main.tf": thing("zones", '["a", "b"]') + output("zones", "terraform_data.zones.output"),
+    "db/main.tf":
+      reads("net") +
+      thing("each", "each.key", `for_each = toset(${from("net", "zones")})`) +
+      output("all", "keys(terraform_data.each)"),
+    "app/main.tf": reads("db") + thing("app", from("db", "all")),
+  });
+  const plan = await ok("plan", "-all");
+  assert.match(plan, /db +partly deferred[^]*app +deferred: it cannot be planned until db is applied/);
+  assert.equal(await exitCode("-defer=false"), 1);
+
+  const running = tandem.start("apply", "-all");
+  running.child.stdin.end("yes\nno\n");
+  const { code, stdout } = await running.done;
+  assert.match(stdout, /actions in 1 root\?[^]*Round 2[^]*actions in 2 roots\?[^]*Apply cancelled/);
+  assert.deepEqual([code, inputs("net").length, inputs("db")], [1, 1, []]);
+  await apply("-all");
+  assert.deepEqual(inputs("app"), [["a", "b"]]);
+});
+
+test("a root whose import needs an unknown output waits whole", async (t) => {
+  const { apply, state } = estate(t, {
+    "net/main.tf": net(),
+    "app/main.tf": `${reads("net")}resource "terraform_data" "x" {}\nimport {\nto = terraform_data.x\nid = ${from("net", "id")}\n}`,
+  });
+  assert.match(await apply("-all"), /app +deferred: it cannot be planned until net[^]*1 imported, 1 added/);
+  assert.equal(state("app").resources.at(-1).instances[0].attributes.id, state("net").outputs.id.value);
+});
+
+test("an output feeds a variable, ahead of any other value, in a saved plan too", async (t) => {
+  const files = {
+    "tandem.hcl": feeds("app", "vpc", "net", "id"),
+    "net/main.tf": net(),
+    "app/main.tf": `variable "vpc" { default = "none" }\nvariable "size" {}\n${thing("app", "[var.vpc, var.size]")}`,
+  };
+  const { ok, fails, inputs, state, exitCode } = estate(t, files, { TF_VAR_vpc: "stale" });
+  assert.match(
+    await fails("plan", "-all", "-root=app", "-var=size=3"),
+    /output "id" of net, which is not in that root's state/,
+  );
+  await ok("destroy", "-all", "-auto-approve", "-var=size=3");
+  await ok("plan", "-all", "-out=p", "-var=size=3");
+  await ok("apply", "p");
+  assert.deepEqual(inputs("app"), [[state("net").outputs.id.value, "3"]]);
+  assert.equal(await exitCode("-root=app", "-var=size=3"), 0);
+  assert.match(await ok("destroy", "-all", "-auto-approve", "-var=size=3"), /2 destroyed/);
+});
+
+test("a saved plan is shown, and applied only if nothing that it rests on has changed", async (t) => {
+  const { ok, fails, inputs, write, exitCode, read, dir } = estate(t, CHAIN);
+  await ok("plan", "-all", "-out=p");
+  assert.equal(fs.statSync(path.join(dir, "p")).mode & 0o777, 0o600);
+  assert.match(await ok("show", "p"), /Root db[^]*known after apply[^]*Plan for 4 roots: 4 to add/);
+  const json = JSON.parse(await ok("show", "-json", "p"));
+  const db = json.roots.find(({ name }) => name === "db").plan.resource_changes.at(-1);
+  assert.deepEqual([json.complete, db.change.after_unknown.input], [true, { vpc: true }]);
+
+  await ok("-chdir=solo", "apply", "-auto-approve");
+  assert.match(await fails("apply", "p"), /Saved plan is stale in root solo/);
+  assert.deepEqual(inputs("net"), []);
+  await ok("plan", "-all", "-out=p");
+  await ok("apply", "p");
+  assert.equal(await exitCode(), 0);
+
+  write({ "db/more.tf": thing("more", 1) });
+  await ok("plan", "-all", "-root=db", "-out=p");
+  write({ "net/main.tf": net("10.2.0.0/16") });
+  await ok("-chdir=net", "apply", "-auto-approve");
+  const before = read("db/terraform.tfstate");
+  assert.match(await fails("apply", "p"), /stale in root db The outputs of the remote state "net" have changed/);
+  assert.equal(read("db/terraform.tfstate"), before);
+
+  write({ p: fs.readFileSync(path.join(dir, "p")).subarray(0, 200) });
+  assert.match(await fails("apply", "p"), /damaged or incomplete/);
+});
+
+test("a root that encrypts its plans is encrypted in the saved plan of all", async (t) => {
+  const encryption = `terraform {\nencryption {
+    key_provider "pbkdf2" "k" {\npassphrase = var.key\niterations = 200000\n}
+    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+    state { method = method.aes_gcm.m }
+    plan { method = method.aes_gcm.m }
+  }\n}\nvariable "key" { sensitive = true }\n`;
+  const { ok, fails, env, read } = estate(
+    t,
+    {
+      "net/main.tf": net(),
+      "app/main.tf": encryption + reads("net") + thing("app", `["${SECRET}", ${from("net", "id")}]`),
+    },
+    { TF_VAR_key: "a passphrase that is long enough" },
+  );
+  await ok("plan", "-all", "-out=p");
+  env.TF_VAR_key = "another passphrase, just as long";
+  assert.match(await fails("show", "p"), /decrypt.* in root app/i);
+  env.TF_VAR_key = "a passphrase that is long enough";
+  await ok("apply", "p");
+  assert.ok(JSON.parse(read("app/terraform.tfstate")).encrypted_data);
+});
+
+test("a failed root stops its dependents, and in a destroy what it depends on", async (t) => {
+  const broken = (more) =>
+    reads("net") + thing("db", from("net", "id"), more) + output("place", "terraform_data.db.id");
+  const { fails, inputs, write, apply, ok, read } = estate(t, { ...CHAIN, "db/main.tf": broken("nonsense = 1") });
+  const count = () => ["net", "db", "app", "solo"].map((root) => inputs(root).length);
+  assert.match(
+    await fails("plan", "-all", "-out=p"),
+    /db failed app skipped, because db did not succeed .* in root db/,
+  );
+  assert.match(await fails("apply", "p"), /Cannot apply incomplete plan/);
+
+  write({ "db/main.tf": broken(runs("exit 3")) });
+  assert.match(await fails("apply", "-all", "-auto-approve"), /db failed app skipped/);
+  assert.deepEqual(count(), [1, 1, 0, 1]);
+
+  write({ "db/main.tf": broken("") });
+  await apply("-all");
+  write({ "db/main.tf": broken(runs("exit 3", "destroy")) });
+  assert.match(await fails("destroy", "-all", "-auto-approve"), /net skipped, because db did not succeed/);
+  assert.deepEqual(count(), [1, 1, 0, 0]);
+
+  write({
+    "db/main.tf": broken(runs("echo db >> ../order", "destroy")),
+    "net/main.tf": net(undefined, runs("echo net >> ../order", "destroy")),
+  });
+  await ok("destroy", "-all", "-auto-approve");
+  assert.deepEqual([count(), read("order")], [[0, 0, 0, 0], "db\nnet\n"]);
+});
+
+test("independent roots run side by side, into one stream and one report", async (t) => {
+  const meets = (own, other) =>
+    thing("x", 1, runs(`touch ../${own}.here; until [ -e ../${other}.here ]; do sleep 0.01; done`));
+  const { apply, read } = estate(t, { "a/main.tf": meets("a", "b"), "b/main.tf": meets("b", "a") });
+  const lines = (await apply("-all", "-json", "-report=r.html")).trim().split("\n").map(JSON.parse);
+  const ofType = (wanted) => lines.filter(({ type }) => type === wanted);
+  assert.equal(ofType("version").length, 1);
+  for (const type of ["planned_change", "apply_complete"])
+    assert.deepEqual(
+      ofType(type)
+        .map(({ root }) => root)
+        .sort(),
+      ["a", "b"],
+    );
+  const totals = ofType("change_summary").filter(({ root }) => !root);
+  assert.deepEqual(
+    totals.map(({ changes }) => [changes.operation, changes.add]),
+    [
+      ["plan", 2],
+      ["apply", 2],
+    ],
+  );
+  assert.match(read("r.html"), /\[a\] terraform_data\.x/);
+  assert.match(read("r.html"), /\[b\] terraform_data\.x/);
+});
+
+test("every lock is held while the apply asks, and an interrupt records what ran and frees them", async (t) => {
+  const waits = runs("echo running; sleep 30");
+  const { tandem, fails, inputs, write, apply, exitCode } = estate(t, {
+    ...CHAIN,
+    "net/main.tf": net(undefined, waits),
+  });
+  const running = tandem.start("apply", "-all");
+  await running.printed(/Enter a value/);
+  assert.match(await fails("-chdir=app", "plan"), /state lock/);
+  running.child.stdin.write("yes\n");
+  await running.printed(/\(local-exec\): running/);
+  running.child.kill("SIGINT");
+  const { code, output: said } = await running.done;
+  assert.deepEqual(
+    [code, said.match(/Operation cancelled/g).length, inputs("net").length, inputs("db")],
+    [1, 1, 1, []],
+  );
+  write({ "net/main.tf": net() });
+  await apply("-all");
+  assert.equal(await exitCode(), 0);
+});
+
+test("what concerns one root is refused by name", async (t) => {
+  const { fails, ok } = estate(t, CHAIN);
+  for (const flag of [
+    "target=a.b",
+    "exclude=a.b",
+    "replace=a.b",
+    "state=x",
+    "invoke=action.a.b",
+    "generate-config-out=x",
+  ])
+    assert.match(
+      await fails("plan", "-all", `-${flag}`),
+      new RegExp(`-${flag.split("=")[0]} option cannot be used with -all`),
+    );
+  assert.match(await fails("destroy", "-root=db"), /-root option needs -all/);
+  assert.match(await fails("apply", "-all", "-json"), /auto-approve required/);
+  await ok("-chdir=solo", "plan", "-out=../p");
+  assert.match(await fails("apply", "-all", "p"), /not a plan that was saved with -all/);
+});
