@@ -66,6 +66,11 @@ export function fail(summary: string, detail?: string, subject?: SourceRange): n
   throw new DiagnosticError([error(summary, detail, subject)]);
 }
 
+/** For a value without which there can be no plan at all. Among many roots, the whole root then waits for it. */
+export function failUntilKnown(summary: string, detail?: string, subject?: SourceRange): never {
+  throw new DiagnosticError([{ ...error(summary, detail, subject), code: "not-known-yet" }]);
+}
+
 export function hasErrors(diagnostics: readonly Diagnostic[]): boolean {
   return diagnostics.some((diagnostic) => diagnostic.severity === "error");
 }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { compareStrings } from "../../src/base/text.ts";
 import { inProcessProject } from "../support/in-process.ts";
 import { needsTools } from "../support/tools.ts";
 
@@ -102,13 +103,13 @@ test("a root that cannot be planned yet says so, and the apply asks again for it
     "app/main.tf": reads("db") + thing("app", from("db", "all")),
   });
   const plan = await ok("plan", "-all");
-  assert.match(plan, /db +partly deferred[^]*app +deferred: it cannot be planned until db is applied/);
+  assert.match(plan, /db .*and more deferred[^]*app +deferred: it cannot be planned until db is applied/);
   assert.equal(await exitCode("-defer=false"), 1);
 
   const running = tandem.start("apply", "-all");
   running.child.stdin.end("yes\nno\n");
   const { code, stdout } = await running.done;
-  assert.match(stdout, /actions in 1 root\?[^]*Round 2[^]*actions in 2 roots\?[^]*Apply cancelled/);
+  assert.match(stdout, /actions in 2 roots\?[^]*Round 2[^]*actions in 2 roots\?[^]*Apply cancelled/);
   assert.deepEqual([code, inputs("net").length, inputs("db")], [1, 1, []]);
   await apply("-all");
   assert.deepEqual(inputs("app"), [["a", "b"]]);
@@ -233,7 +234,7 @@ test("independent roots run side by side, into one stream and one report", async
     assert.deepEqual(
       ofType(type)
         .map(({ root }) => root)
-        .sort(),
+        .sort(compareStrings),
       ["a", "b"],
     );
   const totals = ofType("change_summary").filter(({ root }) => !root);

@@ -60,6 +60,8 @@ export async function withView(
   try {
     const report = args.string("report");
     if (report !== undefined) view = (await import("./report.ts")).withReport(view, outer, report);
+    // The working directory's own plugins are of no use to the roots beneath it.
+    if (args.boolean("all")) return await work(context, view);
     return await withHeadStart(context, (started) => work(started, view));
   } catch (thrown) {
     view.diagnostics(diagnosticsOf(thrown));

@@ -1,6 +1,6 @@
 /** Which actions an event of one resource instance invokes. */
 import { instanceAddress, type InstanceAddress } from "../../base/address.ts";
-import { fail } from "../../base/diagnostics.ts";
+import { fail, failUntilKnown } from "../../base/diagnostics.ts";
 import type { ActionEvent } from "../../base/events.ts";
 import type { TriggeredAction } from "../../engine/program.ts";
 import type { Expression } from "../../hcl/ast.ts";
@@ -20,7 +20,11 @@ function holds(condition: Expression, scope: Scope): boolean {
   const value = tryConvert(written, BOOL);
   if (value?.kind === "bool") return value.value;
   if (value?.kind === "unknown")
-    fail("Condition must be known", "It depends on something that is known only after the apply.", condition.range);
+    failUntilKnown(
+      "Condition must be known",
+      "It depends on something that is known only after the apply.",
+      condition.range,
+    );
   return fail("Invalid condition result", "The condition must be true or false.", condition.range);
 }
 

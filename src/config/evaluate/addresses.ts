@@ -1,7 +1,7 @@
 /** The two places where an address holds expressions: `import` blocks and `replace_triggered_by`. */
 import { instanceAddress } from "../../base/address.ts";
 import type { InstanceKey, ModulePath } from "../../base/address.ts";
-import { fail } from "../../base/diagnostics.ts";
+import { fail, failUntilKnown } from "../../base/diagnostics.ts";
 import type { ImportRequest, Trigger } from "../../engine/program.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
@@ -33,9 +33,9 @@ import { invalidForEach, unknownRepetition } from "./repetition.ts";
 
 export function evaluateKey(expression: Expression, scope: Scope): NonNullable<InstanceKey> {
   const value = evaluate(expression, scope);
-  const invalid = (detail: string): never => fail("Invalid index", detail, expression.range);
+  const invalid = (detail: string, how = fail): never => how("Invalid index", detail, expression.range);
   if (value.marks !== 0) invalid("A key in an address must not be sensitive or ephemeral.");
-  if (value.kind === "unknown") invalid("A key in an address must be known while planning.");
+  if (value.kind === "unknown") invalid("A key in an address must be known while planning.", failUntilKnown);
   return keyOf(value) ?? invalid("A key in an address must be a string or a whole number.");
 }
 
@@ -85,15 +85,17 @@ function identifier(
   scope: Scope,
   validating: boolean,
 ): ImportRequest["by"] | undefined {
-  const invalid = (cause: string): never =>
-    fail(`Invalid import ${by} argument`, `The import ${by} ${cause}.`, expression.range);
+  const invalid = (cause: string, how = fail): never =>
+    how(`Invalid import ${by} argument`, `The import ${by} ${cause}.`, expression.range);
   const marked = evaluate(expression, scope);
   if (deepMarks(marked) & EPHEMERAL) invalid("must not be ephemeral");
   // As in Terraform, it may come from a sensitive value: the object's own id gives it away in any case.
   const value = unmarkDeep(marked);
   if (value.kind === "null") invalid("must not be null");
   if (!isWhollyKnown(value))
-    return validating ? undefined : invalid("depends on attributes that cannot be determined until apply");
+    return validating
+      ? undefined
+      : invalid("depends on attributes that cannot be determined until apply", failUntilKnown);
   if (by === "identity") return isMapping(value) ? { identity: value } : invalid("must be an object");
   const id = tryConvert(value, STRING);
   return id?.kind === "string" && id.value !== ""

@@ -1,6 +1,6 @@
 /** A `prevent_destroy` that is no constant. In any doubt it is an error, and so nothing is destroyed. */
 import type { InstanceAddress } from "../../base/address.ts";
-import { fail } from "../../base/diagnostics.ts";
+import { fail, failUntilKnown } from "../../base/diagnostics.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { BOOL } from "../../values/type.ts";
@@ -15,8 +15,8 @@ export async function preventsDestroy(
   address: InstanceAddress,
 ): Promise<boolean> {
   if (typeof preventDestroy === "boolean") return preventDestroy;
-  const invalid = (cause: string): never =>
-    fail(
+  const invalid = (cause: string, how = fail): never =>
+    how(
       "Invalid value for prevent_destroy",
       `Tandem cannot tell whether ${address.text} may be destroyed: ${cause}.`,
       preventDestroy.range,
@@ -27,7 +27,7 @@ export async function preventsDestroy(
   await evaluator.settleReferences(instance, referencesIn(new ConfigProblems(), owner, [preventDestroy]));
   const written = await evaluator.within(instance, {}, (scope) => evaluate(preventDestroy, scope));
   if (written.marks !== 0) invalid("the value is sensitive or ephemeral");
-  if (written.kind === "unknown") invalid("the value is not known until the apply");
+  if (written.kind === "unknown") invalid("the value is not known until the apply", failUntilKnown);
   const value = tryConvert(written, BOOL);
   return value?.kind === "bool" ? value.value : invalid("the value must be true or false");
 }

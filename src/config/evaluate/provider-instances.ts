@@ -1,6 +1,6 @@
 /** Providers with `for_each`: which instance a resource picks, and what `each` stands for in that instance. */
 import { formatProvider, type InstanceAddress, type ProviderAddress } from "../../base/address.ts";
-import { DiagnosticError, error, fail } from "../../base/diagnostics.ts";
+import { DiagnosticError, error, fail, failUntilKnown } from "../../base/diagnostics.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
 import type { Scope } from "../../hcl/scope.ts";
@@ -13,11 +13,11 @@ import { type RepetitionBinding, bindingFor } from "./instance.ts";
 import type { ExpandedInstances } from "./repetition.ts";
 
 function keyOf(expression: Expression, scope: Scope): string {
-  const invalid = (cause: string): never =>
-    fail("Invalid provider instance key", `The key of a provider's instance ${cause}.`, expression.range);
+  const invalid = (cause: string, how = fail): never =>
+    how("Invalid provider instance key", `The key of a provider's instance ${cause}.`, expression.range);
   const written = evaluate(expression, scope);
   if (written.marks !== 0) invalid("is stored, so it must not be sensitive or ephemeral");
-  if (written.kind === "unknown") invalid("must be known while planning");
+  if (written.kind === "unknown") invalid("must be known while planning", failUntilKnown);
   const key = tryConvert(written, STRING);
   return key?.kind === "string" ? key.value : invalid("must be a string, and not null");
 }

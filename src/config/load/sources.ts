@@ -1,5 +1,5 @@
 /** Works out a call's `source` and `version`. */
-import { fail } from "../../base/diagnostics.ts";
+import { fail, failUntilKnown } from "../../base/diagnostics.ts";
 import { parseModuleSource } from "../../base/module-source.ts";
 import { parseConstraints } from "../../base/versions.ts";
 import type { Expression } from "../../hcl/ast.ts";
@@ -20,7 +20,7 @@ function textOf(written: Value, { range }: Expression, argument: "source" | "ver
   const value =
     tryConvert(written, STRING) ?? fail("Unsuitable value type", `A module's ${argument} must be a string.`, range);
   if (value.kind === "unknown")
-    fail(`Unknown module ${argument}`, "It must be known before anything is planned.", range);
+    failUntilKnown(`Unknown module ${argument}`, "It must be known before anything is planned.", range);
   return value.kind === "string" ? value.value : undefined;
 }
 

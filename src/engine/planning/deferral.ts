@@ -4,7 +4,7 @@
  */
 import { blockId, compareAddresses, formatProvider, formatResource, type InstanceAddress } from "../../base/address.ts";
 import { groupBy } from "../../base/collections.ts";
-import { type DeferralReason, type Diagnostic, diagnosticsOf, fail } from "../../base/diagnostics.ts";
+import { type DeferralReason, type Diagnostic, diagnosticsOf, failUntilKnown } from "../../base/diagnostics.ts";
 import type { InstanceState } from "../../state/state.ts";
 import { impliedType, markSensitiveAttributes, nullWriteOnly } from "../../values/block.ts";
 import { nullValue, unknownValue, unmarkDeep, type Value } from "../../values/value.ts";
@@ -157,7 +157,7 @@ function refuseChangeOfType(draft: Draft, address: InstanceAddress): void {
   const from = draft.originOf(address)?.address;
   if (!from || from.type === address.type) return;
   const detail = `${from.text} moves to ${address.text}, which cannot be planned yet. Make the move in a run of its own.`;
-  fail("Unsupported feature: deferring a move to another type", detail);
+  failUntilKnown("Unsupported feature: deferring a move to another type", detail);
 }
 
 /** By the next round the change has been made, and would trigger nothing. */
@@ -166,11 +166,11 @@ function refuseDeferredActions({ changes }: Draft, { runtime }: Phase, deferred:
     const block = action === "no-op" ? undefined : runtime.graph.outline.blocks.get(blockId(address));
     if (deleteDeferred && [...(block?.actionTriggers?.events ?? [])].some((event) => event.endsWith("destroy"))) {
       const detail = `The old object of ${address.text} must wait for a later round, where it would trigger nothing.`;
-      fail("Unsupported feature: deferring an action", detail, block?.range);
+      failUntilKnown("Unsupported feature: deferring an action", detail, block?.range);
     }
     const waiting = block?.actionTriggers?.blocks.find((id) => deferred.has(id));
     if (!waiting) continue;
     const detail = `${address.text} changes in this round and can trigger ${waiting}, which cannot be planned yet.`;
-    fail("Unsupported feature: deferring an action", detail, block?.range);
+    failUntilKnown("Unsupported feature: deferring an action", detail, block?.range);
   }
 }

@@ -1,5 +1,5 @@
 /** The values that a program reads with `valueOf`, worked out as the engine will work them out. */
-import { fail, throwIfErrors } from "../../base/diagnostics.ts";
+import { fail, failUntilKnown, throwIfErrors } from "../../base/diagnostics.ts";
 import { stringifyJson } from "../../base/json.ts";
 import { lineRange } from "../../base/source.ts";
 import { readVariable } from "../../config/load/named-values.ts";
@@ -9,6 +9,7 @@ import { withoutExcerpt } from "../../config/variables/inputs.ts";
 import type { VariableInputs } from "../../config/variables/inputs.ts";
 import { valueToJson } from "../../values/json-codec.ts";
 import type { RecordedDeclaration } from "../recording.ts";
+import { isWhollyKnown } from "../../values/value.ts";
 import { Lowering } from "./lower.ts";
 
 /** Gives JSON. */
@@ -25,5 +26,10 @@ export function plainVariable(declaration: RecordedDeclaration, inputs: Variable
     fail("A secret cannot be read with valueOf", detail);
   }
   const value = admitVariable(variable, inputs.valueOf(variable) ?? variable.default ?? missingVariable(variable));
+  if (!isWhollyKnown(value))
+    failUntilKnown(
+      "Variable must be known",
+      `valueOf reads var.${variable.name}, which is known only once another root is applied.`,
+    );
   return stringifyJson(valueToJson(value, value.type));
 }

@@ -92,7 +92,7 @@ export class RootGroup {
     const ends = new Map<RootRun, Promise<void>>();
     const { signal } = this.#context;
     async function visit(root: RootRun): Promise<void> {
-      await Promise.all(root.before.map((earlier) => ends.get(earlier)));
+      await Promise.all(root.before.flatMap((earlier) => ends.get(earlier) ?? []));
       if (root.status !== "planned" && root.status !== "deferred") return;
       await room.enter();
       try {
