@@ -31,8 +31,13 @@ type TermShape =
   | { readonly kind: "integer"; readonly digits: string }
   | { readonly kind: "list" | "template"; readonly items: readonly Term[] }
   | { readonly kind: "object"; readonly members: TermMembers; readonly keysAreAddresses?: boolean }
-  /** `start` is an address in HCL's syntax. */
-  | { readonly kind: "address"; readonly start: string; readonly steps: readonly TermStep[] }
+  /** `start` is an address in HCL's syntax. `repetition` says whose key, value or index that is. */
+  | {
+      readonly kind: "address";
+      readonly start: string;
+      readonly steps: readonly TermStep[];
+      readonly repetition?: number;
+    }
   | { readonly kind: "access"; readonly source: Term; readonly steps: readonly TermStep[] }
   | { readonly kind: "lookup"; readonly source: Term; readonly key: Term }
   | { readonly kind: "call"; readonly name: string; readonly args: readonly Term[] }
@@ -62,7 +67,14 @@ type TermShape =
   /** An error, unless `source` is what the program took it to be. */
   | { readonly kind: "assumed"; readonly source: Term; readonly json: string }
   /** What `body` is for each key of a `for_each`, or each index of a `count`. */
-  | { readonly kind: "per-key" | "per-index"; readonly collection: Term; readonly body: Term }
+  | {
+      readonly kind: "per-key" | "per-index";
+      readonly collection: Term;
+      readonly body: Term;
+      readonly condition?: Term;
+    }
+  /** The indices of a `count`. */
+  | { readonly kind: "indices"; readonly source: Term }
   /** A collection as `for_each` takes it. */
   | { readonly kind: "instances"; readonly source: Term }
   /** A type constraint in HCL's syntax. */

@@ -45,6 +45,63 @@ test("components keep their names and providers apart, and are depended on, repe
   assert.equal((await failure(stack.destroy())).summary, "Instance cannot be destroyed");
 });
 
+test("a repeated component holds blocks that are repeated or enabled themselves", async (t) => {
+  const source = (teams) => `
+    const team = each(${JSON.stringify(teams)}), copy = count(2);
+    export const teams = component("team", () => {
+      const [member, disk] = [each(team.value.members), count(team.value.disks)];
+      const people = terraform.data("member", { input: text\`\${member.key} of \${team.key}\` }, { repeat: member });
+      const badges = hclModule("badge", { source: "./badge", inputs: { id: at(people, member.value).output }, repeat: member });
+      const disks = terraform.data("disk", { input: [disk.index, team.value.disks] }, { repeat: disk, dependsOn: [people] });
+      const pager = terraform.data("pager", { input: team.value.disks }, { enabled: team.value.paged });
+      return derive([badges, disks, pager], ([b, d, p]) => [b, d.map(({ output }) => output), p && p.output]);
+    }, { repeat: team });
+    component("copy", () => { const port = each({ web: 80 }); terraform.data("port", { input: [copy.index, port.value] }, { repeat: port }); }, { repeat: copy });`;
+  const [red, blue] = [
+    { members: ["al", "bo"], disks: 2, paged: true },
+    { members: [], disks: 0, paged: false },
+  ];
+  const badge = { "badge/main.tf": 'variable "id" {}\noutput "text" { value = var.id }' };
+  const { stack, write } = createStack(t, source({ red, blue }), badge);
+  const applied = await stack.apply();
+  assert.deepEqual(values(applied).teams, {
+    red: [
+      { al: { text: "al of red" }, bo: { text: "bo of red" } },
+      [
+        [0, 2],
+        [1, 2],
+      ],
+      2,
+    ],
+    blue: [{}, [], null],
+  });
+  assert.deepEqual(
+    applied.changes.map(({ address }) => address.replace("terraform_data.", "")).sort(),
+    'copy--port["0/web"] copy--port["1/web"] team--disk["red/0"] team--disk["red/1"] team--member["red/al"] team--member["red/bo"] team--pager["red"]'.split(
+      " ",
+    ),
+  );
+
+  write(program(source({ red: { ...red, members: ["bo"] }, blue: { ...blue, paged: true } })));
+  assert.deepEqual((await stack.plan()).changes.map(({ action, address }) => `${action} ${address}`).sort(), [
+    'create terraform_data.team--pager["blue"]',
+    'delete terraform_data.team--member["red/al"]',
+  ]);
+
+  for (const [wrong, pattern] of [
+    [
+      source({ "a/b": { ...blue, members: ["c"] }, a: { ...blue, members: ["b/c"] } }),
+      /Two items produced the key "a\/b\/c"/,
+    ],
+    [source({ a: { ...blue, disks: -1 } }), /whole number/],
+    ['component("c", () => terraform.data("a", {}, { enabled: true }), { repeat: count(2) });', /can have no gaps/],
+    ['terraform.data("a", {}, { repeat: each(each({ a: [] }).value) });', /Only inside a repeated component/],
+  ] as const) {
+    write(program(wrong));
+    assert.match((await failure(stack.plan())).detail!, pattern);
+  }
+});
+
 test("an error names the instance and the call that made it", async (t) => {
   const { stack, write } = createStack(t, "");
   async function messageFor(wrapper, body, first = '"good", {}') {

@@ -5,7 +5,7 @@
 import type { Component } from "../recording.ts";
 import { checkOptions, computed, componentName, recorder } from "./recorder.ts";
 import { Encoder, isPlainObject, makeReference, meaningOf, referenceTo } from "./references.ts";
-import { repetitionSettings } from "./repetition.ts";
+import { describeRepetition, perInstance, repetitionSettings } from "./repetition.ts";
 import type { Dependency, Instances, ProviderConfig, Repetition, Resolved } from "./types.ts";
 
 export interface ComponentOptions<Repeat> {
@@ -46,7 +46,7 @@ export function dependencies(given: readonly unknown[] = []): unknown[] {
 
 /** Each call gets a result of its own, by which `dependsOn` and `moved` find the component. */
 function handleOf(result: unknown, made: Component, repeat: object | undefined): unknown {
-  const value = repeat ? perInstance(result, repeat) : (result ?? {});
+  const value = repeat ? resultPerInstance(result, repeat) : (result ?? {});
   const meaning = meaningOf(value);
   const isShared = isPlainObject(value) && componentOf(value) !== undefined;
   const handle = meaning ? makeReference(meaning) : isShared ? { ...value } : value;
@@ -54,12 +54,11 @@ function handleOf(result: unknown, made: Component, repeat: object | undefined):
   return handle;
 }
 
-function perInstance(result: unknown, repeat: object): unknown {
+function resultPerInstance(result: unknown, repeat: object): unknown {
   const encoder = new Encoder();
   const body = encoder.term(result, "The result of a repeated component");
-  const [setting, collection] = repetitionSettings(encoder, repeat)[0]!;
-  const kind = setting === "count" ? "per-index" : "per-key";
-  return computed("component", () => ({ kind, collection, body }));
+  repetitionSettings(encoder, repeat);
+  return computed("component", () => perInstance(describeRepetition(repeat), body));
 }
 
 /**

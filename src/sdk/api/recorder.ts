@@ -55,11 +55,11 @@ function result(label: string, build: (encoder: Encoder) => Term, inlineUpTo: nu
   const encoder = new Encoder();
   const term = build(encoder);
   const shown = `The result of ${label}`;
-  const { repetition, inline } = encoder;
+  const { repetitions, inline } = encoder;
   const size = encoder.size + 1;
   // What varies with a repetition or a loop must stay inside it.
-  if (repetition || inline || size <= inlineUpTo)
-    return makeReference({ term: { ...term, site: recorder().site() }, label: shown, repetition, inline, size });
+  if (repetitions || inline || size <= inlineUpTo)
+    return makeReference({ term: { ...term, site: recorder().site() }, label: shown, repetitions, inline, size });
   const position = recorder().declare((at) => ({ type: "locals", settings: [[`${label}--${at}`, term]] }));
   return referenceTo(`local.${label}--${position}`, { label: shown });
 }

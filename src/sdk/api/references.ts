@@ -8,8 +8,8 @@ export interface Meaning {
   readonly term: Term;
   /** How messages name it. */
   readonly label: string;
-  /** The `each` or `count` that it varies with. */
-  readonly repetition?: object;
+  /** Each `each` or `count` that it varies with, if there is any. */
+  readonly repetitions?: ReadonlySet<object>;
   /** It is a whole repeated block, so the next step picks an instance. */
   readonly keyed?: boolean;
   /** It is a resource, a module or a provider, and not an attribute of one. */
@@ -22,7 +22,7 @@ export interface Meaning {
   readonly size?: number;
   /** The local name of the provider that it configures. */
   readonly provider?: string;
-  /** The address of the block, if a repeated component has picked one instance of it. */
+  /** The address of the block, if a repeated component has picked its own part of it. */
   readonly instanceOf?: string;
 }
 
@@ -43,7 +43,7 @@ function stepFor(key: string, { keyed }: Meaning): TermStep {
 }
 
 export function reachInto(meaning: Meaning, step: TermStep): Meaning {
-  const { term, label, repetition, keyed, inline, size, provider } = meaning;
+  const { term, label, repetitions, keyed, inline, size, provider } = meaning;
   const key = typeof step === "string" ? step : step[0];
   const inner: Term =
     term.kind === "address" || term.kind === "access"
@@ -52,7 +52,7 @@ export function reachInto(meaning: Meaning, step: TermStep): Meaning {
   return {
     term: inner,
     label: typeof key === "number" ? `${label}[${key}]` : `${label}.${key}`,
-    repetition,
+    repetitions,
     inline,
     size,
     provider: keyed ? provider : undefined,
@@ -137,7 +137,7 @@ function kindOf(value: unknown): string {
 
 /** Turns a program's values into terms, noting what the references among them vary with. */
 export class Encoder {
-  repetition: object | undefined;
+  repetitions: ReadonlySet<object> | undefined;
   holdsReference = false;
   inline = false;
   size = 0;
@@ -170,10 +170,13 @@ export class Encoder {
       .map(([name, member]) => [name, this.term(member, `${where}.${name}`, depth)]);
   }
 
-  #reference({ term, label, repetition, inline, size = 0 }: Meaning): Term {
-    if (repetition && this.repetition && repetition !== this.repetition)
-      throw new TypeError(`${label} comes from one each() or count(), and is used together with another.`);
-    this.repetition ??= repetition;
+  refuseRepetitionsBut(...allowed: readonly (object | undefined)[]): void {
+    if ([...(this.repetitions ?? [])].some((repetition) => !allowed.includes(repetition)))
+      throw new TypeError("This uses the key, value or index of an each() or count() that is not its repeat option.");
+  }
+
+  #reference({ term, label, repetitions, inline, size = 0 }: Meaning): Term {
+    if (repetitions) this.repetitions = this.repetitions ? new Set([...this.repetitions, ...repetitions]) : repetitions;
     this.holdsReference = true;
     this.size += size;
     if (inline) this.inline = true;

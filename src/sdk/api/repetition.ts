@@ -1,17 +1,38 @@
 /** `for_each` and `count`, for instances that need keys or whose number comes from a reference. */
 import type { TermMembers, Term } from "../recording.ts";
-import { Encoder, referenceTo } from "./references.ts";
+import { Encoder, makeReference } from "./references.ts";
 import type { Count, Each, Input, Numeric, Reference, Resolved, Untyped } from "./types.ts";
 
 const SETTING = Symbol.for("tandem.repetition.1");
 
-type Setting = TermMembers[number];
+export interface RepetitionDetails {
+  /** Its references carry this. */
+  readonly id: number;
+  readonly setting: "for_each" | "count";
+  readonly collection: Term;
+  /** Has seen the collection. */
+  readonly encoder: Encoder;
+}
 
-function fixedTerm(value: unknown, where: string): Term {
+let made = 0;
+
+function makeRepetition(setting: RepetitionDetails["setting"], given: unknown, starts: Record<string, string>): never {
   const encoder = new Encoder();
-  const term = encoder.term(value, where);
-  if (encoder.repetition) throw new TypeError(`${where} cannot come from another each() or count().`);
-  return term;
+  const source = encoder.term(given, setting === "count" ? "The count" : "The collection");
+  const id = ++made;
+  const details: RepetitionDetails = {
+    id,
+    setting,
+    encoder,
+    collection: setting === "count" ? source : { kind: "instances", source },
+  };
+  const repetition = { [SETTING]: details };
+  const repetitions = new Set([repetition]);
+  const members = Object.entries(starts).map(([name, start]) => [
+    name,
+    makeReference({ term: { kind: "address", start, steps: [], repetition: id }, label: start, repetitions }),
+  ]);
+  return Object.assign(repetition, Object.fromEntries(members)) as never;
 }
 
 type ValueOf<T> = T extends readonly unknown[] ? string : T[keyof T];
@@ -22,31 +43,36 @@ export function each<T extends readonly Input<string>[] | Readonly<Record<string
   collection: T,
 ): Each<ValueOf<NonNullable<Resolved<T>>>>;
 export function each(collection: unknown): unknown {
-  const setting: Setting = ["for_each", { kind: "instances", source: fixedTerm(collection, "The collection") }];
-  const repetition = { [SETTING]: setting };
-  const [key, value] = ["each.key", "each.value"].map((name) => referenceTo(name, { repetition }));
-  return Object.assign(repetition, { key, value });
+  return makeRepetition("for_each", collection, { key: "each.key", value: "each.value" });
 }
 
 /** For the `repeat` option: this many instances, numbered from 0. */
 export function count(instances: Input<Numeric>): Count {
-  const setting: Setting = ["count", fixedTerm(instances, "The count")];
-  const repetition = { [SETTING]: setting };
-  return Object.assign(repetition, { index: referenceTo("count.index", { repetition }) }) as never;
+  return makeRepetition("count", instances, { index: "count.index" });
+}
+
+export function describeRepetition(repeat: object): RepetitionDetails {
+  const details = (Object(repeat) as { [SETTING]?: RepetitionDetails })[SETTING];
+  if (!details) throw new TypeError("The repeat option takes each(collection) or count(number).");
+  return details;
 }
 
 /** `each.key` or `count.index`. */
-export function instanceKey(repeat: object): Term {
-  const start = repetitionSettings(new Encoder(), repeat)[0]?.[0] === "count" ? "count.index" : "each.key";
-  return { kind: "address", start, steps: [] };
+export function instanceKey({ id, setting }: RepetitionDetails): Term {
+  return { kind: "address", start: setting === "count" ? "count.index" : "each.key", steps: [], repetition: id };
+}
+
+/** A map or a list of what `body` is for each instance. */
+export function perInstance({ setting, collection }: RepetitionDetails, body: Term): Term {
+  return { kind: setting === "count" ? "per-index" : "per-key", collection, body };
 }
 
 /** The block's `for_each` or `count`. Call it after `encoder` has seen everything else in the block. */
 export function repetitionSettings(encoder: Encoder, repeat: object | undefined): TermMembers {
-  if (encoder.repetition && encoder.repetition !== repeat)
-    throw new TypeError("This uses the key, value or index of an each() or count() that is not its repeat option.");
+  encoder.refuseRepetitionsBut(repeat);
   if (repeat === undefined) return [];
-  const setting = (Object(repeat) as { [SETTING]?: Setting })[SETTING];
-  if (!setting) throw new TypeError("The repeat option takes each(collection) or count(number).");
-  return [setting];
+  const details = describeRepetition(repeat);
+  if (details.encoder.repetitions)
+    throw new TypeError("Only inside a repeated component can an each() or count() come from another.");
+  return [[details.setting, details.collection]];
 }

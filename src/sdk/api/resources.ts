@@ -4,10 +4,11 @@ import { dependencies, enclosing, providerName } from "./components.ts";
 import { functionCall } from "./functions.ts";
 import { lifecycleBlock, provisionerBlocks } from "./lifecycle.ts";
 import type { Options } from "./lifecycle.ts";
+import { nestedBlock, type RepeatedBlock } from "./nesting.ts";
 import { declareProvider, inheritedProvider, inheritedProviders } from "./providers.ts";
 import { checkOptions, recorder, scopedName } from "./recorder.ts";
 import { Encoder, makeReference, namespace, referenceTo } from "./references.ts";
-import { instanceKey, repetitionSettings } from "./repetition.ts";
+import { describeRepetition, instanceKey, repetitionSettings } from "./repetition.ts";
 import type { CommonOptions, ProviderConfig, Repetition, Stated } from "./types.ts";
 
 type BlockType = "resource" | "data" | "ephemeral" | "action";
@@ -21,23 +22,42 @@ const OPTIONS: Readonly<Record<BlockType, readonly string[]>> = {
   action: ["repeat", "provider"],
 };
 
-/** A block's own `dependsOn` and `repeat`, together with those of its component. */
-function inherited(options: CommonOptions<Repetition>): { dependsOn?: unknown[]; repeat?: object } {
-  const component = recorder().component();
-  if (component.repeat && (options.repeat || options.enabled !== undefined))
-    throw new TypeError("Inside a repeated component, nothing can have a repeat or enabled option of its own.");
-  const dependsOn = [...component.dependsOn, ...dependencies(options.dependsOn)];
-  return { dependsOn: dependsOn.length > 0 ? dependsOn : undefined, repeat: options.repeat ?? component.repeat };
+/** A block's own `dependsOn`, together with that of its component. */
+function dependsOnFor(options: CommonOptions<Repetition>): unknown[] | undefined {
+  const dependsOn = [...recorder().component().dependsOn, ...dependencies(options.dependsOn)];
+  return dependsOn.length > 0 ? dependsOn : undefined;
 }
 
-/** Inside a repeated component, it refers to the instance that has the component's key. */
-function blockReference(address: string, { repeat, enabled }: CommonOptions<Repetition>): never {
-  const repetition = recorder().component().repeat;
+/** Inside a repeated component, `enabled` becomes part of the block's `for_each`. */
+const ownEnabled = ({ enabled }: CommonOptions<Repetition>): Options["enabled"] =>
+  recorder().component().repeat ? undefined : enabled;
+
+/**
+ * Adds the block's repetition, or that of its component. In the latter case, the reference is to the instance that has
+ * the component's key.
+ */
+function repeated(
+  address: string,
+  block: RecordedDeclaration,
+  encoder: Encoder,
+  options: CommonOptions<Repetition>,
+): RepeatedBlock {
+  const { repeat, enabled } = options;
+  const around = recorder().component().repeat;
+  if (around && (repeat || enabled !== undefined)) return nestedBlock(address, block, encoder, around, options);
+  const declaration = {
+    ...block,
+    settings: [...(block.settings ?? []), ...repetitionSettings(encoder, around ?? repeat)],
+  };
   const meaning = { block: true, whole: enabled === undefined };
-  if (!repetition) return referenceTo(address, { ...meaning, keyed: repeat !== undefined });
+  if (!around) return { declaration, reference: referenceTo(address, { ...meaning, keyed: repeat !== undefined }) };
   const source: Term = { kind: "address", start: address, steps: [] };
-  const term: Term = { kind: "lookup", source, key: instanceKey(repetition) };
-  return makeReference({ ...meaning, term, label: address, repetition, instanceOf: address });
+  const term: Term = { kind: "lookup", source, key: instanceKey(describeRepetition(around)) };
+  const repetitions = new Set([around]);
+  return {
+    declaration,
+    reference: makeReference({ ...meaning, term, label: address, repetitions, instanceOf: address }),
+  };
 }
 
 /** Where data sources go while a `check` is being built. */
@@ -58,43 +78,44 @@ function joinComponents(address: string): void {
   for (const component of enclosing()) component.members.push(address);
 }
 
+function innerBlocks(block: BlockType, encoder: Encoder, options: Options): RecordedDeclaration[] {
+  const preventDestroy =
+    options.preventDestroy ?? (block === "resource" ? recorder().component().preventDestroy : undefined);
+  const lifecycle = lifecycleBlock(encoder, { ...options, preventDestroy, enabled: ownEnabled(options) });
+  const hasLifecycle = Boolean(lifecycle.settings?.length || lifecycle.blocks?.length);
+  return [...(hasLifecycle ? [lifecycle] : []), ...provisionerBlocks(encoder, options)];
+}
+
 function declareResource(block: BlockType, type: string, provider: string, ...given: unknown[]): never {
   const [written, args, options = {}] = given as [string, unknown, Options?];
   const name = scopedName(written);
   checkOptions(options, OPTIONS[block]);
   if (options.provider !== undefined) providerName(options.provider);
-  const { dependsOn, repeat } = inherited(options);
   const implied = type.split("_", 1)[0] === provider ? undefined : referenceTo(provider);
   const config = options.provider ?? inheritedProvider(provider) ?? implied;
   const encoder = new Encoder();
   const members = encoder.members(args, "args");
   const address = `${block === "resource" ? "" : `${block}.`}${type}.${name}`;
-  const settings = (values: object): TermMembers => [
-    ...encoder.members(values, "options"),
-    ...repetitionSettings(encoder, repeat),
-  ];
-  if (block === "action") {
-    const blocks = [{ type: "config", args: members }];
-    recorder().declare({ type: block, labels: [type, name], blocks, settings: settings({ provider: config }) });
-    return blockReference(address, options);
-  }
-  const preventDestroy =
-    options.preventDestroy ?? (block === "resource" ? recorder().component().preventDestroy : undefined);
-  const lifecycle = lifecycleBlock(encoder, { ...options, preventDestroy });
-  const hasLifecycle = Boolean(lifecycle.settings?.length || lifecycle.blocks?.length);
-  const declaration = {
-    type: block,
-    labels: [type, name],
-    args: members,
-    blocks: [...(hasLifecycle ? [lifecycle] : []), ...provisionerBlocks(encoder, options)],
-    settings: settings({ depends_on: dependsOn, provider: config }),
-  };
+  const settings = encoder.members(
+    { depends_on: block === "action" ? undefined : dependsOnFor(options), provider: config },
+    "options",
+  );
+  const contents =
+    block === "action"
+      ? { blocks: [{ type: "config", args: members }] }
+      : { args: members, blocks: innerBlocks(block, encoder, options) };
+  const { declaration, reference } = repeated(
+    address,
+    { type: block, labels: [type, name], settings, ...contents },
+    encoder,
+    options,
+  );
   if (block === "data" && checkedData) checkedData.push(declaration);
   else {
     recorder().declare(declaration);
-    joinComponents(address);
+    if (block !== "action") joinComponents(address);
   }
-  return blockReference(address, options);
+  return reference;
 }
 
 /** `bucket` under `google_storage` is `google_storage_bucket`. The generator names members to match. */
@@ -136,32 +157,30 @@ export interface ModuleCall extends CommonOptions<Repetition> {
 export function hclModule<Outputs = never>(name: string, options: ModuleCall): Stated<Outputs> {
   const scoped = scopedName(name);
   checkOptions(options, ["source", "version", "inputs", "providers", "dependsOn", "repeat", "enabled"]);
-  const { source, version, inputs = {}, enabled } = options;
+  const { source, version, inputs = {} } = options;
+  const enabled = ownEnabled(options);
   if (recorder().component().preventDestroy)
     throw new TypeError(
       "preventDestroy cannot reach into a module. Call it in a component with preventDestroy: false.",
     );
-  const { dependsOn, repeat } = inherited(options);
   const all = { ...inheritedProviders(), ...options.providers };
   const providers = Object.keys(all).length > 0 ? all : undefined;
   const encoder = new Encoder();
-  const settings: TermMembers = encoder.members({ source, version, depends_on: dependsOn }, "options");
+  const settings: TermMembers = encoder.members({ source, version, depends_on: dependsOnFor(options) }, "options");
   const passed: Term | undefined = providers && {
     kind: "object",
     members: encoder.members(providers, "options.providers"),
     keysAreAddresses: true,
   };
-  recorder().declare({
+  const block: RecordedDeclaration = {
     type: "module",
     labels: [scoped],
     args: encoder.members(inputs, "options.inputs"),
     blocks: enabled === undefined ? [] : [{ type: "lifecycle", settings: encoder.members({ enabled }, "options") }],
-    settings: [
-      ...settings,
-      ...(passed ? [["providers", passed] as const] : []),
-      ...repetitionSettings(encoder, repeat),
-    ],
-  });
+    settings: [...settings, ...(passed ? [["providers", passed] as const] : [])],
+  };
+  const { declaration, reference } = repeated(`module.${scoped}`, block, encoder, options);
+  recorder().declare(declaration);
   joinComponents(`module.${scoped}`);
-  return blockReference(`module.${scoped}`, options);
+  return reference;
 }

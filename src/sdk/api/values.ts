@@ -71,7 +71,7 @@ export function at(collection: unknown, key: unknown): unknown {
   // A provider is not a value, so no local can hold it.
   const encoder = new Encoder();
   const term = lookup(encoder);
-  return makeReference({ term, label, provider, repetition: encoder.repetition, block: true, whole: true });
+  return makeReference({ term, label, provider, repetitions: encoder.repetitions, block: true, whole: true });
 }
 
 /** The same value, as a reference that the compiler lets fit anywhere. The engine still checks it. */

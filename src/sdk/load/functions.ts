@@ -2,11 +2,14 @@
 import { fail } from "../../base/diagnostics.ts";
 import { stringifyJson } from "../../base/json.ts";
 import type { SourceRange } from "../../base/source.ts";
-import type { HclFunction } from "../../hcl/functions/function.ts";
+import { MAX_INSTANCES } from "../../config/evaluate/repetition.ts";
+import { FunctionError, type HclFunction } from "../../hcl/functions/function.ts";
+import { countValue } from "../../values/arithmetic.ts";
 import { convert } from "../../values/convert.ts";
 import { valueToJson } from "../../values/json-codec.ts";
-import { DYNAMIC, setType, STRING } from "../../values/type.ts";
-import { isWhollyKnown, mark, unknownValue, unmarkDeep } from "../../values/value.ts";
+import { toSafeInteger } from "../../values/number.ts";
+import { DYNAMIC, listType, NUMBER, setType, STRING } from "../../values/type.ts";
+import { isWhollyKnown, listValue, mark, unknownValue, unmarkDeep } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 
 /** The one parameter of a function that deals with null, unknown and marked values itself. */
@@ -22,6 +25,20 @@ function unary(run: (value: Value) => Value): HclFunction {
 export const INSTANCES = unary((value) =>
   ["list", "set", "tuple"].includes(value.type.kind) ? convert(value, setType(STRING)) : value,
 );
+
+export const INDICES: HclFunction = {
+  parameters: [{ name: "count", type: NUMBER }],
+  returns: listType(NUMBER),
+  run([count]) {
+    const length = count?.kind === "number" ? (toSafeInteger(count.value) ?? -1) : -1;
+    if (length < 0 || length > MAX_INSTANCES)
+      throw new FunctionError(`it must be a whole number from 0 to ${MAX_INSTANCES}`, 0);
+    return listValue(
+      NUMBER,
+      Array.from({ length }, (_, index) => countValue(index)),
+    );
+  },
+};
 
 export const OR_ELSE: HclFunction = {
   parameters: [...ANY_VALUE, ...ANY_VALUE],

@@ -16,7 +16,7 @@ import { numberValue } from "../../values/value.ts";
 import type { RecordedDeclaration, SplatStep, TermMembers, TermStep, Term } from "../recording.ts";
 import { ArgumentsBody } from "./arguments.ts";
 import { dynamicBlocks, looseValues } from "./blocks.ts";
-import { assumed, INSTANCES, notNullFunction, OR_ELSE } from "./functions.ts";
+import { assumed, INDICES, INSTANCES, notNullFunction, OR_ELSE } from "./functions.ts";
 import type { Locate } from "./sites.ts";
 
 /** Keeps arguments apart from settings, so that a provider's own `count` or `version` needs no escaping. */
@@ -162,12 +162,20 @@ export class Lowering {
         return {
           ...this.#loop(undefined, "each", instances, this.expression(term.body)),
           key: this.#address("each.key", []),
+          condition: term.condition && this.expression(term.condition),
         };
       }
       case "per-index": {
-        const instances = this.#loop(undefined, "index", call("range", [term.collection]), this.#object("index"));
+        const instances = this.#loop(
+          undefined,
+          "index",
+          call("count", [term.collection], INDICES),
+          this.#object("index"),
+        );
         return this.#loop(undefined, "count", instances, this.expression(term.body));
       }
+      case "indices":
+        return call("count", [term.source], INDICES);
       case "instances":
         return call("each", [term.source], INSTANCES);
       case "type":

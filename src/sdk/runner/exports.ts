@@ -8,7 +8,7 @@ export type Exports = readonly (readonly [file: string, exported: Readonly<Recor
 /** Anything that is or holds a resource, a function or the like is exported for other files to use. */
 function isValue(value: unknown, holders: readonly unknown[] = []): boolean {
   const meaning = meaningOf(value);
-  if (meaning) return !meaning.block && !meaning.repetition;
+  if (meaning) return !meaning.block && !meaning.repetitions;
   if (typeof value === "number") return Number.isFinite(value);
   if (Object(value) !== value) return typeof value !== "symbol";
   if (types.isProxy(value) || holders.includes(value)) return false;

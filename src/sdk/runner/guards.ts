@@ -27,7 +27,7 @@ export const guards = {
   /** As `given`, where the result is not used. Only a local value is then evaluated, and not every reference fits in one. */
   present(value: unknown): unknown {
     const meaning = meaningOf(value);
-    return meaning?.repetition || meaning?.inline ? guards.compared(value) : guards.given(value);
+    return meaning?.repetitions || meaning?.inline ? guards.compared(value) : guards.given(value);
   },
 
   /** The program goes on as if the value were not null, and the engine fails the run if it is. */
