@@ -175,7 +175,7 @@ export class Encoder {
       throw new TypeError("This uses the key, value or index of an each() or count() that is not its repeat option.");
   }
 
-  #reference({ term, label, repetitions, inline, size = 0 }: Meaning): Term {
+  #reference({ term, repetitions, inline, size = 0 }: Meaning): Term {
     if (repetitions) this.repetitions = this.repetitions ? new Set([...this.repetitions, ...repetitions]) : repetitions;
     this.holdsReference = true;
     this.size += size;
