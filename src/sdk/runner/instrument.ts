@@ -6,7 +6,7 @@
  */
 import { parse } from "acorn";
 import type { AnyNode, BinaryExpression, CallExpression } from "acorn";
-import { full } from "acorn-walk";
+import { fullAncestor } from "acorn-walk";
 import type { RecordedPosition } from "../recording.ts";
 import { GUARDS } from "./protocol.ts";
 
@@ -14,6 +14,13 @@ const [BEGIN, END] = ["/*<tandem*/", "/*tandem>*/"];
 /** The text of an arrow function may stop short of the last comment. */
 const INSERTED = /\/\*<tandem\*\/.*?(?:\/\*tandem>\*\/|$)/g;
 const PREDICATE_TAKERS = new Set(["filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every"]);
+const HAVE_TEXT = new Set([
+  "FunctionDeclaration",
+  "FunctionExpression",
+  "ArrowFunctionExpression",
+  "ClassDeclaration",
+  "ClassExpression",
+]);
 const NEVER_REFERENCES = new Set(["Literal", "TemplateLiteral", "UnaryExpression", "BinaryExpression"]);
 /** A name, a constant or an empty collection. Evaluating one early changes nothing. */
 const INERT = /^(-?[\w$]+|-?[\d.]+|"[^"\\\n]*"|\[\]|\{\}|void 0)$/;
@@ -68,6 +75,17 @@ class Insertions {
     }
   }
 
+  /** Has a call outside every function say where it is, once its arguments are evaluated. No function's text changes. */
+  markCall(node: AnyNode): void {
+    const isTagged = node.type === "TaggedTemplateExpression";
+    if (!isTagged && node.type !== "CallExpression" && node.type !== "NewExpression") return;
+    const [callee, last] = isTagged ? [node.tag, node.quasi.expressions.at(-1)] : [node.callee, node.arguments.at(-1)];
+    const opening = `${GUARDS}.calling(${callee.end - 1}, `;
+    if (last) this.#insertAround(last.type === "SpreadElement" ? last.argument : last, `${opening}(`, "))");
+    else if (!isTagged && callee.end < node.end && this.#text(node).endsWith("()"))
+      this.#insertAround({ start: node.end - 1, end: node.end - 1 }, `...${opening}[]`, ")");
+  }
+
   /** `<` and its kin convert their operands, which a reference traps for itself. */
   #comparison({ operator, left, right }: BinaryExpression): void {
     if (!["==", "!=", "===", "!=="].includes(operator)) return;
@@ -93,9 +111,13 @@ class Insertions {
     if (node && !NEVER_REFERENCES.has(node.type)) this.#wrap(node, `${GUARDS}.${name}((`, "))");
   }
 
-  #wrap({ start, end }: AnyNode, before: string, after: string): void {
-    this.byOffset.set(start, BEGIN + before + END + (this.byOffset.get(start) ?? ""));
-    this.byOffset.set(end, (this.byOffset.get(end) ?? "") + BEGIN + after + END);
+  #wrap(node: AnyNode, before: string, after: string): void {
+    this.#insertAround(node, BEGIN + before + END, BEGIN + after + END);
+  }
+
+  #insertAround({ start, end }: Pick<AnyNode, "start" | "end">, before: string, after: string): void {
+    this.byOffset.set(start, before + (this.byOffset.get(start) ?? ""));
+    this.byOffset.set(end, (this.byOffset.get(end) ?? "") + after);
   }
 
   #text({ start, end }: AnyNode): string {
@@ -105,7 +127,10 @@ class Insertions {
 
 export function instrument(bundle: string): Instrumented {
   const insertions = new Insertions(bundle);
-  full(parse(bundle, { ecmaVersion: "latest", sourceType: "module" }), (node) => insertions.visit(node));
+  fullAncestor(parse(bundle, { ecmaVersion: "latest", sourceType: "module" }), (node, _state, ancestors) => {
+    insertions.visit(node);
+    if (!ancestors.some(({ type }) => HAVE_TEXT.has(type))) insertions.markCall(node);
+  });
 
   const byLine = new Map<number, { readonly column: number; readonly length: number }[]>();
   let code = "";

@@ -6,9 +6,11 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
+import { positionAt } from "../../base/source.ts";
 import { Encoder } from "../api/references.ts";
 import { RECORDER } from "../recording.ts";
 import type { Component, ProgramRecorder, Recording, RecordedPosition, Term, Within } from "../recording.ts";
+import { programFrame, takeTopLevelCall } from "./call-sites.ts";
 import { exportedOutputs } from "./exports.ts";
 import type { Exports } from "./exports.ts";
 import { guards } from "./guards.ts";
@@ -44,7 +46,7 @@ const outermost: Nesting = {
 const nesting = (): Nesting => nestings.getStore() ?? outermost;
 const thrownWithin = new WeakMap<Error, Within>();
 let running = true;
-let bundle = "";
+let source = { name: BUNDLE_NAME, text: "" };
 let original = (position: RecordedPosition): RecordedPosition => position;
 let variables = new Map<string, string>();
 const masked = outputMasker();
@@ -52,6 +54,16 @@ const masked = outputMasker();
 /** The program's own calls that led to the error, innermost first. */
 function callsTo({ stack = "" }: Error): RecordedPosition[] {
   return Array.from(stack.matchAll(FRAME), ([, line, column]) => original([Number(line), Number(column)]));
+}
+
+/** The innermost of those calls. */
+function currentCall(): RecordedPosition | undefined {
+  const frame = programFrame();
+  if (!frame) return callsTo(new Error())[0];
+  const offset = takeTopLevelCall(frame);
+  if (offset === undefined) return original([frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1]);
+  const { line, column } = positionAt(source, offset);
+  return [line, column];
 }
 
 function nested<T>(name: string, inner: Omit<Nesting, "within">, work: () => T): T {
@@ -98,7 +110,7 @@ function guardedCode(): string {
     return withoutGuards(toString.call(this));
   });
   Object.defineProperty(globalThis, GUARDS, { value: guards });
-  const instrumented = instrument(bundle);
+  const instrumented = instrument(source.text);
   original = instrumented.original;
   return instrumented.code;
 }
@@ -116,7 +128,7 @@ const recorder: ProgramRecorder = {
   scopes: () => nesting().scopes,
   inScope: (name, work) => nested(name, { ...nesting(), scopes: [...nesting().scopes, name] }, work),
   site() {
-    if (running) return callsTo(new Error())[0];
+    if (running) return currentCall();
     throw new Error(
       "A callback only transforms plain values: it cannot declare anything or make references. Declare the " +
         "resource outside it, and pass the result of derive as an argument.",
@@ -137,9 +149,10 @@ async function run({ code, files, guarded, marker = "", replay }: Exchanges["run
     const meta = { filename, dirname: path.dirname(filename), url: pathToFileURL(filename).href };
     Reflect.set(globalThis, metaName(position), meta);
   }
-  bundle = code
+  const bundle = code
     .replaceAll(FOLDER_URL + marker, () => folder)
     .replaceAll(SDK_URL + marker, () => new URL("sdk.js", import.meta.url).href);
+  source = { name: BUNDLE_NAME, text: bundle };
   const text = Buffer.from(`${guarded ? guardedCode() : bundle}\n//# sourceURL=${BUNDLE_NAME}`).toString("base64");
   const endReadings = recordReadings(replay?.readings);
   variables = new Map(replay?.variables);
@@ -177,7 +190,7 @@ async function call({ callback, input }: Exchanges["call"]["request"]): Promise<
 async function answer(request: RunnerRequest): Promise<unknown> {
   if (request.kind === "run") return run(request);
   if (request.kind === "call") return request.sensitive ? masked(() => call(request)) : call(request);
-  return (await import("./fingerprint.ts")).fingerprints(recorder.callbacks, bundle);
+  return (await import("./fingerprint.ts")).fingerprints(recorder.callbacks, source.text);
 }
 
 Error.stackTraceLimit = 30;
