@@ -43,7 +43,7 @@ export async function claimPlan(
     if (held && covers(held, needed)) return plan;
     held = held ? union(held, needed) : needed;
     await session.claim(held);
-    const stale = replans && engine && plan.base.serial !== session.state.serial;
+    const stale = replans && (await engine.staleness(plan, session));
     if (!stale) return plan;
     emit({ type: "notice", message: "\nAnother run has changed what that plan relied on. Planning again." });
   }

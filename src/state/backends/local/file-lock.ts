@@ -8,7 +8,7 @@ import { StoreError } from "../../backend.ts";
 import type { Holder, JointLock } from "../../backend.ts";
 import { PRIVATE_FILE, readIfPresent } from "../../disk.ts";
 import { LOCK_ERROR } from "../../lock/acquire.ts";
-import { formatLockInfo, parseLockInfo } from "../../lock/info.ts";
+import { formatLockInfo, JOINT_OPERATION, parseLockInfo } from "../../lock/info.ts";
 import type { LockInfo } from "../../lock/info.ts";
 import { openStateFile } from "./state-file.ts";
 
@@ -54,8 +54,10 @@ export class FileLock implements JointLock {
     if (!fs.existsSync(this.#file)) return undefined;
     let descriptor: number | undefined;
     try {
-      descriptor = fs.openSync(this.#file, "r");
-      return lockIfFree(descriptor, true) ? undefined : this.#holder();
+      // Only an exclusive lock is refused by shared ones, and asking for it takes the right to write.
+      const mayBeShared = this.#holder().info?.operation === JOINT_OPERATION;
+      descriptor = fs.openSync(this.#file, mayBeShared ? "r+" : "r");
+      return lockIfFree(descriptor, !mayBeShared) ? undefined : this.#holder();
     } catch (thrown) {
       throw fileError(thrown, "read", this.#file);
     } finally {
