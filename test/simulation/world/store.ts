@@ -175,9 +175,8 @@ export class Store {
   #jointLockFor(process: Process, call): JointLock {
     const join = ({ id }: LockInfo) => {
       const lock = this.#lock;
-      if (lock?.info.id !== id) throw new StoreError("lost", "That lock is over.");
-      const isBarred = this.style === "process" && !lock.isShared && this.locked && !lock.holds.has(process);
-      if (isBarred) throw new StoreError("transient", "The lock is not shared yet.");
+      const isBarred = this.style === "process" && !(lock?.holds.has(process) || (lock?.isShared && this.locked));
+      if (lock?.info.id !== id || isBarred) throw new StoreError("lost", "That lock is over.");
       Object.assign(lock, { beat: lock.beat + 1, renewedAt: this.#world.now, isShared: true });
       lock.holds.add(process);
       this.#leaseIds.set(process, id);
