@@ -5,7 +5,7 @@ import type { World } from "../world/world.ts";
 import { Cloud, type Request, SETTINGS, spell } from "./cloud.ts";
 import { type Commit, partNameAt } from "./commit.ts";
 import { checkOverlap, countOverlaps } from "./overlap.ts";
-import { startingResults } from "./results.ts";
+import { startingResults, unreadAmong } from "./results.ts";
 import { type Command, Run } from "./run.ts";
 import { type Model, type Turn, whyNotSerial } from "./serial.ts";
 import { readStored } from "./stored.ts";
@@ -138,8 +138,15 @@ export class Estate {
       ...unfinished.flatMap(({ requests }) => requests.map(({ address }) => partNameAt(address))),
     ]);
     const hasLateResults = unfinished.some((run) => run.command.plain && run.mayHaveLapsed);
-    const ending = { cloud: this.cloud.objects, stored: this.stored, unsettled, hasLateResults };
-    const reason = whyNotSerial(this.#start, [...(applied as never as Turn[]), ...this.peerTurns], ending);
+    const turns: Turn[] = [...(applied as never as Turn[]), ...this.peerTurns];
+    const ending = {
+      unread: unreadAmong(turns),
+      cloud: this.cloud.objects,
+      stored: this.stored,
+      unsettled,
+      hasLateResults,
+    };
+    const reason = whyNotSerial(this.#start, turns, ending);
     if (reason && runs.some(({ wasLate }) => wasLate)) world.count("late request excused");
     else if (reason) world.violate("serial", reason);
     this.#checkConditions(applied);

@@ -24,44 +24,68 @@ export function startingResults(commit: Commit, stored: ReadonlyMap<string, stri
   return Object.fromEntries(commit.allResults.map(({ name }) => [name, entry(name)]));
 }
 
+/** The parts that a result cannot be held to. */
+export interface Leeway {
+  /** The state may rightly differ from the cloud there, for a while or for good. */
+  readonly unsettled: ReadonlySet<string>;
+  /** By result: changed by a run that did not read that result's data sources again. */
+  readonly unread: (name: string) => ReadonlySet<string>;
+}
+
+const sourcesOf = (commit: Commit, result: Result | undefined, view: View) =>
+  result?.reads.flatMap((reference) => commit.referenceReads(reference, view)) ?? [];
+
 /** Where another commit has changed how many instances a block has, either number will do. */
-function outcomes(commit: Commit, result: Result | undefined, view: View, unsettled: ReadonlySet<string>) {
+function outcomes(commit: Commit, result: Result | undefined, view: View, { unsettled, unread }: Leeway) {
   if (!result) return [ABSENT];
-  const sources = result.reads.flatMap((reference) => commit.referenceReads(reference, view));
-  if (sources.some((address) => unsettled.has(partNameAt(address)))) return [ANYTHING];
+  if (sourcesOf(commit, result, view).some((address) => unsettled.has(partNameAt(address)))) return [ANYTHING];
+  if (result.reads.some(({ to, through }) => through === "data" && unread(result.name).has(to))) return [ANYTHING];
   return [false, true].map((asStored) => commit.outcome(result, view, asStored) ?? ANYTHING);
 }
 
-function advance(name: string, entry: Entry, turn: Turn, view: View, unsettled: ReadonlySet<string>): Entry {
+function advance(name: string, entry: Entry, turn: Turn, view: View, leeway: Leeway): Entry {
   const { commit, mode, isTargeted, outputs, plannedAt } = turn.shown;
   if (mode === "state") return entry;
   const result = commit.result(name);
   const definition = definitionOf(result);
-  const evaluated = outputs.get(name) === "delete" ? [ABSENT] : outcomes(commit, result, view, unsettled);
+  const isAsDeclared = definition === entry.definition;
+  const evaluated = outputs.get(name) === "delete" ? [ABSENT] : outcomes(commit, result, view, leeway);
   const isComplete = mode === "normal" && !isTargeted;
-  const redefinedAt = definition === entry.definition ? entry.redefinedAt : turn.endedAt;
-  const kept = (...others: string[]) => ({ ...entry, allowed: [...new Set([...entry.allowed, ...others])] });
-
-  // As in Terraform, a run that fails may have stored the values that it planned.
-  if (!turn.succeeded && outputs.has(name)) return { ...kept(ANYTHING), definition: "" };
-  if (!turn.succeeded) return kept(...evaluated, ...(isCheck(name) ? ["unknown", ABSENT] : []));
-  if (outputs.has(name) && mode === "refresh-only") return { ...kept(...evaluated, ABSENT), definition: "" };
-  if (outputs.has(name) || (isComplete && turn.takesWholeState)) return { allowed: evaluated, definition, redefinedAt };
-  // Its plan said nothing of an output that a later commit has declared anew, so it must leave that alone.
-  if (!isCheck(name) && definition !== entry.definition && entry.redefinedAt! > plannedAt) return entry;
-
   const changed = new Set(turn.requests.map(({ address }) => address));
-  const sources = result?.reads.flatMap((reference) => commit.referenceReads(reference, view)) ?? [];
-  const isDue = isComplete && definition === entry.definition && sources.some((address) => changed.has(address));
-  if (isDue) return { ...entry, allowed: evaluated };
+  const readsItsChanges = sourcesOf(commit, result, view).some((address) => changed.has(address));
+  const keptOr = (...others: string[]) => ({
+    ...entry,
+    allowed: [...new Set([...entry.allowed, ...others])],
+    definition: isAsDeclared ? definition : "",
+  });
   // As in Terraform, a run that does not cover everything leaves the other checks unknown, and a destroy leaves none.
-  const unjudged = isCheck(name) && !isComplete ? ["unknown", ABSENT] : [];
-  return { ...kept(...evaluated, ...unjudged), definition: definition === entry.definition ? definition : "" };
+  const unjudged = isCheck(name) && !(isComplete && turn.succeeded) ? ["unknown", ABSENT] : [];
+
+  // As in Terraform, a run that fails or destroys a target may store the values that it planned with.
+  const mayStorePlanned = turn.succeeded ? mode === "destroy" && isTargeted && readsItsChanges : outputs.has(name);
+  if (mayStorePlanned) return keptOr(ANYTHING);
+  if (!turn.succeeded) return keptOr(...evaluated, ...unjudged);
+  if (outputs.has(name) && mode === "refresh-only") return keptOr(...evaluated, ABSENT);
+  if (outputs.has(name) || (isComplete && turn.takesWholeState))
+    return { allowed: evaluated, definition, redefinedAt: isAsDeclared ? entry.redefinedAt : turn.endedAt };
+  // Its plan said nothing of an output that a later commit has declared anew, so it must leave that alone.
+  if (!isCheck(name) && !isAsDeclared && entry.redefinedAt! > plannedAt) return entry;
+  if (isComplete && isAsDeclared && readsItsChanges) return { ...entry, allowed: evaluated };
+  return keptOr(...evaluated, ...unjudged);
 }
 
-export function advanceResults(results: Results, turn: Turn, view: View, unsettled: ReadonlySet<string>): Results {
-  const advanced = Object.entries(results).map(([name, entry]) => [name, advance(name, entry, turn, view, unsettled)]);
+export function advanceResults(results: Results, turn: Turn, view: View, leeway: Leeway): Results {
+  const advanced = Object.entries(results).map(([name, entry]) => [name, advance(name, entry, turn, view, leeway)]);
   return Object.fromEntries(advanced);
+}
+
+export function unreadAmong(turns: readonly Turn[]): Leeway["unread"] {
+  const lookUps = ({ shown }: Turn, name: string) => definitionOf(shown.commit.result(name));
+  return (name) => {
+    const agree = turns.every((turn) => lookUps(turn, name) === lookUps(turns[0]!, name));
+    const partial = turns.filter(({ shown }) => !agree || shown.isTargeted || shown.mode !== "normal");
+    return new Set(partial.flatMap(({ requests }) => requests.map(({ address }) => partNameAt(address))));
+  };
 }
 
 export function resultsDiffer(results: Results, stored: ReadonlyMap<string, string>) {

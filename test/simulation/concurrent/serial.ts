@@ -1,7 +1,7 @@
 // Looks for an order in which the runs, one after another, would have done what they did and left what is stored.
 import { type Request, SETTINGS, spell } from "./cloud.ts";
 import { type Fields, partNameAt, type View } from "./commit.ts";
-import { advanceResults, type Results, resultsDiffer } from "./results.ts";
+import { advanceResults, type Leeway, type Results, resultsDiffer } from "./results.ts";
 import type { Shown } from "./shown.ts";
 import type { Stored } from "./stored.ts";
 
@@ -26,11 +26,10 @@ export interface Model {
   results: Results;
 }
 
-export interface Ending {
+export interface Ending extends Leeway {
   readonly cloud: ReadonlyMap<string, Fields>;
   readonly stored: Stored;
-  /** The parts in which the state may rightly differ from the cloud, for a while or for good. */
-  readonly unsettled: ReadonlySet<string>;
+
   /** A run without the setting lost its lock, and its outputs and checks may have been merged after its successor's. */
   readonly hasLateResults: boolean;
 }
@@ -138,7 +137,7 @@ function play(earlier: Model, turn: Turn, rebinds: boolean, ending: Ending): Mod
   for (const request of turn.requests) send(model, turn.shown, request, ending);
   const after = viewOf(model);
   checkDecisions(turn, before, after);
-  model.results = advanceResults(results, turn, after, ending.unsettled);
+  model.results = advanceResults(results, turn, after, ending);
   return model;
 }
 
