@@ -84,6 +84,8 @@ export function parseJson(text: string): Json {
 const [QUOTE, BACKSLASH, MINUS, ZERO, NINE] = [34, 92, 45, 48, 57];
 const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [91, 93, 123, 125];
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+/** Punctuation, words, strings without escapes and short whole numbers. The bound keeps the matcher's stack small. */
+const HARMLESS = /(?:[^"[\]{}\d-]+|"[^"\\]*"|\d{1,15}(?![\d.eE])){0,1000}/y;
 const WORDS = { true: true, false: false, null: null };
 
 function numberAt(text: string, start: number): string | undefined {
@@ -104,8 +106,10 @@ function closingQuote(text: string, start: number): number {
 function nativeParseIsExact(text: string): boolean {
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
+    HARMLESS.lastIndex = at;
+    HARMLESS.test(text);
+    at = HARMLESS.lastIndex;
     const code = text.charCodeAt(at);
-    if (code < QUOTE) continue;
     if (code === QUOTE) {
       at = closingQuote(text, at);
       if (at < 0) return false;

@@ -80,8 +80,10 @@ async function main(): Promise<void> {
   if (!failed) process.exitCode = code;
 }
 
-/** Abandoned work may still hold plugins and sockets open. */
-function exitIfAbandoned(): void {
+function exit(): void {
+  // Left to itself, Node would first take its heap apart.
+  process.on("beforeExit", () => process.exit());
+  // Abandoned work may still hold plugins and sockets open.
   if (abandonment.signal.aborted) process.stdout.write("", () => process.stderr.write("", () => process.exit()));
 }
 
@@ -98,4 +100,4 @@ guardStreams((cause) => reportFailure(fileError(cause, "write", "to standard out
 
 // Work that is left waiting for nothing empties the event loop, and that must not pass for success.
 process.exitCode = 1;
-void main().catch(reportFailure).finally(exitIfAbandoned);
+void main().catch(reportFailure).finally(exit);

@@ -125,6 +125,19 @@ test("a claimed length is not believed before the bytes are there", () => {
   assert.throws(() => fromHex("ddffffffff", t.listType(t.STRING)), /ends too soon/);
 });
 
+test("msgpack may give an object's attributes in any order", () => {
+  const type = t.objectType({ a: t.BOOL, b: t.BOOL, é: t.BOOL });
+  const { entries } = fromHex("83a2c3a9c3a162c2a161c3", type) as v.MappingValue;
+  assert.deepEqual(
+    [...entries],
+    [
+      ["a", v.TRUE],
+      ["b", v.FALSE],
+      ["é", v.TRUE],
+    ],
+  );
+});
+
 test("msgpack must carry every attribute, while state may lack one", () => {
   const type = t.objectType({ a: t.listType(t.NUMBER), constructor: t.STRING });
   assert.throws(() => fromHex("81a161c0", type), /attribute "constructor" is required/);
