@@ -7,10 +7,26 @@ import { compareStrings } from "../../base/text.ts";
 
 const CHUNK_BYTES = 1024 * 1024;
 
+/** Reads one chunk while it hashes another. A stream would take fresh memory for each, which costs as much again. */
+async function* chunksOf(file: string): AsyncIterable<Buffer> {
+  const handle = await fs.promises.open(file);
+  try {
+    const buffers = [Buffer.allocUnsafe(CHUNK_BYTES), Buffer.allocUnsafe(CHUNK_BYTES)];
+    const readNext = () => handle.read(buffers.reverse()[0]!, 0, CHUNK_BYTES);
+    for (let read = await readNext(); read.bytesRead > 0;) {
+      const next = readNext();
+      yield read.buffer.subarray(0, read.bytesRead);
+      read = await next;
+    }
+  } finally {
+    await handle.close();
+  }
+}
+
 export async function digestFile(file: string, algorithm = "sha256"): Promise<string> {
   const hash = createHash(algorithm);
   try {
-    for await (const chunk of fs.createReadStream(file, { highWaterMark: CHUNK_BYTES })) hash.update(chunk as Buffer);
+    for await (const chunk of chunksOf(file)) hash.update(chunk);
   } catch (thrown) {
     throw fileError(thrown, "read", file);
   }
