@@ -145,6 +145,32 @@ test("a plan that took another run's change for drift does not undo it", async (
   assert.deepEqual(await lab.stale(undoing), ["lab_thing.a has changed"]);
 });
 
+test("a change that a plan saw on its way, and that a third run then undid, is neither relied on nor stored", async () => {
+  const user = thing("c", "note = lab_thing.a.size");
+  const lab = await labWith(pair(1, 1));
+  const first = await lab.plan(pair(2, 1));
+  lab.cloud.named("a")[0]!.size = "2";
+  const [reads, unrelated] = [await lab.plan(pair(2, 1, user)), await lab.plan(pair(2, 2))];
+  await lab.together(first);
+  await lab.apply(pair(1, 1));
+  assert.deepEqual(await lab.stale(reads), ["lab_thing.a has changed since the plan read it"]);
+  await lab.together(unrelated);
+  assert.equal(lab.stored("lab_thing.a")!.attributes!["size"], "1");
+});
+
+test("real drift is still relied on and stored after an unrelated apply", async () => {
+  const lab = await labWith(pair(1, 1, SIZES));
+  lab.cloud.named("a")[0]!.size = "2";
+  const [reads, unrelated] = [
+    await lab.plan(pair(2, 1, SIZES + thing("c", "note = lab_thing.a.size"))),
+    await lab.plan(pair(2, 1, SIZES)),
+  ];
+  await lab.apply(pair(2, 2), targets("lab_thing.b"));
+  assert.deepEqual(await lab.stale(reads), []);
+  await lab.together(unrelated);
+  assert.deepEqual([lab.stored("lab_thing.a")!.attributes!["size"], lab.outputs], ["2", { sizes: "22" }]);
+});
+
 test("an interrupted change stops only the plans that touch it", async () => {
   const lab = await labWith(pair(1, 1));
   const [a, b] = [await lab.plan(pair(2, 1)), await lab.plan(pair(1, 2))];

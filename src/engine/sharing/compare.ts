@@ -24,6 +24,15 @@ export function changedAttributes(a: InstanceState, b: InstanceState): string[] 
   return [...names].filter((name) => !sameJson(before[name] ?? null, after[name] ?? null));
 }
 
+/** Those that a refresh found changed and that nobody sets, such as a token or a time. A new id is a new object. */
+export function restlessAttributes(runtime: Runtime, stored: InstanceState, refreshed: InstanceState): string[] {
+  return changedAttributes(stored, refreshed).filter((name) => {
+    const attribute = schemaOf(runtime, refreshed)?.attributes.get(name);
+    if (stored.address.mode === "data") return attribute?.computed;
+    return attribute?.computed && !attribute.optional && name !== "id";
+  });
+}
+
 function standing({ provider, current, deposed }: InstanceState): string {
   const configuration = formatProvider({ ...provider, source: canonicalSource(provider.source) });
   return [configuration, Boolean(current), Boolean(current?.tainted), ...[...(deposed?.keys() ?? [])].sort()].join();

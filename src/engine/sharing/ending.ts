@@ -10,15 +10,23 @@ import { sameInstance } from "../../state/format-instance.ts";
 import { resultsToJsonText } from "../../state/format.ts";
 import type { Results } from "../../state/journal/records.ts";
 import type { Ending } from "../../state/recorder.ts";
-import { type InstanceState, putInstance, type StateContents, type StoredOutput } from "../../state/state.ts";
+import {
+  type InstanceState,
+  putInstance,
+  type State,
+  type StateContents,
+  type StoredOutput,
+} from "../../state/state.ts";
 import type { StateWriter } from "../applying/state-writer.ts";
 import type { SharedPlan } from "../plan.ts";
 import { storedChecks } from "../run/conclusion.ts";
 import type { Phase } from "../run/phase.ts";
+import { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { isPartial } from "../run/targeting.ts";
 import { mergeChecks } from "./checks.ts";
 import { sameOutput } from "./compare.ts";
+import { refutedDrift } from "./drift.ts";
 import { reevaluate, type Reevaluated } from "./reevaluate.ts";
 
 /** What a run found from its own plan and changes alone. */
@@ -42,7 +50,7 @@ export interface Ended {
 
 type Instances = StateContents["instances"];
 
-export async function endingOf(run: Ended, stored: StateContents, others: readonly Footprint[]): Promise<MergedEnding> {
+export async function endingOf(run: Ended, stored: State, others: readonly Footprint[]): Promise<MergedEnding> {
   const { runtime, plan, writer, own } = run;
   const base = plan.stored;
   const claimed = new Set(plan.footprint.writes);
@@ -54,7 +62,8 @@ export async function endingOf(run: Ended, stored: StateContents, others: readon
   const busy = new Set(others.flatMap(({ writes }) => writes));
   for (const { address } of writer.recorder.openIntents.values()) busy.add(address.text);
   const found = findings(run, claimed);
-  const instances = found.filter(({ address: { text } }) => !theirs.has(text) && !busy.has(text));
+  const free = found.filter(({ address: { text } }) => !theirs.has(text) && !busy.has(text));
+  const instances = stored.serial === plan.base.serial ? free : await confirmed(run, free);
   const isAlone = theirs.size === 0 && instances.length === found.length;
   if (isAlone && resultsToJsonText(stored) === resultsToJsonText(base))
     return { instances, outputs: own.outputs, checkResults: own.checkResults };
@@ -97,6 +106,15 @@ function findings({ plan, writer }: Ended, claimed: ReadonlySet<string>): Instan
     .filter((instance) => !claimed.has(instance.address.text) && differs(instance))
     .map((instance) => ({ ...instance, provider: writer.spell(instance.provider) }))
     .filter(differs);
+}
+
+/** What cannot be read again is left for the next plan to find. */
+async function confirmed({ runtime, plan, own }: Ended, found: InstanceState[]): Promise<InstanceState[]> {
+  const addresses = found.map(({ address }) => address.text);
+  const refuted = await refutedDrift(runtime, plan, addresses, { problems: new Problems(), applied: own.phase });
+  if (refuted.size === 0) return found;
+  // A data source may have seen the same passing change.
+  return found.filter(({ address, current }) => (address.mode === "data" ? !current : !refuted.has(address.text)));
 }
 
 function overlaid(instances: Instances, addresses: Iterable<string>, source: Instances): Map<string, InstanceState> {

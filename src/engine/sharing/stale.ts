@@ -1,13 +1,16 @@
 /** Finds what has changed, since a plan was made, among the things that it read or writes. */
 import { groupBy } from "../../base/collections.ts";
+import { throwIfErrors } from "../../base/diagnostics.ts";
 import { instanceKey } from "../../base/footprint.ts";
 import type { Recorder } from "../../state/recorder.ts";
 import type { InstanceState, StateContents } from "../../state/state.ts";
 import { identical } from "../../values/equality.ts";
 import { valueAt } from "../../values/path.ts";
 import type { Change, SharedPlan } from "../plan.ts";
+import { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
-import { changedAttributes, looksAlike, sameNotes, sameOutput, schemaOf } from "./compare.ts";
+import { changedAttributes, looksAlike, restlessAttributes, sameNotes, sameOutput } from "./compare.ts";
+import { refutedDrift } from "./drift.ts";
 import { collectionsOf, objectsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
 import { reevaluate } from "./reevaluate.ts";
 
@@ -17,7 +20,24 @@ type Current = Pick<Recorder, "state" | "openIntents">;
 export async function changesSince(runtime: Runtime, plan: SharedPlan, current: Current): Promise<string[]> {
   const comparison = new Comparison(runtime, plan, current.state);
   const found = new Set([...comparison.instances(), ...comparison.intents(current.openIntents)]);
-  return found.size > 0 ? [...found].sort() : redefinedOutputs(runtime, plan, current.state);
+  if (found.size > 0) return [...found].sort();
+  const outputs = await redefinedOutputs(runtime, plan, current.state);
+  return outputs.length > 0 || current.state.serial === plan.base.serial
+    ? outputs
+    : vanishedDrift(runtime, plan, current);
+}
+
+async function vanishedDrift(runtime: Runtime, plan: SharedPlan, { state, openIntents }: Current): Promise<string[]> {
+  const { reads, writes } = plan.footprint;
+  // There the plan has what recovery found, which no read of the stored object would give.
+  const interrupted = new Set(Array.from(openIntents.values(), ({ address }) => address.text));
+  const asBefore = [...reads, ...writes].filter(
+    (text) => !interrupted.has(text) && looksAlike(plan.stored.instances.get(text), state.instances.get(text)),
+  );
+  const problems = new Problems();
+  const refuted = await refutedDrift(runtime, plan, asBefore, { problems });
+  throwIfErrors(problems.list);
+  return Array.from(refuted, (text) => `${text} has changed since the plan read it`);
 }
 
 function leavesAlone({ action, before, after }: Change, attribute: string): boolean {
@@ -96,13 +116,7 @@ class Comparison {
     // A data source is only compared with an answer that the plan used and could have expected to stay.
     if (address.mode === "data" && !(then && now && refreshed)) return true;
     const drifted = then && refreshed ? changedAttributes(then, refreshed) : [];
-    const schema = refreshed && drifted.length > 0 ? schemaOf(this.#runtime, refreshed) : undefined;
-    // Such as a token or a time of last backup. A new id, though, is a new object.
-    const restless = drifted.filter((name) => {
-      const attribute = schema?.attributes.get(name);
-      if (address.mode === "data") return attribute?.computed;
-      return attribute?.computed && !attribute.optional && name !== "id";
-    });
+    const restless = then && refreshed ? restlessAttributes(this.#runtime, then, refreshed) : [];
     if (looksAlike(then, now, restless)) return true;
     if (!looksAlike(refreshed, now, restless)) return false;
     const steps = address.mode === "data" ? [] : (this.#steps.get(address.text) ?? []);
