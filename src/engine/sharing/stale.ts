@@ -27,15 +27,13 @@ export async function changesSince(runtime: Runtime, plan: SharedPlan, current: 
     : vanishedDrift(runtime, plan, current);
 }
 
-async function vanishedDrift(runtime: Runtime, plan: SharedPlan, { state, openIntents }: Current): Promise<string[]> {
+async function vanishedDrift(runtime: Runtime, plan: SharedPlan, { openIntents }: Current): Promise<string[]> {
   const { reads, writes } = plan.footprint;
   // There the plan has what recovery found, which no read of the stored object would give.
   const interrupted = new Set(Array.from(openIntents.values(), ({ address }) => address.text));
-  const asBefore = [...reads, ...writes].filter(
-    (text) => !interrupted.has(text) && looksAlike(plan.stored.instances.get(text), state.instances.get(text)),
-  );
+  const claimed = [...reads, ...writes].filter((text) => !interrupted.has(text));
   const problems = new Problems();
-  const refuted = await refutedDrift(runtime, plan, asBefore, { problems });
+  const refuted = await refutedDrift(runtime, plan, claimed, { problems });
   throwIfErrors(problems.list);
   return Array.from(refuted, (text) => `${text} has changed since the plan read it`);
 }
