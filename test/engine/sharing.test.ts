@@ -126,6 +126,20 @@ test("a move that leaves an output's value alone still stops a plan that would e
   assert.deepEqual(await lab.stale(saved), ["output.all uses something that was removed"]);
 });
 
+test("a move is stale once its object is gone, and not once another run has made it", async () => {
+  const moved = `resource "lab_thing" "new" { name = "a" }\nmoved {\n from = lab_thing.a\n to = lab_thing.new\n}\n`;
+  for (const [meanwhile, lines] of [
+    ["", ["lab_thing.a was removed"]],
+    [moved, []],
+  ]) {
+    const lab = await labWith(thing("a"));
+    const plans = [await lab.plan(moved), await lab.plan(moved, { mode: "destroy" })];
+    await lab.apply(meanwhile);
+    assert.deepEqual(await lab.stale(plans[0]), lines);
+    assert.notDeepEqual(await lab.stale(plans[1]), []);
+  }
+});
+
 test("drift that another run stores makes no plan stale that had seen it", async () => {
   const a = (size) => thing("a", `size = ${size}\nlifecycle { ignore_changes = [note] }`);
   const lab = await labWith(a(1));

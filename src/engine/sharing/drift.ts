@@ -18,6 +18,7 @@ import { ResourceInstance } from "../run/resource-instance.ts";
 import { withRetries } from "../run/retry.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { changedAttributes, restlessAttributes } from "./compare.ts";
+import { originsOf } from "./keys.ts";
 
 interface Drifted {
   /** As it was stored when the plan was made. */
@@ -29,12 +30,15 @@ interface Drifted {
 }
 
 function driftAt(runtime: Runtime, plan: SharedPlan, addresses: readonly string[]): Drifted[] {
-  const moves = [...plan.changes, ...plan.drift].filter(({ previousAddress }) => previousAddress);
-  const moved = new Set(moves.flatMap(({ address, previousAddress }) => [address.text, previousAddress?.text]));
+  const origins = originsOf(plan);
+  const vacated = new Set(origins.values());
   return addresses.flatMap((text): Drifted | [] => {
-    const [instance, found] = [plan.stored.instances.get(text), plan.prior.instances.get(text)];
-    const object = instance?.current;
-    if (!object || instance.address.mode !== "managed" || moved.has(text)) return [];
+    if (vacated.has(text) && !origins.has(text)) return [];
+    const [stored, found] = [plan.stored.instances.get(origins.get(text) ?? text), plan.prior.instances.get(text)];
+    const object = stored?.current;
+    if (!object || stored.address.mode !== "managed" || (found && found.address.type !== stored.address.type))
+      return [];
+    const instance = found ? { ...stored, address: found.address } : stored;
     if (!found?.current) return { instance, object, found: undefined, restless: [] };
     // Any run that had changed it would have stored it in the new schema.
     if (found.current.schemaVersion !== object.schemaVersion) return [];

@@ -27,6 +27,7 @@ import { isPartial } from "../run/targeting.ts";
 import { mergeChecks } from "./checks.ts";
 import { sameOutput } from "./compare.ts";
 import { refutedDrift } from "./drift.ts";
+import { originsOf } from "./keys.ts";
 import { reevaluate, type Reevaluated } from "./reevaluate.ts";
 
 /** What a run found from its own plan and changes alone. */
@@ -69,6 +70,11 @@ export async function endingOf(run: Ended, stored: State, others: readonly Footp
     return { instances, outputs: own.outputs, checkResults: own.checkResults };
 
   const without = overlaid(stored.instances, claimed, base.instances);
+  // This configuration knows a moved object only by its new address.
+  for (const [text, origin] of originsOf(plan)) {
+    const [old, moved] = [base.instances.get(origin), plan.prior.instances.get(text)];
+    if (old && moved) without.set(text, { ...old, address: moved.address });
+  }
   const merged = overlaid(stored.instances, claimed, writer.recorder.state.instances);
   for (const instance of instances) putInstance(merged, instance);
   // As in its own evaluation, an object that has left the configuration counts for nothing while it waits to be deleted.
@@ -148,7 +154,8 @@ function mergeOutputs(
     }
     // Two changes may tip an output that neither would alone. It is left if another configuration has defined it anew.
     const isTipped = !sameOutput(before.get(name), after.get(name));
-    if (isOwnChange || (isTipped && (isUntouched || sameOutput(now, before.get(name))))) put(name, after.get(name));
+    const isOwnDefinition = isUntouched || (before.has(name) && sameOutput(now, before.get(name)));
+    if (isOwnChange || (isTipped && isOwnDefinition)) put(name, after.get(name));
   }
   return merged;
 }

@@ -35,6 +35,15 @@ export function usedResource({ module }: InstanceAddress, dependency: string): s
   return isNeighbour ? `${formatModule(module)}.${dependency.slice(prefix.length)}` : dependency;
 }
 
+/** By new address: where the state has each instance that the plan moves. */
+export function originsOf({ changes, drift }: Plan): Map<string, string> {
+  const origins = new Map<string, string>();
+  for (const { address, previousAddress } of [...changes, ...drift]) {
+    if (previousAddress) origins.set(address.text, previousAddress.text);
+  }
+  return origins;
+}
+
 /** The resources that lose an object, each under both names that `usedResource` may give it. */
 export function resourcesLosingObjects({ changes }: Plan): Set<string> {
   const addresses = changes.flatMap(({ address, previousAddress, action }) => {

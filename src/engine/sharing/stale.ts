@@ -11,7 +11,7 @@ import { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { changedAttributes, looksAlike, restlessAttributes, sameNotes, sameOutput } from "./compare.ts";
 import { refutedDrift } from "./drift.ts";
-import { collectionsOf, objectsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
+import { collectionsOf, objectsOf, originsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
 import { reevaluate } from "./reevaluate.ts";
 
 type Current = Pick<Recorder, "state" | "openIntents">;
@@ -19,7 +19,7 @@ type Current = Pick<Recorder, "state" | "openIntents">;
 /** One line for each, ready to show. */
 export async function changesSince(runtime: Runtime, plan: SharedPlan, current: Current): Promise<string[]> {
   const comparison = new Comparison(runtime, plan, current.state);
-  const found = new Set([...comparison.instances(), ...comparison.intents(current.openIntents)]);
+  const found = new Set([...comparison.instances(), ...comparison.moves(), ...comparison.intents(current.openIntents)]);
   if (found.size > 0) return [...found].sort();
   const outputs = await redefinedOutputs(runtime, plan, current.state);
   return outputs.length > 0 || current.state.serial === plan.base.serial
@@ -36,6 +36,11 @@ async function vanishedDrift(runtime: Runtime, plan: SharedPlan, { openIntents }
   const refuted = await refutedDrift(runtime, plan, claimed, { problems });
   throwIfErrors(problems.list);
   return Array.from(refuted, (text) => `${text} has changed since the plan read it`);
+}
+
+function happened(then: InstanceState | undefined, now: InstanceState | undefined): string {
+  if (!then) return "was added";
+  return now ? "has changed" : "was removed";
 }
 
 function leavesAlone({ action, before, after }: Change, attribute: string): boolean {
@@ -79,9 +84,28 @@ class Comparison {
       const isUnchanged = !losesNotes && this.#isUnchanged(then, now, refreshed);
       const isNewUse = used && !this.#doomedUse(then) && !this.#doomedUse(refreshed);
       if (isUnchanged && !isNewUse) continue;
-      const what = then ? (now ? "has changed" : "was removed") : "was added";
+      const what = happened(then, now);
       yield used && !isRead ? `${text} ${what}, and depends on ${used}` : `${text} ${what}`;
     }
+  }
+
+  /** Another run may have made the same moves. An object that has left its old address in any other way must stay away. */
+  *moves(): Iterable<string> {
+    const { stored, prior, footprint } = this.#plan;
+    const ends = new Set([...originsOf(this.#plan)].flat());
+    const places = footprint.writes
+      .map((text) => ({
+        text,
+        then: stored.instances.get(text),
+        now: this.#state.instances.get(text),
+        planned: prior.instances.get(text),
+      }))
+      .filter(
+        ({ text, then, planned }) =>
+          ends.has(text) || (!then !== !planned && (then ?? planned)?.address.mode === "managed"),
+      );
+    if (!places.some(({ then, now, planned }) => planned && looksAlike(then, now))) return;
+    for (const { text, then, now } of places) if (!looksAlike(then, now)) yield `${text} ${happened(then, now)}`;
   }
 
   *intents(open: Current["openIntents"]): Iterable<string> {
