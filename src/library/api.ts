@@ -55,6 +55,8 @@ export interface Problem {
   readonly summary: string;
   readonly detail?: string;
   readonly code?: string;
+  /** In a call on many roots, the one that it concerns. `file` is named from there. */
+  readonly root?: string;
   readonly address?: string;
   readonly file?: string;
   readonly line?: number;
@@ -193,6 +195,45 @@ export interface MockedDeployment {
   apply(options?: MockedOptions): Promise<MockedResult>;
 }
 
+/** Each part picks roots, with their dependents. With both, those that both pick. */
+export interface RootFilter {
+  /** The roots at and beneath these paths, which may hold wildcards. */
+  readonly paths?: readonly string[];
+  /** The roots that changed since this git ref. */
+  readonly changedSince?: string;
+}
+
+export type RootsOptions = RunOptions &
+  Pick<ChangeOptions, "defer" | "refresh" | "retryInDoubt" | "suppressForgetErrors">;
+
+export interface RootResult extends Omit<Summary, "warnings"> {
+  /** A root that is `deferred` has no plan yet, or after an apply still has changes to come. */
+  readonly status: "planned" | "applied" | "deferred" | "failed" | "skipped";
+  /** The roots that it waits for, or whose failure stopped it. */
+  readonly because: readonly string[];
+  /** Once it is applied. */
+  readonly outputs?: Outputs;
+}
+
+export interface RootsResult extends Pick<Summary, "counts" | "warnings"> {
+  /** By their paths from the folder, in the order in which they run. */
+  readonly roots: Readonly<Record<string, RootResult>>;
+  /** Nothing is deferred. */
+  readonly complete: boolean;
+}
+
+export type RootsPlan = RootsResult & Pick<Plan, "hasChanges" | "text" | "file">;
+
+/** If a root fails, the others that can go on do so. The call then rejects with a `DeploymentError` that has `roots`. */
+export interface Roots {
+  plan(options?: RootsOptions & { readonly destroy?: boolean }): Promise<RootsPlan>;
+  /** Plans and applies in rounds, asking nobody. */
+  apply(options?: RootsOptions): Promise<RootsResult>;
+  /** Applies exactly this plan, or changes nothing if any part of it is stale. The filter has no say. */
+  applyPlan(plan: Pick<Plan, "file">, options?: RunOptions & Pick<ChangeOptions, "retryInDoubt">): Promise<RootsResult>;
+  destroy(options?: RootsOptions): Promise<RootsResult>;
+}
+
 /** Each method rejects with a `DeploymentError` if it fails or is cut short. */
 export interface Deployment {
   /** Installs modules and providers, sets up the backend and writes the bindings. */
@@ -214,6 +255,8 @@ export interface Deployment {
   withMocks<T>(mocks: Mocks, work: (mocked: MockedDeployment) => Promise<T>, options?: RunOptions): Promise<T>;
   /** Brings an existing object into the state, under a resource that the configuration declares. */
   import(address: string, id: string, options?: RunOptions): Promise<Pick<Summary, "warnings">>;
+  /** The root modules beneath the folder, as the commands take them with `-all`. */
+  all(filter?: RootFilter): Roots;
   /** The addresses of the instances in the state, or of those under these modules and resources. */
   stateList(options?: RunOptions & { readonly addresses?: readonly string[] }): Promise<string[]>;
 }
@@ -222,6 +265,8 @@ export class DeploymentError extends Error {
   override readonly name = "DeploymentError";
   /** The errors, and any warnings. */
   readonly problems: readonly Problem[];
+  /** How each root stands, if the call was on many and got as far as running them. */
+  declare roots?: RootsResult["roots"];
 
   /** `cause` is the signal's reason, or what `onEvent` threw, if either stopped the run. */
   constructor(message: string, problems: readonly Problem[], cause?: unknown) {

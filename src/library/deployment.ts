@@ -13,28 +13,26 @@ import {
   parseImportAddress,
   parseReplacement,
   parseTarget,
-  type PlanRequest,
   type RequestOptions,
 } from "../service/request.ts";
+import type { ChangeRequest } from "../service/request.ts";
 import { type AppliedRun, apply, applySaved, importIntoState, unattended, withPlan } from "../service/run.ts";
 import { readCurrentState } from "../service/state/access.ts";
 import { selectInstances } from "../state/surgery.ts";
 import { testLoader } from "../testing/files/loader.ts";
 import { renderPlan } from "../ui/plan.ts";
 import { PLAIN } from "../ui/style.ts";
-import { countChanges } from "../ui/summary.ts";
 import type * as api from "./api.ts";
 import { operate, type LibraryCall, problemOf, type WorkingDirectory } from "./operation.ts";
-import { plainChanges, plainOutputs } from "./values.ts";
+import { LocalRoots } from "./roots.ts";
+import { plainOutputs, plainSummary } from "./values.ts";
 
 const VARIABLES_FILE = "<variables>.json";
 
 type PlanOptions = api.ChangeOptions & { readonly destroy?: boolean };
 
 function summaryOf(plan: EnginePlan, { warnings }: LibraryCall): api.Summary {
-  const summary = { counts: countChanges(plan), changes: plainChanges(plan.changes), warnings: warnings() };
-  const deferred = plan.deferred?.changes.map(({ label, reason }) => ({ address: label, reason }));
-  return deferred ? { ...summary, deferred } : summary;
+  return { ...plainSummary(plan), warnings: warnings() };
 }
 
 function appliedOf(applied: AppliedRun | undefined, operation: LibraryCall): api.Applied {
@@ -152,6 +150,10 @@ export class LocalDeployment implements api.Deployment {
     });
   }
 
+  all(filter: api.RootFilter = {}): api.Roots {
+    return new LocalRoots(this.#place, filter, (options) => this.#request(options));
+  }
+
   #runOptions({ retryInDoubt, suppressForgetErrors }: api.ChangeOptions): RequestOptions {
     const { parallelism = 1, lockTimeoutMs = 0 } = this.#options;
     if (!Number.isInteger(parallelism) || parallelism < 0)
@@ -161,7 +163,7 @@ export class LocalDeployment implements api.Deployment {
     return { ...this.#options, takesTurns: true, retryInDoubt: retry, suppressForgetErrors };
   }
 
-  #request(options: PlanOptions): PlanRequest {
+  #request(options: PlanOptions): ChangeRequest {
     const { targets, excludes, targetFiles, excludeFiles, replace = [], refresh, defer } = options;
     // To the service, no target means everything. A list that happens to be empty must not.
     if ((targets ?? targetFiles) && !targets?.length && !targetFiles?.length)

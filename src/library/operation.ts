@@ -16,9 +16,10 @@ export interface LibraryCall {
   readonly warnings: () => Problem[];
 }
 
-export function problemOf({ severity, summary, detail, code, address, subject }: Diagnostic): Problem {
+export function problemOf({ severity, summary, detail, code, root, address, subject }: Diagnostic): Problem {
   const line = subject && positionAt(subject.source, subject.start).line;
-  return { severity, summary, detail, code, address, file: subject?.source.name, line };
+  const problem = { severity, summary, detail, code, address, file: subject?.source.name, line };
+  return root === undefined ? problem : { ...problem, root };
 }
 
 export function deploymentError(

@@ -1,10 +1,11 @@
 /** The service's values as plain data. */
 import { stringifyJson } from "../base/json.ts";
-import type { Change } from "../engine/plan.ts";
+import type { Change, Plan } from "../engine/plan.ts";
 import type { StoredOutput } from "../state/state.ts";
+import { countChanges } from "../ui/summary.ts";
 import { valueToJson } from "../values/json-codec.ts";
 import { isMapping, isSequence, mark, unmarkDeep, type Value } from "../values/value.ts";
-import type { Outputs, ResourceChange } from "./api.ts";
+import type { Outputs, ResourceChange, Summary } from "./api.ts";
 
 function plain(value: Value): unknown {
   return JSON.parse(stringifyJson(valueToJson(unmarkDeep(value), value.type)));
@@ -42,4 +43,10 @@ export function plainChanges(changes: readonly Change[]): ResourceChange[] {
     const values = { before: attributes(before, after), after: attributes(after, before) };
     return [{ address: address.text, ...(deposed && { deposed }), action, ...values }];
   });
+}
+
+export function plainSummary(plan: Plan): Omit<Summary, "warnings"> {
+  const summary = { counts: countChanges(plan), changes: plainChanges(plan.changes) };
+  const deferred = plan.deferred?.changes.map(({ label, reason }) => ({ address: label, reason }));
+  return deferred ? { ...summary, deferred } : summary;
 }

@@ -1,5 +1,5 @@
 /** Runs a folder's TypeScript program, or brings one back from a saved plan. */
-import { diagnosticsOf, fail } from "../../base/diagnostics.ts";
+import { DiagnosticError, diagnosticsOf, fail } from "../../base/diagnostics.ts";
 import { lineRange } from "../../base/source.ts";
 import type { SourceRange } from "../../base/source.ts";
 import type { Script } from "../../config/load/model.ts";
@@ -50,11 +50,22 @@ export async function runScript(
 ): Promise<Script> {
   // It starts up while the bundle is made.
   const runner = new ProgramProcess(context);
-  runner.serveVariables((variable) => plainVariable(variable, inputs, fileNames[0]!));
+  // The program sees only an error's text, and may catch it. Without the value, whatever it declares is a guess.
+  let notKnownYet: DiagnosticError | undefined;
+  runner.serveVariables((variable) => {
+    try {
+      return plainVariable(variable, inputs, fileNames[0]!);
+    } catch (thrown) {
+      if (thrown instanceof DiagnosticError && thrown.diagnostics[0]?.code === "not-known-yet") notKnownYet = thrown;
+      throw thrown;
+    }
+  });
   try {
     const bundle = await (await import("./bundle.ts")).bundleProgram(context.cwd, fileNames);
     const locate = locator(bundle.sourceMap);
-    const recording = resultOf(await runner.ask("run", runnable(bundle)), locate);
+    const outcome = await runner.ask("run", runnable(bundle));
+    if (notKnownYet) throw notKnownYet;
+    const recording = resultOf(outcome, locate);
     const callbacks = new Callbacks(() => Promise.resolve(runner), locate);
     const blocks = blocksOf(recording, fileNames[0]!, locate, callbacks);
     if (callbacks.ranges.size === 0) runner.close();
