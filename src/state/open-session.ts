@@ -90,7 +90,7 @@ export class OpenSession implements StateSession {
     this.#saver = new Saver(parts, this.state, recovery);
     this.#recovered = recovery.changed;
     this.#earlierJournals = journals;
-    this.#earlierAreUntidy = journals.some(({ records }) => !onlyKeepsOpen(records, recovery.intents));
+    this.#earlierAreUntidy = journals.some(({ records }) => !onlyKeepsOpen(records, this.openIntents));
     this.#earlierAreShared = journals.length > 0 && journals.every(({ mayBeCopy }) => !mayBeCopy);
     this.#rivals = rivalsAmong(journals, lease !== undefined);
     this.#admitted = lease !== undefined && this.#rivals.length === 0;
@@ -111,6 +111,12 @@ export class OpenSession implements StateSession {
     if (!this.#admitted) return;
     if (this.#recovered) await this.#save();
     if (this.#earlierAreUntidy) await this.#retireJournals();
+  }
+
+  /** For a session that now waits beside many others: it takes little memory until it is next used. */
+  pack(): void {
+    this.state.pack();
+    this.#parts.snapshots.pack();
   }
 
   refuseKnownRivals(): void {

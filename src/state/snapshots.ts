@@ -17,8 +17,8 @@ export class Snapshots {
   /** Other runs write too, and the caller merges after any conflict, even one with its own write. */
   readonly #isShared: boolean;
   #version: string | undefined;
-  /** What that version holds, where it is a file whose time can change by itself. */
-  #bytes: Uint8Array | undefined;
+  /** What that version holds, or once packed its digest, where it is a file whose time can change by itself. */
+  #contents: Uint8Array | string | undefined;
   /** Writes whose replies never came. Finding one of them stored is finding our own work. */
   readonly #unanswered = new Set<string>();
 
@@ -42,13 +42,19 @@ export class Snapshots {
 
   #remember({ version, bytes }: StoredState): void {
     this.#version = version;
-    if (this.#lease && this.#store.isOnThisMachine) this.#bytes = bytes;
+    if (this.#lease && this.#store.isOnThisMachine) this.#contents = bytes;
+  }
+
+  pack(): void {
+    if (typeof this.#contents === "object") this.#contents = digest(this.#contents);
   }
 
   /** Whether nobody else has written since the last read or write. */
   async isUnchanged(signal: AbortSignal): Promise<boolean> {
     const { version, bytes } = await this.#retrier.run("read the state", () => this.#store.read(), signal);
-    return version === this.#version || (this.#bytes !== undefined && Buffer.compare(bytes, this.#bytes) === 0);
+    const known = this.#contents;
+    if (version === this.#version) return true;
+    return typeof known === "object" ? Buffer.compare(bytes, known) === 0 : known === digest(bytes);
   }
 
   /**

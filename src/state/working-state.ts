@@ -1,7 +1,8 @@
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { canonicalSource } from "../base/address.ts";
 import type { ProviderSource } from "../base/address.ts";
 import { sameInstance } from "./format-instance.ts";
-import { resultsToJsonText } from "./format.ts";
+import { parseState, resultsToJsonText, serializeState } from "./format.ts";
 import { fingerprint } from "./journal/records.ts";
 import type { InstanceWrite, Results } from "./journal/records.ts";
 import { putInstance } from "./state.ts";
@@ -58,6 +59,22 @@ export class WorkingState implements State {
     Object.assign(this, { outputs, checkResults });
     this.#mustWrite ||= changed;
     return changed;
+  }
+
+  /** Keeps the instances compressed until they are next asked for. Only what is as stored can be read back alike. */
+  pack(): void {
+    const isPacked = Object.getOwnPropertyDescriptor(this, "instances")?.get !== undefined;
+    if (isPacked || this.needsWriting || this.instances.size === 0) return;
+    const bytes = deflateRawSync(serializeState(this), { level: 1 });
+    // A property of its own, so that no way of reading the state, a spread included, can find it empty.
+    Object.defineProperty(this, "instances", {
+      get: () => {
+        const value = new Map(parseState(inflateRawSync(bytes), "the state").instances);
+        Object.defineProperty(this, "instances", { value });
+        return value;
+      },
+    });
+    this.markStored();
   }
 
   get needsWriting(): boolean {

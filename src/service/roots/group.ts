@@ -102,6 +102,7 @@ export class RootGroup {
         else if (stopped.length > 0) await root.skip(stopped);
         else if (awaited.length > 0) root.putOff(awaited);
         else await root.attempt(() => work(root));
+        root.rest();
       } finally {
         room.leave();
       }

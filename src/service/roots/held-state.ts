@@ -1,6 +1,7 @@
 /** A root's state, locked from before the first plan until the root is done. */
 import { fail } from "../../base/diagnostics.ts";
 import type { Configuration } from "../../config/load/model.ts";
+import { OpenSession } from "../../state/open-session.ts";
 import { type StateSession, withSession } from "../../state/session.ts";
 import { requireLocalExecution } from "../../state/workspaces.ts";
 import { type BackendChoice, chooseBackend, currentWorkspace, openBackend } from "../backend/index.ts";
@@ -43,6 +44,10 @@ export async function holdState(given: RunContext, options: RequestOptions, save
     const ended = turn === undefined ? locked() : inTurn(context, turn, options.lockTimeoutMs === undefined, locked);
     ended.catch(reject);
   });
+}
+
+export function packState({ session }: HeldState): void {
+  if (session instanceof OpenSession) session.pack();
 }
 
 /** Only running a TypeScript program tells whether it has changed its backend or gained encryption since `init`. */

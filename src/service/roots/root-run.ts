@@ -16,7 +16,7 @@ import { Rounds } from "../rounds.ts";
 import { type AppliedRun, carryOut, loadFor, type PlannedRun, withPlan } from "../run.ts";
 import { readCurrentState } from "../state/access.ts";
 import { inRoot, variablesForRoots } from "./context.ts";
-import { confirmOpening, type HeldState, holdState } from "./held-state.ts";
+import { confirmOpening, type HeldState, holdState, packState } from "./held-state.ts";
 import { type Feeds, Intake, type Surroundings } from "./intake.ts";
 import { keepPlan, type KeptPlan } from "./kept-plan.ts";
 import { departedOutputs, plannedOffer, storedOffer } from "./offer.ts";
@@ -88,6 +88,11 @@ export class RootRun {
 
   async lock(options: RequestOptions, saved?: BackendChoice): Promise<void> {
     this.#held = await holdState(this.context, options, saved);
+  }
+
+  /** Call it when the root begins to wait. */
+  rest(): void {
+    if (this.#held) packState(this.#held);
   }
 
   /** Ends what it holds. It may be called again. */

@@ -117,7 +117,11 @@ export async function applyRoots(
 ): Promise<RootReport[]> {
   const options = { ...(await groupFor(context, request, filter)), report: reviewer.report };
   return withGroup(context, options, async (group) => {
-    for (const root of group.inLockOrder) if (!context.signal.aborted) await root.attempt(() => root.lock(request));
+    for (const root of group.inLockOrder) {
+      if (context.signal.aborted) break;
+      await root.attempt(() => root.lock(request));
+      root.rest();
+    }
     for (let round = 1; ; round++) {
       if (round > 1) context.emit({ type: "notice", message: `\nRound ${round}: planning what was deferred.` });
       await group.plan(request, async (root, run) => reviewer.show(root.name, shown(root, run)));

@@ -89,6 +89,7 @@ async function admit(root: RootRun, part: SavedPart, name: string, options: Requ
   }
   root.intake.masking.note(secrets);
   root.endPrograms();
+  root.rest();
   root.takePlan(plan, { variables: values, workspace, open: packed(context, bytes, name) });
   return root.intake.masking.plan(plan);
 }
