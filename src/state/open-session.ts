@@ -30,7 +30,7 @@ import { Saver } from "./saver.ts";
 import type { SessionOptions, StateSession } from "./session.ts";
 import type { Snapshots } from "./snapshots.ts";
 import type { InstanceState, State } from "./state.ts";
-import { WorkingState } from "./working-state.ts";
+import { type Packer, WorkingState } from "./working-state.ts";
 
 /** What a session leaves to `claims/` while other runs change the state too. */
 export interface Sharing {
@@ -114,8 +114,8 @@ export class OpenSession implements StateSession {
   }
 
   /** For a session that now waits beside many others: it takes little memory until it is next used. */
-  pack(): void {
-    this.state.pack();
+  pack(packer: Packer): void {
+    this.state.pack(packer);
     this.#parts.snapshots.pack();
   }
 

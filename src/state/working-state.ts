@@ -1,12 +1,14 @@
-import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { canonicalSource } from "../base/address.ts";
 import type { ProviderSource } from "../base/address.ts";
 import { sameInstance } from "./format-instance.ts";
-import { parseState, resultsToJsonText, serializeState } from "./format.ts";
+import { resultsToJsonText } from "./format.ts";
 import { fingerprint } from "./journal/records.ts";
 import type { InstanceWrite, Results } from "./journal/records.ts";
 import { putInstance } from "./state.ts";
 import type { InstanceState, State } from "./state.ts";
+
+/** Makes a small copy of a state, and gives what reads that back. */
+export type Packer = (state: State) => () => State;
 
 /** The state during a run. It changes in place, and knows whether it differs from what was last stored. */
 export class WorkingState implements State {
@@ -62,14 +64,14 @@ export class WorkingState implements State {
   }
 
   /** Keeps the instances compressed until they are next asked for. Only what is as stored can be read back alike. */
-  pack(): void {
+  pack(packer: Packer): void {
     const isPacked = Object.getOwnPropertyDescriptor(this, "instances")?.get !== undefined;
     if (isPacked || this.needsWriting || this.instances.size === 0) return;
-    const bytes = deflateRawSync(serializeState(this), { level: 1 });
+    const unpack = packer(this);
     // A property of its own, so that no way of reading the state, a spread included, can find it empty.
     Object.defineProperty(this, "instances", {
       get: () => {
-        const value = new Map(parseState(inflateRawSync(bytes), "the state").instances);
+        const value = new Map(unpack().instances);
         Object.defineProperty(this, "instances", { value });
         return value;
       },

@@ -137,6 +137,7 @@ test("an output feeds a variable, ahead of any other value, in a saved plan too"
   );
   await ok("destroy", "-all", "-auto-approve", "-var=size=3");
   await ok("plan", "-all", "-out=p", "-var=size=3");
+  assert.equal(JSON.parse(await ok("show", "-json", "p")).roots[1].plan.variables.size.value, "3");
   await ok("apply", "p");
   assert.deepEqual(inputs("app"), [[state("net").outputs.id.value, "3"]]);
   assert.equal(await exitCode("-root=app", "-var=size=3"), 0);
@@ -169,6 +170,25 @@ test("a saved plan is shown, and applied only if nothing that it rests on has ch
 
   write({ p: fs.readFileSync(path.join(dir, "p")).subarray(0, 200) });
   assert.match(await fails("apply", "p"), /damaged or incomplete/);
+});
+
+test("a root is not applied on outputs that turn out other than planned", async (t) => {
+  const { ok, fails, apply, inputs, write } = estate(t, {
+    "net/note": "planned",
+    "net/main.tf":
+      thing("x", 1, runs("printf changed > note")) +
+      output("note", 'file("note")') +
+      output("id", "terraform_data.x.id"),
+    "app/main.tf": reads("net") + thing("app", from("net", "note")),
+  });
+  await ok("plan", "-all", "-out=p");
+  assert.match(await fails("apply", "p"), /Outputs are not as planned in root net .* changed: note\./);
+  assert.deepEqual(inputs("app"), []);
+
+  await ok("-chdir=net", "taint", "terraform_data.x");
+  write({ "net/note": "planned" });
+  assert.match(await apply("-all"), /input += "planned"[^]*Round 2[^]*input += "changed"/);
+  assert.deepEqual(inputs("app"), ["changed"]);
 });
 
 test("a root that encrypts its plans is encrypted in the saved plan of all", async (t) => {

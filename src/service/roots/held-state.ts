@@ -1,8 +1,11 @@
 /** A root's state, locked from before the first plan until the root is done. */
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { fail } from "../../base/diagnostics.ts";
 import type { Configuration } from "../../config/load/model.ts";
+import { parseState, serializeState } from "../../state/format.ts";
 import { OpenSession } from "../../state/open-session.ts";
 import { type StateSession, withSession } from "../../state/session.ts";
+import type { State } from "../../state/state.ts";
 import { requireLocalExecution } from "../../state/workspaces.ts";
 import { type BackendChoice, chooseBackend, currentWorkspace, openBackend } from "../backend/index.ts";
 import { accept, type RunContext } from "../context.ts";
@@ -46,8 +49,13 @@ export async function holdState(given: RunContext, options: RequestOptions, save
   });
 }
 
+function compressed(state: State): () => State {
+  const bytes = deflateRawSync(serializeState(state), { level: 1 });
+  return () => parseState(inflateRawSync(bytes), "the state");
+}
+
 export function packState({ session }: HeldState): void {
-  if (session instanceof OpenSession) session.pack();
+  if (session instanceof OpenSession) session.pack(compressed);
 }
 
 /** Only running a TypeScript program tells whether it has changed its backend or gained encryption since `init`. */

@@ -53,6 +53,8 @@ export class RootRun {
     const context: RunContext = {
       ...own,
       shared: around.context.shared,
+      // Roots load side by side, and an answer could go to another root's question.
+      prompt: undefined,
       // Its outputs are passed on whole, so no other run may change any part of it meanwhile.
       lockSettings: own.lockSettings && { ...own.lockSettings, scope: "state" },
       emit: (event) => this.#pass(event, own),
