@@ -35,7 +35,7 @@ test("the library plans, applies and destroys many roots, and says how each stan
   assert.match((await failure(stack.all({ paths: [] }).destroy())).message, /No paths/);
 
   write({ "app/main.tf": user("lifecycle { prevent_destroy = true }") });
-  const refused = await failure(roots.destroy());
+  const refused = await roots.destroy().catch((thrown) => thrown);
   assert.deepEqual([statuses(refused), refused.problems[0].root], [["app failed", "net skipped"], "app"]);
   write({ "app/main.tf": user() });
   assert.equal((await roots.destroy()).counts.remove, 2);
