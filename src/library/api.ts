@@ -255,7 +255,7 @@ export interface Deployment {
   withMocks<T>(mocks: Mocks, work: (mocked: MockedDeployment) => Promise<T>, options?: RunOptions): Promise<T>;
   /** Brings an existing object into the state, under a resource that the configuration declares. */
   import(address: string, id: string, options?: RunOptions): Promise<Pick<Summary, "warnings">>;
-  /** The root modules beneath the folder, as the commands take them with `-all`. */
+  /** The root modules beneath the folder, to be planned and applied as one. */
   all(filter?: RootFilter): Roots;
   /** The addresses of the instances in the state, or of those under these modules and resources. */
   stateList(options?: RunOptions & { readonly addresses?: readonly string[] }): Promise<string[]>;
