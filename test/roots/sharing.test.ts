@@ -56,7 +56,9 @@ suite("roots on real plugins", { ...needsTools, concurrency: 2 }, () => {
     };
     cloud.inject({ kind: "run", path: /\/operations\//, times: Infinity, action: untilEnded });
     const { ok, write } = await estate(t, { a: GOOGLE + nodePool("a", 1), b: GOOGLE + nodePool("b", 1) }, env);
-    write({ "tandem.hcl": 'resource "google_container_node_pool" {\nconflict_key {\nname = "pools of ${self.cluster}"\n}\n}' });
+    write({
+      "tandem.hcl": 'resource "google_container_node_pool" {\nconflict_key {\nname = "pools of ${self.cluster}"\n}\n}',
+    });
     const { stdout } = await ok(...APPLY, "-all");
     assert.match(stdout, /Waiting for its turn on .*pools of main/);
     assert.deepEqual([cluster.pools.size, cloud.gke.operations.refusals], [2, 0]);
