@@ -88,8 +88,8 @@ type EventBody =
   | { readonly type: "diagnostic"; readonly diagnostic: Diagnostic }
   /** A line of progress for the user. */
   | { readonly type: "notice"; readonly message: string }
-  /** For standard error whatever the view, such as what a TypeScript program printed. */
-  | { readonly type: "program-output"; readonly text: string }
+  /** For standard error whatever the view, such as what a TypeScript program printed. Many roots say it only `once`. */
+  | { readonly type: "program-output"; readonly text: string; readonly once?: boolean }
   | ({ readonly type: "log" } & LogEntry);
 
 /** Shown only under TF_LOG. */

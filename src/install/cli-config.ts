@@ -82,6 +82,7 @@ function configFiles({ env, cwd, emit }: InstallContext): string[] {
     emit({
       type: "program-output",
       text: `Warning: Unable to open CLI configuration file: ${named} does not exist.\n`,
+      once: true,
     });
     return [];
   }

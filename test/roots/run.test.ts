@@ -291,6 +291,13 @@ test("every lock is held while the apply asks, and an interrupt records what ran
   assert.equal(await exitCode(), 0);
 });
 
+test("what is wrong with the CLI configuration is told once, and not by each root", async (t) => {
+  const { run, write } = estate(t, CHAIN, { TF_CLI_CONFIG_FILE: "cli.tfrc" });
+  assert.equal((await run("plan", "-all")).stderr.match(/Unable to open CLI configuration/g).length, 1);
+  write({ "cli.tfrc": "" });
+  assert.equal((await run("plan", "-all")).stderr, "");
+});
+
 test("what concerns one root is refused by name", async (t) => {
   const { fails, ok } = estate(t, CHAIN);
   for (const flag of [

@@ -145,5 +145,5 @@ export function overrideWarnings({ devOverrides }: CliConfig): Diagnostic[] {
   if (devOverrides.size === 0) return [];
   const listed = [...devOverrides].map(([source, folder]) => ` - ${displaySource(source)} in ${folder}\n`).join("");
   const detail = `The CLI configuration replaces these providers:\n${listed}\nThey are not checked against the lock file, and may write state that no release can read.`;
-  return [warning("Provider development overrides are in effect", detail)];
+  return [{ ...warning("Provider development overrides are in effect", detail), code: "dev-overrides" }];
 }

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import { type Diagnostic, DiagnosticError, diagnosticsOf, fail } from "../../base/diagnostics.ts";
 import type { RunEvent } from "../../base/events.ts";
+import type { Environment } from "../../base/package.ts";
 import type { VariableArgument } from "../../config/variables/inputs.ts";
 import { openContext, type Question, readLockSettings, type RunContext, spelledAsEntered } from "../context.ts";
 
@@ -33,6 +34,30 @@ function named(root: string, event: RunEvent): RunEvent {
   return "step" in event ? { ...event, root, step: { ...event.step, root } } : { ...event, root };
 }
 
+/** What the roots of one run, known by its signal, have said of the machine that they share. */
+const said = new WeakMap<AbortSignal, Set<string>>();
+
+/** What is wrong with the CLI configuration would otherwise be told by every root. */
+function isRepeat({ signal }: RunContext, event: RunEvent): boolean {
+  let text: string;
+  if (event.type === "program-output" && event.once) text = event.text;
+  else if (event.type === "diagnostic" && event.diagnostic.code === "dev-overrides")
+    text = event.diagnostic.detail ?? "";
+  else return false;
+  const texts = said.get(signal) ?? new Set();
+  const isKnown = texts.has(text);
+  said.set(signal, texts.add(text));
+  return isKnown;
+}
+
+/** These name their files from the working directory, and not from each root. */
+function cliConfigFrom({ env, cwd }: RunContext): Environment {
+  const given = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].flatMap((name) =>
+    env[name] ? [[name, path.resolve(cwd, env[name])]] : [],
+  );
+  return Object.fromEntries(given) as Environment;
+}
+
 /** `dir` is absolute. A root with no `tandem.hcl` of its own has the working directory's settings. */
 export async function rootContext(
   outer: RunContext,
@@ -45,11 +70,11 @@ export async function rootContext(
   const own = openContext({
     cwd: dir,
     originalCwd: dir,
-    env: { ...env, PWD: spelled },
+    env: { ...env, ...cliConfigFrom(outer), PWD: spelled },
     signal,
     abandoned,
     atEnd,
-    emit: (event) => outer.emit(named(name, event)),
+    emit: (event) => (isRepeat(outer, event) ? undefined : outer.emit(named(name, event))),
     prompt: prompt && ((question: Question) => prompt({ ...question, title: `${question.title} (in root ${name})` })),
     variables: variablesForRoots(outer, outer.variables ?? []),
   });
