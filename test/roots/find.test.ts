@@ -111,6 +111,8 @@ test("tandem.hcl lists roots, leaves some out, adds order and feeds variables", 
     write({ "tandem.hcl": text });
     await assert.rejects(find(), message);
   }
+  write({ "tandem.hcl": "", "live/tandem.hcl": 'exclude_roots = ["old"]' });
+  await assert.rejects(find(), /live\/tandem.hcl has roots, exclude_roots or a root block/);
 });
 
 test("a read is matched to its root in every backend, with and without a workspace", async (t) => {

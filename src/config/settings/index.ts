@@ -68,10 +68,17 @@ export function readSettings(cwd: string, env: Environment): Settings {
   return settings;
 }
 
-function readBody(cwd: string): Body | undefined {
+/** Whether a folder's file says anything about the roots beneath it. */
+export function namesRoots(dir: string): boolean {
+  const schema = { attributes: ["roots", "exclude_roots"], blocks: { root: ["path"] } };
+  const found = readBody(dir, path.join(dir, SETTINGS_FILE))?.partialContent(schema);
+  return found !== undefined && found.attributes.size + found.blocks.length > 0;
+}
+
+function readBody(cwd: string, shownAs = SETTINGS_FILE): Body | undefined {
   const file = path.join(cwd, SETTINGS_FILE);
   if (!existsSync(file)) return undefined;
-  const { body, diagnostics } = parseFile(readTextFile(file, SETTINGS_FILE));
+  const { body, diagnostics } = parseFile(readTextFile(file, shownAs));
   throwIfErrors(diagnostics);
   return body;
 }

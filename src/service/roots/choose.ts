@@ -70,7 +70,7 @@ function doubtAbout(folder: Examined, calledByExample: boolean, othersAreRemote:
   if (folder.hasBackend) return undefined;
   if (TESTS.test(folder.name)) return "it is among tests, and has no backend";
   if (calledByExample) return "an example, a test or a module calls it, and it has no backend";
-  if (folder.looksLikeRoot) return undefined;
+  if (folder.looksLikeRoot || folder.reads.some(({ certain }) => certain)) return undefined;
   if (folder.unsetVariable)
     return `it has no backend, provider block or state, and var.${folder.unsetVariable} is not set`;
   if (othersAreRemote && folder.reads.length === 0) return "it has no backend, provider block or state";

@@ -2,6 +2,7 @@
 import path from "node:path";
 import { fail, throwIfErrors, warning } from "../../base/diagnostics.ts";
 import { didYouMean } from "../../base/text.ts";
+import { namesRoots } from "../../config/settings/index.ts";
 import { rootName } from "../../config/settings/roots.ts";
 import type { BackendOverride } from "../backend/declared.ts";
 import { accept, type RunContext } from "../context.ts";
@@ -67,6 +68,21 @@ function refuseStrayVariables({ variables = [] }: RunContext, roots: readonly Ex
   }
 }
 
+/** Such a file may order its roots or leave some out, so going on without it could do what it forbids. */
+function refuseInnerSettings({ cwd }: RunContext, roots: readonly Examined[]): void {
+  const folders = new Set(roots.map(({ name }) => name));
+  for (const folder of folders) folders.add(path.posix.dirname(folder));
+  folders.delete(".");
+  for (const folder of folders) {
+    if (!namesRoots(path.join(cwd, folder))) continue;
+    fail(
+      "Unsupported feature: settings for roots in an inner tandem.hcl",
+      `${folder}/tandem.hcl has roots, exclude_roots or a root block, and only the working directory's are read. ` +
+        `Move them there, or run the command in ${folder}.`,
+    );
+  }
+}
+
 export async function findRoots(context: RunContext, request: FindRequest = {}): Promise<RootGraph> {
   const settings = (await context.settings()).roots;
   const inputs = new Map(settings.blocks.map((block) => [block.root, block.inputs]));
@@ -79,6 +95,7 @@ export async function findRoots(context: RunContext, request: FindRequest = {}):
       return examine(name, own, { glance, fed, overrides: request.overridesFor?.(own.cwd) });
     },
   });
+  refuseInnerSettings(context, found);
   refuseStrayVariables(context, found);
   const order = new RootOrder(found, settings.blocks);
   const selected = await picked(context, found, request.filter ?? {});
