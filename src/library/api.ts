@@ -226,12 +226,17 @@ export type RootsPlan = RootsResult & Pick<Plan, "hasChanges" | "text" | "file">
 
 /** If a root fails, the others that can go on do so. The call then rejects with a `DeploymentError` that has `roots`. */
 export interface Roots {
+  /** Initializes each root, with one copy of each plugin for all. */
+  init(options?: InitOptions): Promise<void>;
+  validate(options?: RunOptions): Promise<Validation>;
   plan(options?: RootsOptions & { readonly destroy?: boolean }): Promise<RootsPlan>;
   /** Plans and applies in rounds, asking nobody. */
   apply(options?: RootsOptions): Promise<RootsResult>;
   /** Applies exactly this plan, or changes nothing if any part of it is stale. The filter has no say. */
   applyPlan(plan: Pick<Plan, "file">, options?: RunOptions & Pick<ChangeOptions, "retryInDoubt">): Promise<RootsResult>;
   destroy(options?: RootsOptions): Promise<RootsResult>;
+  /** As stored, by root. */
+  outputs(options?: RunOptions): Promise<Readonly<Record<string, Outputs>>>;
 }
 
 /** Each method rejects with a `DeploymentError` if it fails or is cut short. */

@@ -4,7 +4,7 @@ import { relevanceIn } from "../config/relevance.ts";
 import { importBlock, openDoubts } from "../engine/in-doubt.ts";
 import { hasChanges, type Plan as EnginePlan } from "../engine/plan.ts";
 import { accept } from "../service/context.ts";
-import { init } from "../service/init.ts";
+import { init, type InitRequest } from "../service/init.ts";
 import { encodePlan, parsePlanFile } from "../service/plan-file.ts";
 import { validate } from "../service/project.ts";
 import {
@@ -52,13 +52,9 @@ export class LocalDeployment implements api.Deployment {
   }
 
   init(options: api.InitOptions = {}): Promise<void> {
-    const overrides = Object.entries(options.backendConfig ?? {}).map(([name, value]) => ({ name, text: `${value}` }));
-    return operate(this.#place, options, ({ context }) => {
-      const { variables, lockTimeoutMs } = this.#runOptions({});
-      const backend = { lockTimeoutMs, overrides: overrides.length > 0 ? overrides : undefined };
-      const request = { variables, backend, upgrade: options.upgrade, loadTests: testLoader() };
-      return init(context, request, (_code, message) => context.emit({ type: "notice", message }));
-    });
+    return operate(this.#place, options, ({ context }) =>
+      init(context, this.#initRequest(options), (_code, message) => context.emit({ type: "notice", message })),
+    );
   }
 
   plan(options: PlanOptions = {}): Promise<api.Plan> {
@@ -151,7 +147,17 @@ export class LocalDeployment implements api.Deployment {
   }
 
   all(filter: api.RootFilter = {}): api.Roots {
-    return new LocalRoots(this.#place, filter, (options) => this.#request(options));
+    return new LocalRoots(this.#place, filter, {
+      change: (options) => this.#request(options),
+      init: (options) => this.#initRequest(options),
+    });
+  }
+
+  #initRequest({ backendConfig = {}, upgrade }: api.InitOptions): InitRequest {
+    const overrides = Object.entries(backendConfig).map(([name, value]) => ({ name, text: `${value}` }));
+    const { variables, lockTimeoutMs } = this.#runOptions({});
+    const backend = { lockTimeoutMs, overrides: overrides.length > 0 ? overrides : undefined };
+    return { variables, backend, upgrade, loadTests: testLoader() };
   }
 
   #runOptions({ retryInDoubt, suppressForgetErrors }: api.ChangeOptions): RequestOptions {

@@ -19,6 +19,8 @@ test("the library plans, applies and destroys many roots, and says how each stan
   });
   const stack = deployment({ dir, env, variables: { size: 3 } });
   const roots = stack.all();
+  await roots.init();
+  assert.deepEqual(await roots.validate(), { valid: true, problems: [] });
   const plan = await roots.plan();
   assert.deepEqual([statuses(plan), plan.counts.add, plan.complete], [["net planned", "app planned"], 2, true]);
   assert.deepEqual(plan.roots.app.changes[0].after.input, ["(known after apply)", 3]);
@@ -30,6 +32,7 @@ test("the library plans, applies and destroys many roots, and says how each stan
   });
   assert.deepEqual(started, ["net", "app"]);
   assert.deepEqual(applied.roots.app.outputs.got.value, [applied.roots.net.outputs.id.value, 3]);
+  assert.deepEqual(await roots.outputs(), { net: applied.roots.net.outputs, app: applied.roots.app.outputs });
   assert.match((await failure(roots.applyPlan(plan))).message, /stale/);
   assert.deepEqual(statuses(await stack.all({ paths: ["app"] }).plan()), ["app planned"]);
   assert.match((await failure(stack.all({ paths: [] }).destroy())).message, /No paths/);
@@ -37,6 +40,11 @@ test("the library plans, applies and destroys many roots, and says how each stan
   write({ "app/main.tf": user("lifecycle { prevent_destroy = true }") });
   const refused = await roots.destroy().catch((thrown) => thrown);
   assert.deepEqual([statuses(refused), refused.problems[0].root], [["app failed", "net skipped"], "app"]);
+  write({ "app/main.tf": user("nonsense = 1") });
+  assert.deepEqual(
+    (await roots.validate()).problems.map(({ root }) => root),
+    ["app"],
+  );
   write({ "app/main.tf": user() });
   assert.equal((await roots.destroy()).counts.remove, 2);
 });
