@@ -1,0 +1,8 @@
+import { test } from "node:test";
+import { checkCutIntoRoots } from "../support/cut-roots.ts";
+
+const FIRST_SEED = Number(process.env.FIRST_SEED ?? 5);
+const SEEDS = Number(process.env.SEEDS ?? 100);
+
+for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++)
+  test(`seed ${seed} ends the same whole and cut into roots`, async (t) => void (await checkCutIntoRoots(t, seed)));
