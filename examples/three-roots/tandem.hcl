@@ -1,0 +1,6 @@
+root "service" {
+  input "image" {
+    root   = "build"
+    output = "image"
+  }
+}
