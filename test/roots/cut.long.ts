@@ -5,4 +5,6 @@ const FIRST_SEED = Number(process.env.FIRST_SEED ?? 5);
 const SEEDS = Number(process.env.SEEDS ?? 100);
 
 for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++)
-  test(`seed ${seed} ends the same whole and cut into roots`, async (t) => void (await checkCutIntoRoots(t, seed)));
+  test(`seed ${seed} ends the same whole and cut into roots`, async (t) => {
+    await checkCutIntoRoots(t, seed);
+  });
