@@ -156,9 +156,11 @@ export async function allSucceed<T>(
     slices.push(Promise.allSettled(items.slice(start, start + STARTS_PER_TURN).map(work)));
   }
   let ok = true;
-  for (const result of (await Promise.all(slices)).flat()) {
-    if (result.status === "rejected") throw result.reason;
-    ok &&= result.value;
+  for (const slice of await Promise.all(slices)) {
+    for (const result of slice) {
+      if (result.status === "rejected") throw result.reason;
+      ok &&= result.value;
+    }
   }
   return ok;
 }

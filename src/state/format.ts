@@ -70,11 +70,9 @@ function readResources(resources: Iterable<Json>): Map<string, InstanceState> {
       if (mode !== "managed" && mode !== "data") throw new ShapeError('its mode is not "managed" or "data"');
       const moduleText = asString(fields.module ?? "", "module");
       if (!modules.has(moduleText)) modules.set(moduleText, parseModulePath(moduleText));
-      const [module, type, name] = [
-        modules.get(moduleText)!,
-        asString(fields.type, "type"),
-        asString(fields.name, "name"),
-      ];
+      const module = modules.get(moduleText)!;
+      const type = asString(fields.type, "type");
+      const name = asString(fields.name, "name");
       const resource = (place = formatResource({ module, mode, type, name }));
       let object: StoredObject | undefined;
       for (const item of expectList(fields.instances, "instances")) {

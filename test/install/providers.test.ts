@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createHash, randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
@@ -6,6 +7,7 @@ import * as pgp from "openpgp";
 import { BUILT_INS } from "../../src/base/built-ins.ts";
 import { CURRENT_PLATFORM } from "../../src/install/context.ts";
 import { MAX_REPLY_BYTES } from "../../src/install/network.ts";
+import { digestFile } from "../../src/install/providers/hashes.ts";
 import { installProviders } from "../../src/install/providers/install.ts";
 import { installedProviders } from "../../src/install/providers/installed.ts";
 import { lockProviders, mirrorProviders } from "../../src/install/providers/lock-and-mirror.ts";
@@ -123,12 +125,19 @@ test("a plugin that changes on disk is refused even if its size and time are put
 test("an unchanged plugin is not read again", async (t) => {
   const { site, widget } = await setUp(t);
   await install(site, [widget]);
-  const reads = t.mock.method(fs, "createReadStream");
+  const reads = t.mock.method(fs.promises, "open");
   await plugin(site, widget);
   assert.equal(reads.mock.callCount(), 0);
   fs.rmSync(path.join(site.dataDir, "tandem-providers.json"));
   await plugin(site, widget);
   assert.equal(reads.mock.callCount(), 1);
+});
+
+test("a file of several chunks is hashed whole", async (t) => {
+  const file = path.join(tempDir(t), "plugin");
+  const bytes = randomBytes(3_500_000);
+  fs.writeFileSync(file, bytes);
+  assert.equal(await digestFile(file), createHash("sha256").update(bytes).digest("hex"));
 });
 
 /** A project as Terraform locks it, after which the registry serves another build, and a newer release. */

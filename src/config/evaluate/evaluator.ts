@@ -84,7 +84,8 @@ export class Evaluator implements World {
     return work;
   }
 
-  async settleReferences(instance: ModuleInstance, references: readonly NodeReference[]): Promise<void> {
+  /** Undefined if there is nothing to wait for. */
+  settleReferences(instance: ModuleInstance, references: readonly NodeReference[]): Promise<unknown> | undefined {
     if (this.validating) checkAgainstSchemas(this, references);
     const work: Promise<void>[] = [];
     for (const reference of references) {
@@ -92,7 +93,7 @@ export class Evaluator implements World {
       else if (reference.kind === "value" || reference.kind === "module")
         work.push(this.settle(instance, reference.node));
     }
-    if (work.length > 0) await Promise.all(work);
+    return work.length > 1 ? Promise.all(work) : work[0];
   }
 
   /** Every instance of a module, over all instances of its callers. */
@@ -154,7 +155,8 @@ export class Evaluator implements World {
   async #evaluate(instance: ModuleInstance, node: ConfigNode): Promise<void> {
     const overridden = instance.caller && this.#moduleOutputs?.(instance.path);
     if (overridden) return standIn(instance, node, overridden);
-    await this.settleReferences(instance, node.references);
+    const referenced = this.settleReferences(instance, node.references);
+    if (referenced) await referenced;
     switch (node.kind) {
       case "local":
         instance.values.set(node, await this.within(instance, {}, (scope) => evaluate(node.declared.value, scope)));
@@ -183,7 +185,7 @@ export class Evaluator implements World {
     }
   }
 
-  async #repeat(instance: ModuleInstance, node: ResourceNode | CallNode): Promise<ExpandedInstances> {
+  #repeat(instance: ModuleInstance, node: ResourceNode | CallNode): ExpandedInstances | Promise<ExpandedInstances> {
     const { declared } = node;
     if (!declared.count && !declared.forEach && !declared.enabled) return SINGLE;
     const count = (added: number): void => {

@@ -93,14 +93,15 @@ export function orderDeletes(
   function order(first: StepSet | undefined, then: StepSet | undefined, given?: Edge["kind"]): void {
     if (!first || !then) return;
     const kind = given ?? kindOfEdge(first.steps[0]!, then.steps[0]!);
-    const [waiter, awaited] = [barrier(then, "start"), barrier(first, "end")];
+    const waiter = barrier(then, "start");
+    const awaited = barrier(first, "end");
     waiter.after.push(awaited);
     // A firm edge stands whatever else does, and a long chain of blocks has millions.
     if (kind !== "firm") edges.push({ waiter, awaited, kind });
   }
 
-  function* dependenciesOf({ steps: [first] }: StepSet): Iterable<[id: string, steps: BlockSteps["all"]]> {
-    const { address, dependencies } = first!;
+  function forEachDependency({ steps }: StepSet, visit: (used: BlockSteps["all"], id: string) => void): void {
+    const { address, dependencies } = steps[0]!;
     const ownId = blockId(address);
     const ownModule = formatModule(withoutKeys(address.module));
     const ownInstance = formatModule(address.module);
@@ -108,20 +109,20 @@ export function orderDeletes(
       const block = id === ownId ? undefined : blocks.get(id);
       // Instances of one module do not depend on each other.
       const used = block?.module === ownModule ? block.byModuleInstance.get(ownInstance) : block?.all;
-      if (used) yield [id, used];
+      if (used) visit(used, id);
     }
   }
 
   for (const dependents of groupAlike(steps)) {
     const { kind, address } = dependents.steps[0]!;
-    for (const [id, dependency] of dependenciesOf(dependents)) {
+    forEachDependency(dependents, (dependency, id) => {
       const given = isRenamed(address, id) ? "renamed" : undefined;
       if (kind === "write") order(dependency.delete, dependents, given);
       else order(dependents, dependency.delete, kind === "late-delete" ? undefined : given);
       order(dependents, dependency["late-delete"], given);
       if (kind === "delete") order(dependents, dependency.write, given);
       if (kind === "late-delete") order(dependency.write, dependents, given);
-    }
+    });
   }
   // What an earlier run deposed waits for this run's write to its instance.
   const writes = new Map(steps.filter(({ kind }) => kind === "write").map((step) => [step.address.text, step]));
@@ -133,10 +134,10 @@ export function orderDeletes(
     order(write && { steps: [write] }, { steps: [step] });
   }
   for (const dependents of groupAlike(deposed)) {
-    for (const [, dependency] of dependenciesOf(dependents)) {
+    forEachDependency(dependents, (dependency) => {
       order(dependents, dependency.delete, "former");
       order(dependents, dependency["late-delete"], "former");
-    }
+    });
   }
   return breakCycles(nodes, edges);
 }

@@ -74,6 +74,7 @@ export class Draft {
   /** See `Plan.revisesState`. */
   revised = false;
   #origins: ReadonlyMap<string, ObjectOrigin>;
+  readonly #unindexed: Change[] = [];
   readonly #current = new Map<string, Change>();
   readonly #updatedResources = new Map<string, boolean>();
   readonly #pendingModules = new Map<string, Set<string>>();
@@ -120,29 +121,40 @@ export class Draft {
   }
 
   add(change: Omit<Change, "previousAddress">): void {
-    const { address, action } = change;
     // V8 gives each object a shape of its own if a new member follows a leading spread, which slows every reader.
-    const complete = { previousAddress: this.originOf(address)?.address, ...change };
+    const complete = { previousAddress: this.originOf(change.address)?.address, ...change };
     this.changes.push(complete);
-    if (change.deposed === undefined) this.#current.set(address.text, complete);
-    const resource = formatResource(address);
-    this.#updatedResources.set(resource, this.updates(resource) || action === "update" || isReplacement(action));
-    if (action !== "no-op" && address.mode === "managed" && change.deposed === undefined) {
-      ensure(this.#pendingModules, blockId(address), () => new Set()).add(formatModule(address.module));
-    }
+    this.#unindexed.push(complete);
   }
 
   changeOf(address: InstanceAddress): Change | undefined {
+    this.#index();
     return this.#current.get(address.text);
   }
 
   /** Whether any instance of the resource is to be updated or replaced. Undefined if it has none. */
   updates(resource: string): boolean | undefined {
+    this.#index();
     return this.#updatedResources.get(resource);
   }
 
   /** The module instances in which a block has something to do. */
   pendingIn(block: string): ReadonlySet<string> | undefined {
+    this.#index();
     return this.#pendingModules.get(block);
+  }
+
+  /** Done when first needed, since only triggers and data sources ask about other changes. */
+  #index(): void {
+    for (const change of this.#unindexed.splice(0)) {
+      const { address, action } = change;
+      if (change.deposed === undefined) this.#current.set(address.text, change);
+      const resource = formatResource(address);
+      const updates = this.#updatedResources.get(resource) || action === "update" || isReplacement(action);
+      this.#updatedResources.set(resource, updates);
+      if (action !== "no-op" && address.mode === "managed" && change.deposed === undefined) {
+        ensure(this.#pendingModules, blockId(address), () => new Set()).add(formatModule(address.module));
+      }
+    }
   }
 }

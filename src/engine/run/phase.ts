@@ -160,11 +160,13 @@ export class Phase {
   async expand(block: Block): Promise<InstanceAddress[]> {
     this.signal.throwIfAborted();
     const { mode, type, name } = block;
-    return (await this.evaluation.expand(block)).flatMap(({ module, keys }) => {
+    const addresses: InstanceAddress[] = [];
+    for (const { module, keys } of await this.evaluation.expand(block)) {
       const resource = { module, mode, type, name };
       if (!this.#keysFromState || mode !== "managed") this.values.setKeys(resource, keys);
-      return keys.map((key) => instanceAddress(resource, key));
-    });
+      for (const key of keys) addresses.push(instanceAddress(resource, key));
+    }
+    return addresses;
   }
 
   node(label: string, work?: GraphNode["work"]): GraphNode {

@@ -227,9 +227,9 @@ function silence(source: ProviderSource): Environment {
   return { TF_LOG_SDK: "off", [`TF_LOG_PROVIDER_${name}`]: "off" };
 }
 
-/** A small plugin spends about a sixth less CPU when Go collects less often. A large one's heap is too big to let grow. */
+/** A small plugin spends about a quarter less CPU when Go collects less often. A large one's heap is too big to let grow. */
 function collectorSetting(executable: string): Environment {
-  return fs.statSync(executable).size < SMALL_PLUGIN_BYTES ? { GOGC: "300" } : {};
+  return fs.statSync(executable).size < SMALL_PLUGIN_BYTES ? { GOGC: "600" } : {};
 }
 
 function notRunnable(thrown: unknown): Death {
