@@ -76,9 +76,10 @@ class Insertions {
   }
 
   /** Has a call outside every function say where it is, once its arguments are evaluated. No function's text changes. */
-  markCall(node: AnyNode): void {
+  markCall(node: AnyNode, ancestors: readonly AnyNode[]): void {
     const isTagged = node.type === "TaggedTemplateExpression";
     if (!isTagged && node.type !== "CallExpression" && node.type !== "NewExpression") return;
+    if (ancestors.some(({ type }) => HAVE_TEXT.has(type))) return;
     const [callee, last] = isTagged ? [node.tag, node.quasi.expressions.at(-1)] : [node.callee, node.arguments.at(-1)];
     const opening = `${GUARDS}.calling(${callee.end - 1}, `;
     if (last) this.#insertAround(last.type === "SpreadElement" ? last.argument : last, `${opening}(`, "))");
@@ -129,7 +130,7 @@ export function instrument(bundle: string): Instrumented {
   const insertions = new Insertions(bundle);
   fullAncestor(parse(bundle, { ecmaVersion: "latest", sourceType: "module" }), (node, _state, ancestors) => {
     insertions.visit(node);
-    if (!ancestors.some(({ type }) => HAVE_TEXT.has(type))) insertions.markCall(node);
+    insertions.markCall(node, ancestors);
   });
 
   const byLine = new Map<number, { readonly column: number; readonly length: number }[]>();
