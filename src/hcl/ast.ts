@@ -80,6 +80,8 @@ export interface ForExpression {
   readonly value: Expression;
   readonly condition?: Expression;
   readonly grouped: boolean;
+  /** Another front end made it of a `dynamic` block, whose content may never be evaluated. */
+  readonly dormant?: boolean;
   readonly range: SourceRange;
 }
 

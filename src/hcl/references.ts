@@ -60,10 +60,12 @@ function walk(node: Expression, visit: Visit): void {
       return walkAll(node.items, visit);
     case "object":
       return node.items.forEach((item) => walkItem(item, visit));
-    case "for":
+    case "for": {
       visit(node);
       walk(node.collection, visit);
-      return walkAll([node.key, node.value, node.condition], without([node.keyName, node.valueName], visit));
+      const inside: Visit = node.dormant ? (found) => visit(found, true) : visit;
+      return walkAll([node.key, node.value, node.condition], without([node.keyName, node.valueName], inside));
+    }
     case "conditional":
       return walkAll([node.condition, node.whenTrue, node.whenFalse], visit);
     case "operation":

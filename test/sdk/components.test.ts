@@ -16,7 +16,7 @@ test("components keep their names and providers apart, and are depended on, repe
     ${more}
     component("web_api", () => terraform.data("db", {}));
     const other = terraform.provider({}, { alias: "other" });
-    component("example.com", () => component("in", () => terraform.data("db", {})), { provider: other, dependsOn: [web] });
+    component("example.com", () => component("in", () => terraform.data("db", {})), { provider: other, dependsOn: [{ web }] });
     const zone = each({ a: 1, b: 2 }), copy = count(2);
     const chain = (input) => () => {
       const first = terraform.data("first", { input });

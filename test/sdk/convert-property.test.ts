@@ -11,25 +11,24 @@ import { planned, tsc } from "./support.ts";
 const seeds = (usual) => Array.from({ length: Number(process.env.SEEDS ?? usual) }, (_, i) => i + 1);
 
 for (const seed of seeds(1)) {
-  test(`expressions keep their values, types, secrecy and errors, and compile (seed ${seed})`, async (t) => {
+  test(`expressions keep their values, unknowns, secrecy and errors, and compile (seed ${seed})`, async (t) => {
     const draw = expressionDraws(seed);
-    const outputs = Array.from({ length: 400 }, (_, i) => {
-      const body = `value = [for v in [try(${draw()}, "failed")] : [v, try(issensitive(v), 0)]]\n  sensitive = true`;
-      return `output "o${i}" {\n  ${body}\n}\n`;
-    });
-    const project = inProcessProject(t, { "main.tf": DECLARATIONS + outputs.join("") });
-    const before = await planned(project);
-    const failed = Object.values<{ value?: string[][] }>(before.outputs).filter(
-      ({ value }) => value?.[0][0] === "failed",
-    ).length;
+    const drawn = Array.from({ length: 400 }, draw);
+    // A resource's plan shows which parts are unknown and which are sensitive.
+    const blocks = drawn.map(
+      (text, i) => `resource "terraform_data" "r${i}" {\n  triggers_replace = [try(${text}, "failed")]\n}\n`,
+    );
+    const project = inProcessProject(t, { "main.tf": DECLARATIONS + blocks.join("") });
+    async function results() {
+      const { changes } = await planned(project);
+      return drawn.map((_, i) => changes.find(({ name }) => name === `r${i}`).change);
+    }
+    const before = await results();
+    const failed = before.filter(({ after }) => after.triggers_replace?.[0] === "failed").length;
     assert.ok(failed > 10 && failed < 200, `${failed} failed`);
 
     assert.match(await project.ok("convert"), /Nothing stays in HCL/);
-    const after = await planned(project);
-    for (const [i, source] of outputs.entries()) {
-      const pick = ({ outputs: values, outputChanges }) => [values[`o${i}`], outputChanges[`o${i}`]];
-      assert.deepEqual(pick(after), pick(before), source);
-    }
+    for (const [i, after] of (await results()).entries()) assert.deepEqual(after, before[i], drawn[i]);
     const { code, output } = await tsc(project.dir);
     assert.equal(code, 0, output);
   });

@@ -87,15 +87,19 @@ export function expressionDraws(seed: number) {
   const BRANCHES: Record<string, ((d: number) => string)[]> = {
     string: [
       (d) =>
-        `"${some(() => (random() < 0.5 ? quoteHcl(pick(TEXTS)).slice(1, -1) : ` \${${draw("string", d)}}`)).join("")}"`,
+        `"${some(() => (random() < 0.5 ? quoteHcl(pick(TEXTS)).slice(1, -1) : ` \${${draw("string", d)}}`)).join(" ")}"`,
       (d) => `"%{ if ${draw("bool", d)} }\${${draw("number", d)}}%{ else } no %{~ endif }"`,
       (d) => within((header) => `"%{ ${header} }<\${${draw("string", d)}}>%{ endfor }"`, d),
       (d) => `(<<-END\n    a \${${draw("string", d)}} \\n\n      \`$\${b}\n    END\n)`,
       (d) => `${pick(["upper", "tostring", "sensitive", "core::md5"])}(${draw("string", d)})`,
+      () => `try(${pick(["(terraform_data.one.id).b", 'terraform_data.one.input["b"]'])}, "none")`,
       (d) => `jsonencode(${draw("any", d)})`,
     ],
     number: [
-      (d) => [draw("number", d), ...some(() => `${pick(["+", "-", "*", "/", "%"])} ${draw("number", d)}`)].join(" "),
+      (d) =>
+        [draw("number", d), ...some(() => pick([`${pick(["+", "-", "*"])} ${draw("number", d)}`, "/ 3", "% 7"]))].join(
+          " ",
+        ),
       (d) => `-(${draw("number", d)})`,
       (d) => `length(${draw("list", d)})`,
       (d) => `max(0, [${draw("number", d)}]...)`,

@@ -80,7 +80,11 @@ function applyStep(writer: Writer, source: Code, step: AccessStep): Code {
   if (step.kind === "computed") return lookUp(writer, source, step.key);
   const key = step.kind === "attribute" ? stringValue(step.name) : step.key;
   const name = step.kind === "attribute" && !isJavaScripts(step.name) ? step.name : memberName(key);
-  if (name === undefined) return lookUp(writer, source, { kind: "literal", value: key, range: step.range });
+  // Against a schema, a missing attribute is a mistake even inside `try`, and a missing key is not.
+  const isStray =
+    name !== undefined && step.kind === "index" && source.type && !source.plain && !memberType(source, name);
+  if (name === undefined || (isStray && !source.members))
+    return lookUp(writer, source, { kind: "literal", value: key, range: step.range });
   return source.members?.get(name) ?? member(writer, source, name);
 }
 

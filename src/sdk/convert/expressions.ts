@@ -217,6 +217,14 @@ function call(writer: Writer, node: FunctionCall): Code {
   return { text: `${writer.sdk("fn")}.${name}${writer.list("()", args, node.range)}`, type: RESULTS[kind] };
 }
 
+/** What follows a reference in parentheses is neither checked against a schema nor part of a dependency. */
+function accessed(writer: Writer, source: Expression): Code {
+  const inner = unwrapped(source);
+  const code = write(writer, inner);
+  const isShielded = inner !== source && inner.kind === "traversal" && !["var", "local"].includes(inner.root);
+  return isShielded && !writer.lookUp(inner.root) ? { text: writer.call("loose", code.text) } : code;
+}
+
 function write(writer: Writer, node: Expression): Code {
   switch (node.kind) {
     case "literal":
@@ -224,7 +232,7 @@ function write(writer: Writer, node: Expression): Code {
     case "traversal":
       return reference(writer, node);
     case "access":
-      return applySteps(writer, write(writer, node.source), node.steps);
+      return applySteps(writer, accessed(writer, node.source), node.steps);
     case "call":
       return call(writer, node);
     case "tuple":

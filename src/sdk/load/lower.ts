@@ -141,7 +141,7 @@ export class Lowering {
       case "dynamic": {
         const collection = this.expression(term.collection);
         const content = this.expression({ kind: "object", members: term.content });
-        const list = this.#loop(undefined, term.iterator, this.#elements(collection), content);
+        const list = { ...this.#loop(undefined, term.iterator, this.#elements(collection), content), dormant: true };
         dynamicBlocks.set(list, { iterator: this.#address(term.iterator, []), collection, content });
         return list;
       }
