@@ -142,6 +142,8 @@ export interface Plan {
   readonly footprint?: Footprint;
   /** With a footprint: what the state held, so that other runs' changes since can be told from this plan's. */
   readonly stored?: StateContents;
+  /** With a footprint: the blocks that depend on one that loses an object, but only key by key. */
+  readonly pairedBlocks?: readonly string[];
   /** That state after moves, recovery, upgrades, refresh, imports and data reads. */
   readonly prior: StateContents;
   /** The interrupted changes that planning accounted for. Applying closes them. */

@@ -1,7 +1,7 @@
 /** The keys of a footprint that stand for more than one instance. */
 import { blockId, formatModule, formatResource, type InstanceAddress, withoutKeys } from "../../base/address.ts";
 import type { InstanceState, StoredObject } from "../../state/state.ts";
-import { isReplacement, type Plan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 
 /** Which instances a resource or module call has. */
 export function collectionKey(address: string): string {
@@ -42,14 +42,4 @@ export function originsOf({ changes, drift }: Plan): Map<string, string> {
     if (previousAddress) origins.set(address.text, previousAddress.text);
   }
   return origins;
-}
-
-/** The resources that lose an object, each under both names that `usedResource` may give it. */
-export function resourcesLosingObjects({ changes }: Plan): Set<string> {
-  const addresses = changes.flatMap(({ address, previousAddress, action }) => {
-    const left =
-      previousAddress && formatResource(previousAddress) !== formatResource(address) ? [previousAddress] : [];
-    return action === "delete" || action === "forget" || isReplacement(action) ? [...left, address] : left;
-  });
-  return new Set(addresses.flatMap((address) => [formatResource(address), blockId(address)]));
 }

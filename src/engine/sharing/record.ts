@@ -15,7 +15,8 @@ import type { Change, Plan } from "../plan.ts";
 import type { Draft } from "../planning/draft.ts";
 import type { Phase } from "../run/phase.ts";
 import { changedAttributes, schemaOf } from "./compare.ts";
-import { collectionKey, collectionsOf, deletesKey, objectsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
+import { Doomed } from "./dependents.ts";
+import { collectionKey, collectionsOf, deletesKey, objectsOf, usedResource } from "./keys.ts";
 import type { Input, Traced, Tracer, Use } from "./trace.ts";
 
 /** An instance's attributes that change, or `all` if it comes or goes. */
@@ -26,7 +27,7 @@ export async function withFootprint(plan: Plan, draft: Draft, phase: Phase): Pro
   const { instances, outputs, checkResults } = draft.source.state;
   const stored = { instances: new Map(instances), outputs, checkResults };
   const recording = new Recording(plan, stored, phase, await phase.evaluation.trace());
-  return { ...plan, stored, footprint: await recording.footprint(draft) };
+  return { ...plan, stored, footprint: await recording.footprint(draft), pairedBlocks: await recording.pairedBlocks() };
 }
 
 function changedBy({ action, before, after }: Change): Changed {
@@ -48,6 +49,7 @@ class Recording {
   readonly #stored: StateContents;
   readonly #phase: Phase;
   readonly #tracer: Tracer;
+  readonly #doomed: Doomed;
   readonly #writes = new Map<string, InstanceAddress>();
   readonly #alters = new Set<string>();
   readonly #inputs = new Map<Traced, readonly Input[]>();
@@ -57,6 +59,7 @@ class Recording {
     this.#stored = stored;
     this.#phase = phase;
     this.#tracer = tracer;
+    this.#doomed = new Doomed(plan, stored);
   }
 
   async footprint(draft: Draft): Promise<Footprint> {
@@ -72,13 +75,43 @@ class Recording {
     const tipped = this.#plan.mode === "normal" ? await this.#tipped(draft) : [];
     const reads = this.#keysOf(await this.#explore([...roots.filter((root) => root !== undefined), ...tipped]));
 
-    for (const resource of resourcesLosingObjects(this.#plan)) this.#alters.add(deletesKey(resource));
+    for (const resource of this.#doomed.resources.keys()) this.#alters.add(deletesKey(resource));
     for (const key of this.#formerUses()) if (!this.#alters.has(key)) reads.add(key);
     return {
       reads: [...reads].filter((key) => !this.#writes.has(key)).sort(),
       writes: [...this.#writes.keys()].sort(),
       alters: [...this.#alters].sort(),
     };
+  }
+
+  /** The blocks in which no instance that has a twin to depend on depends on anything doomed. */
+  async pairedBlocks(): Promise<string[]> {
+    const doomed = this.#doomed;
+    const { blocks } = this.#phase.runtime.graph.outline;
+    const twinned = [...this.#stored.instances.values()]
+      .filter((instance) => doomed.usedBy(instance).length > 0 && doomed.hasTwins(instance, this.#stored))
+      .map(({ address }) => address)
+      .filter((address) => blocks.has(blockId(address)));
+    const all = await this.#explore(twinned.map((address) => this.#tracer.instance(address)));
+    const users = this.#usersIn(all);
+    const isDoomed = ({ instance, collection, block }: Traced): boolean => {
+      if (instance) return doomed.addresses.has(instance.text);
+      return collection
+        ? this.#alters.has(collectionKey(collection))
+        : block !== undefined && doomed.resources.has(block);
+    };
+    const later = new Set([...all].filter(isDoomed));
+    for (const traced of later) for (const { user } of users.get(traced) ?? []) later.add(user);
+    return [...groupBy(twinned, blockId)]
+      .filter(([, addresses]) => !addresses.some((address) => later.has(this.#tracer.instance(address))))
+      .map(([id]) => id);
+  }
+
+  #usersIn(explored: Iterable<Traced>): Map<Traced, { readonly user: Traced; readonly use: Use }[]> {
+    const users = new Map<Traced, { readonly user: Traced; readonly use: Use }[]>();
+    for (const user of explored)
+      for (const { source, use } of this.#inputs.get(user)!) append(users, source, { user, use });
+    return users;
   }
 
   #write(address: InstanceAddress, comesOrGoes: boolean = false): void {
@@ -148,9 +181,8 @@ class Recording {
     });
     const instances = [...changes.map(({ address }) => address), ...answered];
     const decisions = new Set([...instances.map((address) => tracer.instance(address)), ...tracer.guards()]);
-    const users = new Map<Traced, { readonly user: Traced; readonly use: Use }[]>();
     const all = await this.#explore([...decisions]);
-    for (const user of all) for (const { source, use } of this.#inputs.get(user)!) append(users, source, { user, use });
+    const users = this.#usersIn(all);
 
     const later = new Set(Array.from(this.#writes.values(), (address) => tracer.instance(address)));
     const changed = new Map<Traced, Changed>();

@@ -1,5 +1,6 @@
 /** Finds what has changed, since a plan was made, among the things that it read or writes. */
-import { groupBy } from "../../base/collections.ts";
+import { blockId } from "../../base/address.ts";
+import { groupBy, sameItems } from "../../base/collections.ts";
 import { throwIfErrors } from "../../base/diagnostics.ts";
 import { instanceKey } from "../../base/footprint.ts";
 import type { Recorder } from "../../state/recorder.ts";
@@ -10,8 +11,9 @@ import type { Change, SharedPlan } from "../plan.ts";
 import { Problems } from "../run/problems.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { changedAttributes, looksAlike, restlessAttributes, sameNotes, sameOutput } from "./compare.ts";
+import { Doomed } from "./dependents.ts";
 import { refutedDrift } from "./drift.ts";
-import { collectionsOf, objectsOf, originsOf, resourcesLosingObjects, usedResource } from "./keys.ts";
+import { collectionsOf, objectsOf, originsOf } from "./keys.ts";
 import { reevaluate } from "./reevaluate.ts";
 
 type Current = Pick<Recorder, "state" | "openIntents">;
@@ -55,7 +57,8 @@ class Comparison {
   readonly #claimed: ReadonlySet<string>;
   /** By address: what the apply is to do there. */
   readonly #steps: ReadonlyMap<string, readonly Change[]>;
-  readonly #losing: ReadonlySet<string>;
+  readonly #doomed: Doomed;
+  readonly #paired: ReadonlySet<string>;
 
   constructor(runtime: Runtime, plan: SharedPlan, state: StateContents) {
     this.#runtime = runtime;
@@ -64,7 +67,8 @@ class Comparison {
     this.#claimed = new Set([...plan.footprint.reads, ...plan.footprint.writes]);
     const steps = plan.changes.filter(({ action }) => action !== "no-op");
     this.#steps = groupBy(steps, ({ address }) => address.text);
-    this.#losing = resourcesLosingObjects(plan);
+    this.#doomed = new Doomed(plan, plan.stored);
+    this.#paired = new Set(plan.pairedBlocks);
   }
 
   *instances(): Iterable<string> {
@@ -72,9 +76,10 @@ class Comparison {
     const written = new Set(footprint.writes);
     for (const text of new Set([...stored.instances.keys(), ...this.#state.instances.keys()])) {
       const [then, now] = [stored.instances.get(text), this.#state.instances.get(text)];
+      if (then === now) continue;
       const { address } = (now ?? then)!;
       const isClaimed = this.#claimed.has(instanceKey(address));
-      const used = this.#doomedUse(now);
+      const used = this.#doomedUse(then, now);
       const isRead = isClaimed || (!then !== !now && collectionsOf(address).some((key) => this.#claimed.has(key)));
       if (!isRead && !used) continue;
       const refreshed = prior.instances.get(text);
@@ -82,7 +87,7 @@ class Comparison {
       const losesNotes =
         address.mode === "managed" && written.has(text) && !sameNotes(now, then) && !sameNotes(now, refreshed);
       const isUnchanged = !losesNotes && this.#isUnchanged(then, now, refreshed);
-      const isNewUse = used && !this.#doomedUse(then) && !this.#doomedUse(refreshed);
+      const isNewUse = used && [then, refreshed].every((seen) => this.#doomed.usedBy(seen).length === 0);
       if (isUnchanged && !isNewUse) continue;
       const what = happened(then, now);
       yield used && !isRead ? `${text} ${what}, and depends on ${used}` : `${text} ${what}`;
@@ -116,7 +121,7 @@ class Comparison {
       const matters =
         this.#claimed.has(instanceKey(address)) ||
         invoked.has(address.text) ||
-        this.#doomedUse({ address, provider, current: planned });
+        this.#doomedUse(this.#state.instances.get(address.text), { address, provider, current: planned });
       if (matters && !known.has(id)) yield `${address.text} has a change that was interrupted`;
     }
     for (const { intent, address } of doubts) {
@@ -124,11 +129,23 @@ class Comparison {
     }
   }
 
-  /** The state names only the block that an object depends on, so it may be using any instance there. */
-  #doomedUse(instance: InstanceState | undefined): string | undefined {
-    if (!instance || this.#losing.size === 0) return undefined;
-    const used = objectsOf(instance).flatMap(({ dependencies }) => dependencies);
-    return used.map((id) => usedResource(instance.address, id)).find((resource) => this.#losing.has(resource));
+  /** A doomed resource that the instance may be using, as it is `now`. */
+  #doomedUse(then: InstanceState | undefined, now: InstanceState | undefined): string | undefined {
+    const doomed = this.#doomed;
+    const used = doomed.usedBy(now);
+    if (!now || used.length === 0) return undefined;
+    const id = blockId(now.address);
+    const isPaired = this.#paired.has(id) && doomed.hasTwins(now, this.#state) && this.#isWiredAsDeclared(id, now);
+    return isPaired && !doomed.isNewlyNamedBy(then, now) ? undefined : used[0];
+  }
+
+  #isWiredAsDeclared(id: string, instance: InstanceState): boolean {
+    const { graph } = this.#runtime;
+    const block = graph.outline.blocks.get(id);
+    return (
+      block !== undefined &&
+      objectsOf(instance).every(({ dependencies }) => sameItems(dependencies, graph.ancestors(block)))
+    );
   }
 
   /** Any run stores what its refresh found, and that is no news to a plan whose own refresh found the same. */
