@@ -129,8 +129,8 @@ export interface RecordStore {
   /** Gives the new version, as `read` would. Fails as `conflict` unless the stored version is `replaces`. */
   swap(name: string, bytes: Uint8Array, replaces: string | undefined): Promise<string | undefined>;
   remove(name: string): Promise<void>;
-  /** Where a server may ignore conditions: tries them on a record that holds `bytes`, with the same again. */
-  heedsConditions?(name: string, bytes: Uint8Array): Promise<boolean>;
+  /** Where a server may ignore conditions: tries them on a record as it is stored, and leaves it the same. */
+  heedsConditions?(name: string, stored: StoredState): Promise<boolean>;
 }
 
 /** A state that several runs write at once. Its `write` is a true compare-and-swap among them. */

@@ -123,11 +123,14 @@ export function noteRecovered({ recovered }: Recovery, emit: Emit): void {
   emit({ type: "notice", message: `Recovered ${results} from the journal of a run that did not finish.` });
 }
 
+/** Kept, since each `import` waits on the loader, which a simulation's clock does not. */
+let claimsModule: Promise<typeof import("./claims/session.ts")> | undefined;
+
 export async function openSession(backend: Backend, workspace: string, options: SessionOptions): Promise<StateSession> {
   if (options.lockSettings?.scope !== "resources" || options.lock === false)
     return openWhole(backend, workspace, options);
-  if (options.concurrent) return (await import("./claims/session.ts")).openSharedSession(backend, workspace, options);
-  const { queueForWholeState } = await import("./claims/grant.ts");
+  const { openSharedSession, queueForWholeState } = await (claimsModule ??= import("./claims/session.ts"));
+  if (options.concurrent) return openSharedSession(backend, workspace, options);
   return openWhole(backend, workspace, options, await queueForWholeState(backend, workspace, options));
 }
 

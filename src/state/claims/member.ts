@@ -7,7 +7,7 @@
 import { randomHex } from "../../base/clock.ts";
 import { messageOf } from "../../base/diagnostics.ts";
 import { failedAs } from "../backend.ts";
-import type { Holder } from "../backend.ts";
+import type { Holder, StoredState } from "../backend.ts";
 import { serializeState } from "../format.ts";
 import { acquireLock } from "../lock/acquire.ts";
 import type { LockGrant } from "../lock/acquire.ts";
@@ -35,8 +35,8 @@ export class Member {
   readonly retrier: Retrier;
   readonly lease: Lease;
   readonly #runLock: RunLock;
-  /** It may hold a lock that the claims do not name, and that nobody else would free. */
-  #mustRelease: boolean;
+  /** It has taken the lock, and has yet to write it into the claims. */
+  #isFounding: boolean;
 
   constructor(shared: SharedState, grant: LockGrant, isFirst: boolean) {
     const { store, lock, options } = shared;
@@ -47,7 +47,7 @@ export class Member {
     this.info = { ...info, created: goTime(clock.now()) };
     this.grant = grant;
     this.retrier = new Retrier({}, { ...options, lockSettings: { ...shared.retrier.settings, leaseMs } });
-    this.#mustRelease = isFirst;
+    this.#isFounding = isFirst;
     const runLock = (this.#runLock = new RunLock(store, lock, info.id, clock));
     const held = {
       expiry: runLock.expiry,
@@ -77,7 +77,7 @@ export class Member {
   /** False if the lock was freed or taken before this run was listed. */
   async enter(arrival: Arrival): Promise<boolean> {
     const { backend, workspace, table } = this.shared;
-    const isFirst = this.#mustRelease;
+    const isFirst = this.#isFounding;
     const { info: joint, tookOver } = this.grant;
     await this.#startHeartbeat(isFirst);
     await this.lease.startRenewing(workspace, backend, this.id);
@@ -100,7 +100,7 @@ export class Member {
       if (runIn(claims, this.id)) return claims;
       return { ...claims, runs: [...claims.runs, { info: this.info, ...arrival(claims) }] };
     });
-    this.#mustRelease = false;
+    this.#isFounding = false;
     await this.forget(replaced.map(({ info }) => info.id));
     return entered;
   }
@@ -109,15 +109,28 @@ export class Member {
     const { records, location } = this.shared.store;
     const name = heartbeatOf(this.id);
     const bytes = beatBytes(0);
-    const heeds = async (): Promise<boolean> => !isFirst || ((await records.heedsConditions?.(name, bytes)) ?? true);
+    let stored: StoredState | undefined;
+    let refusal: unknown;
     try {
-      await this.retrier.run("write the heartbeat", () => records.swap(name, bytes, undefined));
+      stored = {
+        bytes,
+        version: await this.retrier.run("write the heartbeat", () => records.swap(name, bytes, undefined)),
+      };
     } catch (thrown) {
-      // A conflict is with an earlier attempt, whose reply was lost. A server may refuse any condition outright.
-      if (!failedAs(thrown, "conflict") && !failedAs(thrown, "fatal")) throw thrown;
-      if (failedAs(thrown, "fatal") && (await heeds())) throw thrown;
+      // A conflict is with an earlier attempt, whose reply was lost. A server may also refuse any condition outright.
+      if (failedAs(thrown, "fatal") && isFirst) refusal = thrown;
+      else if (!failedAs(thrown, "conflict")) throw thrown;
     }
-    if (await this.retrier.run("try the server", heeds)) return;
+    async function heedsConditions(): Promise<boolean> {
+      // After a failure, the record may have been written again.
+      const known = stored;
+      stored = undefined;
+      return (await records.heedsConditions?.(name, known ?? (await records.read(name)))) ?? true;
+    }
+    if (!isFirst || (await this.retrier.run("try the server", heedsConditions))) {
+      if (refusal) throw refusal;
+      return;
+    }
     refuseScope(`The server of ${location} does not heed If-Match and If-None-Match, so it cannot compare and swap.`);
   }
 
@@ -133,19 +146,22 @@ export class Member {
   async #leave(): Promise<void> {
     const { table, lock, options } = this.shared;
     const { info: joint, tookOver } = this.grant;
-    const wasUnlisted = this.#mustRelease;
-    if (table.last.runs.length !== 1 || table.last.lock?.id !== joint.id) await table.read();
-    await mergeIfAllDead(this).catch((thrown: unknown) => {
-      options.emit({ type: "log", message: `Could not merge the journals of dead runs: ${messageOf(thrown)}` });
-    });
-    let frees = false;
-    await table.update((claims) => {
-      // Whoever found the lock free would not know to fence off its last holder, so it is then left to expire.
-      if (claims.lock?.id !== joint.id) frees = !(wasUnlisted && tookOver);
-      else frees = !claims.unfenced && claims.runs.every(({ info }) => info.id === this.id);
-      if (claims.lock?.id !== joint.id) return undefined;
-      return frees ? NO_CLAIMS : withoutRuns(claims, [this.id]);
-    });
+    const isOurs = (claims: Claims): boolean => claims.lock?.id === joint.id;
+    // Whoever found the lock free would not know to fence off its last holder, so it is then left to expire.
+    const isLast = (claims: Claims): boolean =>
+      isOurs(claims) && !claims.unfenced && claims.runs.every(({ info }) => info.id === this.id);
+
+    if (!(await table.update((claims) => (isLast(claims) ? NO_CLAIMS : undefined)))) {
+      await table.read();
+      await mergeIfAllDead(this).catch((thrown: unknown) => {
+        options.emit({ type: "log", message: `Could not merge the journals of dead runs: ${messageOf(thrown)}` });
+      });
+      await table.update((claims) => {
+        if (!isOurs(claims)) return undefined;
+        return isLast(claims) ? NO_CLAIMS : withoutRuns(claims, [this.id]);
+      });
+    }
+    const frees = !isOurs(table.last) && !(this.#isFounding && tookOver);
     await Promise.all([frees ? lock.release(joint) : lock.leave?.(), this.forget([this.id])]);
   }
 

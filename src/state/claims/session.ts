@@ -30,6 +30,8 @@ import { isCarried, journalsLeft, openSharedState } from "./shared-state.ts";
 import type { SharedState } from "./shared-state.ts";
 import { ClaimedSharing } from "./sharing.ts";
 
+export { queueForWholeState } from "./grant.ts";
+
 const NEVER = new AbortController().signal;
 
 export class SharedSession implements StateSession {

@@ -4,6 +4,7 @@ import { forceUnlock } from "../../../src/state/lock/status.ts";
 import { basicContract, networkContract, restoredJournalContract } from "../../support/backends/contract.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, userAt } from "../../support/backends/runs.ts";
+import { sharingContract } from "../../support/backends/sharing-contract.ts";
 import { azureSite, shared } from "../../support/backends/sites.ts";
 import { AZURE_KEY } from "../../support/servers.ts";
 import { needsTools } from "../../support/tools.ts";
@@ -22,6 +23,7 @@ function signIn({ headers, url }) {
 describe("azurerm", { concurrency: 4 }, () => {
   describe("with whole processes", needsTools, () => processContract("azurerm", site, { lease: "15s" }));
   basicContract("azurerm", site);
+  sharingContract("azurerm", site);
   restoredJournalContract("azurerm", site);
   networkContract("azurerm", site);
 

@@ -9,6 +9,7 @@ import {
 } from "../../support/backends/contract.ts";
 import { processContract } from "../../support/backends/process-contract.ts";
 import { beginCreate, create, intentsIn, namesIn, noticed, userAt } from "../../support/backends/runs.ts";
+import { sharingContract } from "../../support/backends/sharing-contract.ts";
 import { gcsSite, shared } from "../../support/backends/sites.ts";
 import { needsTools } from "../../support/tools.ts";
 
@@ -16,6 +17,7 @@ const site = shared(gcsSite);
 
 describe("gcs", { concurrency: 4 }, () => {
   basicContract("gcs", site);
+  sharingContract("gcs", site);
   restoredJournalContract("gcs", site);
   networkContract("gcs", site);
 

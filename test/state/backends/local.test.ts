@@ -9,11 +9,13 @@ import { newLockInfo } from "../../../src/state/lock/info.ts";
 import { basicContract } from "../../support/backends/contract.ts";
 import { processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userOf } from "../../support/backends/runs.ts";
+import { sharingContract } from "../../support/backends/sharing-contract.ts";
 import { localSite } from "../../support/backends/sites.ts";
 import { tempDir } from "../../support/project.ts";
 import { needsTools } from "../../support/tools.ts";
 
 basicContract("local", localSite);
+sharingContract("local", localSite);
 describe("local, with whole processes", { ...needsTools, concurrency: 2 }, () => processContract("local", localSite));
 
 function setUp(t, options = {}) {

@@ -8,6 +8,7 @@ import { SettingsReader } from "../../../src/cloud/settings-reader.ts";
 import { basicContract, networkContract } from "../../support/backends/contract.ts";
 import { processContract } from "../../support/backends/process-contract.ts";
 import { beginCreate, create, namesIn, userAt } from "../../support/backends/runs.ts";
+import { sharingContract } from "../../support/backends/sharing-contract.ts";
 import { pgSite, shared } from "../../support/backends/sites.ts";
 import { selfSigned } from "../../support/certificate.ts";
 import { tempDir } from "../../support/project.ts";
@@ -18,6 +19,7 @@ const NO_RENEWAL = { settings: { leaseMs: 3_600_000 } };
 
 describe("pg", { ...needsTools, concurrency: 4 }, () => {
   basicContract("pg", site);
+  sharingContract("pg", site);
   networkContract("pg", site);
   processContract("pg", site);
 

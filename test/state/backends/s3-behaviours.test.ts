@@ -1,11 +1,13 @@
 // The s3 backend against servers and policies that differ from SeaweedFS. The stand-in's header names its sources.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { WHOLE_STATE } from "../../../src/base/footprint.ts";
 import { lockStatus } from "../../../src/state/lock/status.ts";
 import { listWorkspaces } from "../../../src/state/workspaces.ts";
 import { basicContract, impatientClock, networkContract } from "../../support/backends/contract.ts";
 import { beginCreate, create, intentsIn, namesIn, noticed, thing, userAt } from "../../support/backends/runs.ts";
 import { KEY, S3_BEHAVIOURS, standInPlace } from "../../support/backends/s3-stand-in.ts";
+import { sharingContract } from "../../support/backends/sharing-contract.ts";
 
 const SECRET = "hunter2";
 const keepSecret = (name) => async (session) =>
@@ -25,6 +27,7 @@ describe("s3 look-alikes and policies", { concurrency: 4 }, () => {
     const site = async () => (t) => standInPlace(t, behaviour);
     basicContract(label, site);
     networkContract(label, site);
+    sharingContract(label, site);
   }
 
   test("a server that refuses every If-Match is not taken for a rival", async (t) => {
@@ -34,6 +37,22 @@ describe("s3 look-alikes and policies", { concurrency: 4 }, () => {
     for (const name of ["a", "b"]) await user.run((session) => create(session, name));
     assert.deepEqual([namesIn(await user.read()), place.bucket.leftovers()], [["a", "b"], []]);
   });
+
+  const deafServers = {
+    "ignores If-Match": ({ headers }) => void delete headers["if-match"],
+    "ignores If-None-Match": ({ headers }) => void delete headers["if-none-match"],
+    "refuses every If-Match": ({ headers }) => (headers["if-match"] ? { status: 412, body: "" } : undefined),
+    "has no If-Match": ({ headers }) => (headers["if-match"] ? { status: 501, body: "" } : undefined),
+  };
+  for (const [what, decide] of Object.entries(deafServers)) {
+    test(`a server that ${what} is refused for runs that would share a state`, async (t) => {
+      const place = await standInPlace(t);
+      place.network.decide = decide;
+      const user = await userAt(t, place, { settings: { scope: "resources" }, concurrent: true });
+      await user.run((session) => assert.rejects(session.claim(WHOLE_STATE), /cannot compare and swap/));
+      assert.deepEqual([...place.bucket.objects.values()].flat(), []);
+    });
+  }
 
   for (const [what, mayList] of [
     ["the whole bucket", () => true],

@@ -10,6 +10,7 @@ import { oneReadUnit } from "../../support/backends/read-units.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userAt } from "../../support/backends/runs.ts";
 import { standInPlace } from "../../support/backends/s3-stand-in.ts";
+import { sharingContract } from "../../support/backends/sharing-contract.ts";
 import { s3Sites, shared } from "../../support/backends/sites.ts";
 import { AWS_KEYS } from "../../support/servers.ts";
 import { startProcess } from "../../support/project.ts";
@@ -34,6 +35,8 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
   restoredJournalContract("s3 with a lock file", lockFile);
   basicContract("s3 with DynamoDB", dynamo);
   basicContract("s3 with both locks", both);
+  sharingContract("s3 with a lock file", lockFile);
+  sharingContract("s3 with both locks", both);
   networkContract("s3 with both locks", both);
 
   test("OpenTofu can force-unlock Tandem's locks, and reads a state whose digest was never filled in", async (t) => {

@@ -177,8 +177,8 @@ export class S3Bucket implements Objects {
     return (await this.read(name))?.etag === replaces ? etagOf(await this.#upload(name, bytes, {})) : undefined;
   }
 
-  /** Whether the server refuses to write an object that exists on either condition, when that does not hold. */
-  async heedsConditions(name: string, bytes: Uint8Array): Promise<boolean> {
+  /** Whether the server writes an object that holds `bytes` again only on a condition that holds. */
+  async heedsConditions(name: string, bytes: Uint8Array, etag: string | undefined): Promise<boolean> {
     const conditions: Headers[] = [{ "if-none-match": "*" }, { "if-match": `"${"0".repeat(32)}"` }];
     for (const condition of conditions) {
       const reply = await this.#upload(name, bytes, condition);
@@ -186,7 +186,9 @@ export class S3Bucket implements Objects {
       if (reply.status !== NOT_IMPLEMENTED) requireXmlSuccess(reply);
       return false;
     }
-    return true;
+    const reply = await this.#conditionally(name, etag, (condition) => this.#upload(name, bytes, condition));
+    if (reply === "changed") throw new StoreError("transient", `${name} changed while the server was being tried.`);
+    return reply !== "unsupported" && Boolean(etagOf(reply));
   }
 
   async delete(name: string, query?: Query): Promise<void> {

@@ -32,7 +32,7 @@ function recordsBeside(bucket: S3Bucket, stateName: string): RecordStore {
       return etag;
     },
     remove: (name) => bucket.delete(recordName(stateName, name)),
-    heedsConditions: (name, bytes) => bucket.heedsConditions(recordName(stateName, name), bytes),
+    heedsConditions: (name, { bytes, version }) => bucket.heedsConditions(recordName(stateName, name), bytes, version),
   };
 }
 
