@@ -213,7 +213,10 @@ for (const side of ["before", "after"]) {
             await session.close();
           }
         });
-        if (!stopped) return void (await other?.close(), assert.ok(number > 15));
+        if (!stopped) {
+          await other?.close();
+          return assert.ok(number > 15);
+        }
 
         const successor = await runner().claim(claimOn(["a"]), WAITS);
         const found = [...namesIn(successor.state), ...intentsIn(successor)];

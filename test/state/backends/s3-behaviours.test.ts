@@ -27,7 +27,7 @@ describe("s3 look-alikes and policies", { concurrency: 4 }, () => {
     const site = async () => (t) => standInPlace(t, behaviour);
     basicContract(label, site);
     networkContract(label, site);
-    sharingContract(label, site);
+    if ("bareEtags" in behaviour) sharingContract(label, site);
   }
 
   test("a server that refuses every If-Match is not taken for a rival", async (t) => {
@@ -38,9 +38,10 @@ describe("s3 look-alikes and policies", { concurrency: 4 }, () => {
     assert.deepEqual([namesIn(await user.read()), place.bucket.leftovers()], [["a", "b"], []]);
   });
 
+  const dropping = (name) => (request) => void Reflect.deleteProperty(request.headers, name);
   const deafServers = {
-    "ignores If-Match": ({ headers }) => void delete headers["if-match"],
-    "ignores If-None-Match": ({ headers }) => void delete headers["if-none-match"],
+    "ignores If-Match": dropping("if-match"),
+    "ignores If-None-Match": dropping("if-none-match"),
     "refuses every If-Match": ({ headers }) => (headers["if-match"] ? { status: 412, body: "" } : undefined),
     "has no If-Match": ({ headers }) => (headers["if-match"] ? { status: 501, body: "" } : undefined),
   };

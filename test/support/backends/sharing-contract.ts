@@ -52,7 +52,8 @@ export function sharingContract(label: string, site: () => Promise<Site>) {
     // As a waiter leaves it that has watched it for a whole lease.
     const store = bo.backend.openShared("default");
     const { runs } = JSON.parse((await store.records.read("claims")).bytes.toString());
-    await store.records.remove(`run-${JSON.parse(runs[0].info).ID}`);
+    const heartbeat = `run-${JSON.parse(runs[0].info).ID}`;
+    await store.records.swap(heartbeat, new Uint8Array(), (await store.records.read(heartbeat)).version);
     await store.close?.();
     const successor = await claim(bo, "a");
     assert.deepEqual(namesIn(successor.state), ["a"]);

@@ -1,7 +1,7 @@
 /** The lock that Terraform takes on a local state: the operating system's, on the state file itself. */
 import fs from "node:fs";
 import path from "node:path";
-import { fail } from "../../../base/diagnostics.ts";
+import { fail, systemCode } from "../../../base/diagnostics.ts";
 import { FileLocksUnavailable, tryLock } from "../../../base/file-lock.ts";
 import { fileError } from "../../../base/files.ts";
 import { StoreError } from "../../backend.ts";
@@ -70,6 +70,7 @@ export class FileLock implements JointLock {
       while (this.#descriptor === undefined) {
         const descriptor = openStateFile(this.#file);
         const granted = lockIfFree(descriptor, false);
+        if (!granted && this.#isJoint && this.#succeedEvicted(descriptor, info)) return { id: info.id, info };
         // The last holder deletes a file that it leaves empty, perhaps just after we opened it.
         if (granted && this.#isStateFile(descriptor)) this.#descriptor = descriptor;
         else fs.closeSync(descriptor);
@@ -81,6 +82,22 @@ export class FileLock implements JointLock {
     } catch (thrown) {
       throw fileError(thrown, "lock", this.#file, LOCK_ERROR);
     }
+  }
+
+  /**
+   * A run that was paused and evicted keeps its shared lock after the others have gone, and taken the info with them.
+   * Whoever first writes new info then has the joint lock.
+   */
+  #succeedEvicted(descriptor: number, info: LockInfo): boolean {
+    if (!lockIfFree(descriptor, true) || fs.existsSync(this.#infoFile) || !this.#isStateFile(descriptor)) return false;
+    try {
+      fs.writeFileSync(this.#infoFile, formatLockInfo(info), { mode: PRIVATE_FILE, flag: "wx" });
+    } catch (thrown) {
+      if (systemCode(thrown) === "EEXIST") return false;
+      throw thrown;
+    }
+    this.#descriptor = descriptor;
+    return true;
   }
 
   /** Each holder has a shared lock. An exclusive holder of any tool would have replaced the info. */
@@ -111,15 +128,18 @@ export class FileLock implements JointLock {
     }
   }
 
-  async release(): Promise<void> {
+  async release({ id }: LockInfo): Promise<void> {
     const descriptor = this.#descriptor;
     if (descriptor === undefined) return;
     this.#descriptor = undefined;
     try {
-      if (!this.#isStateFile(descriptor)) return;
-      fs.rmSync(this.#infoFile, { force: true });
+      if (!this.#isStateFile(descriptor) || (this.#isJoint && this.#readInfo()?.id !== id)) return;
       // Not a link, nor a device: `-state=/dev/null` is a way to plan from nothing.
-      if (fs.fstatSync(descriptor).size === 0 && fs.lstatSync(this.#file).isFile()) fs.rmSync(this.#file);
+      const isLitter = fs.fstatSync(descriptor).size === 0 && fs.lstatSync(this.#file).isFile();
+      // Once the info has gone, another run may start sharing this very file.
+      if (isLitter && this.#isJoint) fs.rmSync(this.#file);
+      fs.rmSync(this.#infoFile, { force: true });
+      if (isLitter && !this.#isJoint) fs.rmSync(this.#file);
     } catch {
       // Closing frees the lock, and both leftovers are harmless.
     } finally {

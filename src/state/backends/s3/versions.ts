@@ -6,6 +6,9 @@ import type { Reply } from "../remote.ts";
 
 type Lister = (query: Readonly<Record<string, string | undefined>>) => Promise<Reply>;
 
+/** These are read several at a time, so the last reply may not name the latest version. They hold no secrets. */
+const RECORD = /\.tandem\/(claims|run-\w+)$/;
+
 export class ObjectVersions {
   readonly #list: Lister;
   /** The ids that replies have named, for credentials that may delete versions and not list them. */
@@ -38,7 +41,7 @@ export class ObjectVersions {
       if (!failedAs(thrown, "denied")) throw thrown;
     }
     return [...this.#seen]
-      .filter(([name]) => name.startsWith(prefix))
+      .filter(([name]) => name.startsWith(prefix) && !RECORD.test(name))
       .flatMap(([name, { latest, withContent }]) =>
         [...withContent].filter((id) => id !== latest).map((id) => ({ name, id })),
       );
