@@ -102,6 +102,16 @@ test("a plan that changes an output is stale once another configuration has defi
   assert.deepEqual(await lab.stale(saved), ["output.sizes has changed"]);
 });
 
+test("an output that the plan left unknown is stored even if its own changes do not alter it", async () => {
+  const more = output("both", "[substr(lab_thing.a.id, 0, 2), lab_thing.b.size]");
+  const files = (zone, b) => thing("a", `zone = ${zone}`) + thing("b", `size = ${b}`) + more;
+  const lab = await labWith(files(1, 1));
+  const saved = await lab.plan(files(2, 1));
+  await lab.apply(files(1, 2), targets("lab_thing.b"));
+  await lab.together(saved);
+  assert.deepEqual(lab.outputs, { both: ["id", "2"] });
+});
+
 test("an output that changes at every apply makes no plan stale", async () => {
   const more = output("run", "[uuid()]");
   const lab = await labWith(pair(1, 1, more));

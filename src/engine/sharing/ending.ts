@@ -85,7 +85,7 @@ export async function endingOf(run: Ended, stored: State, others: readonly Footp
   const after = await reevaluate(runtime, plan, merged, { failedChecks: own.phase?.failedChecks });
   return {
     instances,
-    outputs: mergeOutputs(own, base.outputs, stored.outputs, before.outputs, after.outputs),
+    outputs: mergeOutputs(run, stored.outputs, before.outputs, after.outputs),
     checkResults:
       plan.mode === "destroy" && isPartial(plan)
         ? stored.checkResults
@@ -134,12 +134,13 @@ function overlaid(instances: Instances, addresses: Iterable<string>, source: Ins
 }
 
 function mergeOutputs(
-  own: OwnResults,
-  base: Results["outputs"],
+  { plan, own }: Ended,
   stored: Results["outputs"],
   before: Reevaluated["outputs"],
   after: Reevaluated["outputs"],
 ): Map<string, StoredOutput> {
+  const base = plan.stored.outputs;
+  const shown = new Set(plan.outputs.flatMap(({ name, action }) => (action === "no-op" ? [] : name)));
   const merged = new Map(stored);
   const put = (name: string, output: StoredOutput | undefined): unknown =>
     output ? merged.set(name, output) : merged.delete(name);
@@ -155,7 +156,7 @@ function mergeOutputs(
     // Two changes may tip an output that neither would alone. It is left if another configuration has defined it anew.
     const isTipped = !sameOutput(before.get(name), after.get(name));
     const isOwnDefinition = isUntouched || (before.has(name) && sameOutput(now, before.get(name)));
-    if (isOwnChange || (isTipped && isOwnDefinition)) put(name, after.get(name));
+    if (isOwnChange || shown.has(name) || (isTipped && isOwnDefinition)) put(name, after.get(name));
   }
   return merged;
 }
