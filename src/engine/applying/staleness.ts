@@ -2,7 +2,7 @@
 import { type Diagnostic, error } from "../../base/diagnostics.ts";
 import { contentsFingerprint } from "../../state/journal/records.ts";
 import type { Recorder } from "../../state/recorder.ts";
-import { isShared, type Plan, type SharedPlan } from "../plan.ts";
+import { isShared, onlyInvokes, type Plan, type SharedPlan } from "../plan.ts";
 import type { Runtime } from "../run/runtime.ts";
 
 const MOST_LISTED = 10;
@@ -18,7 +18,8 @@ function stale(detail: string): Diagnostic {
 
 export async function staleness(runtime: Runtime, plan: Plan, recorder: Recorder): Promise<Diagnostic | undefined> {
   const { lineage } = plan.base;
-  if (sharesState(plan, recorder) && (lineage === "" || lineage === recorder.state.lineage)) {
+  // An invocation leaves no trace but a new serial, so nothing else could keep it from being applied twice.
+  if (sharesState(plan, recorder) && !onlyInvokes(plan) && (lineage === "" || lineage === recorder.state.lineage)) {
     const changes = await (await import("../sharing/stale.ts")).changesSince(runtime, plan, recorder);
     if (changes.length === 0) return undefined;
     const lines = changes.slice(0, MOST_LISTED);
