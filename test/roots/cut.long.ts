@@ -1,5 +1,5 @@
 import { test } from "node:test";
-import { checkCutIntoRoots } from "../support/cut-roots.ts";
+import { checkCutIntoRoots, checkKillsAcrossRoots } from "../support/cut-roots.ts";
 
 const FIRST_SEED = Number(process.env.FIRST_SEED ?? 5);
 const SEEDS = Number(process.env.SEEDS ?? 100);
@@ -8,3 +8,6 @@ for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++)
   test(`seed ${seed} ends the same whole and cut into roots`, async (t) => {
     await checkCutIntoRoots(t, seed);
   });
+
+for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS / 5; seed++)
+  test(`seed ${seed} is recovered after a kill across its roots`, (t) => checkKillsAcrossRoots(t, seed));

@@ -1,5 +1,6 @@
 // Random configurations, whole and cut into roots, and the checks that -all treats the two alike.
 import assert from "node:assert/strict";
+import { assertNoneMadeAgain, gated, killOneChange } from "./deferring-kills.ts";
 import { contentsOf } from "./deferring.ts";
 import { inProcessProject } from "./in-process.ts";
 import { seededRandom } from "./virtual-clock.ts";
@@ -207,4 +208,22 @@ export async function checkCutIntoRoots(t, seed: number) {
     throw new Error(`Seed ${seed}`, { cause: thrown });
   }
   return { ...seen, roots: roots.length };
+}
+
+/** An apply of all the roots that is killed, and then repeated, ends as one that is left in peace. */
+export async function checkKillsAcrossRoots(t, seed: number) {
+  const random = seededRandom(seed * 7919);
+  const [calm, struck] = [inProcessProject(t), inProcessProject(t)];
+  for (const step of VERSIONS) {
+    const { roots, cut } = configurations(seed, step);
+    for (const project of [calm, struck]) project.write(gated(cut, ".."));
+    await calm.apply("-all", "-defer");
+    const printed = await killOneChange(calm, struck, random, "-all");
+    await struck.apply("-all", "-defer");
+    const where = `seed ${seed}, version ${step.version}`;
+    const { contents, objects } = statesOf(struck, roots);
+    assert.deepEqual(contents, statesOf(calm, roots).contents, where);
+    assertNoneMadeAgain(printed, JSON.stringify([...objects]), where);
+    await struck.ok("plan", "-all", "-detailed-exitcode");
+  }
 }

@@ -7,19 +7,39 @@ import { inProcessProject } from "./in-process.ts";
 import { seededRandom } from "./virtual-clock.ts";
 
 /** Counts the changes, and holds each from the one that the file `fuse` names. */
-const GATE = `echo >> passed
+const GATE = `cd "$(dirname "$0")"
+echo >> passed
 while [ -s fuse ] && [ "$(wc -l < passed)" -ge "$(cat fuse)" ]; do echo held; sleep 0.05; done`;
 
-const PROVISIONERS = `provisioner "local-exec" { command = "sh gate" }
-provisioner "local-exec" {
-  when    = destroy
-  command = "sh gate"
-}\n`;
-
-function gated(seed: number, version: number) {
-  const files = Object.entries(randomConfiguration(seed, version).files);
-  const texts = files.map(([name, text]) => [name, text.replace(/^resource .*\n/gm, (line) => line + PROVISIONERS)]);
+/** Has each create and delete pass the gate. `top` leads from a root to the project's folder. */
+export function gated(files: Record<string, string>, top = ".") {
+  const provisioners = `provisioner "local-exec" { command = "sh ${top}/gate" }
+    provisioner "local-exec" {
+      when    = destroy
+      command = "sh ${top}/gate"
+    }\n`;
+  const texts = Object.entries(files).map(([name, text]) => [
+    name,
+    text.replace(/^resource .*\n/gm, (line) => line + provisioners),
+  ]);
   return { ...Object.fromEntries(texts), gate: GATE, passed: "" };
+}
+
+/** Kills an apply during one of as many changes as `calm` has just made. Gives what it had printed. */
+export async function killOneChange(calm, struck, random: () => number, ...flags: string[]): Promise<string> {
+  const changes = calm.read("passed").length;
+  if (changes === 0) return "";
+  struck.write({ fuse: String(1 + Math.floor(random() * changes)) });
+  const killed = struck.tandem.start("apply", "-auto-approve", "-defer", ...flags);
+  await killed.printed(/\(local-exec\): held/);
+  killed.child.kill("SIGKILL");
+  fs.rmSync(path.join(struck.dir, "fuse"));
+  return (await killed.done).output;
+}
+
+export function assertNoneMadeAgain(printed: string, states: string, where: string) {
+  for (const [line, id] of printed.matchAll(/^.*Creation complete.*\[id=(.*)\]/gm))
+    assert.ok(states.includes(id), `${where}: this was lost or made again: ${line}`);
 }
 
 /** Gives the round of each kill: one in a first apply, and one in an apply that replaces and deletes. */
@@ -28,26 +48,16 @@ export async function checkKills(t, seed: number): Promise<number[]> {
   const [calm, struck] = [inProcessProject(t), inProcessProject(t)];
   const rounds: number[] = [];
   for (const version of [1, 2]) {
-    for (const project of [calm, struck]) project.write(gated(seed, version));
+    for (const project of [calm, struck]) project.write(gated(randomConfiguration(seed, version).files));
     await calm.apply("-defer");
-    const changes = calm.read("passed").length;
-    let printed = "";
-    if (changes > 0) {
-      struck.write({ fuse: String(1 + Math.floor(random() * changes)) });
-      const killed = struck.tandem.start("apply", "-auto-approve", "-defer");
-      await killed.printed(/\(local-exec\): held/);
-      killed.child.kill("SIGKILL");
-      fs.rmSync(path.join(struck.dir, "fuse"));
-      printed = (await killed.done).output;
-      rounds.push(1 + (printed.match(/^Round \d/gm)?.length ?? 0));
-    }
+    const printed = await killOneChange(calm, struck, random);
+    if (printed) rounds.push(1 + (printed.match(/^Round \d/gm)?.length ?? 0));
 
     await struck.apply("-defer");
     const state = struck.read("terraform.tfstate");
     const where = `seed ${seed}, version ${version}`;
     assert.deepEqual(contentsOf(state), contentsOf(calm.read("terraform.tfstate")), where);
-    for (const [line, id] of printed.matchAll(/^.*Creation complete.*\[id=(.*)\]/gm))
-      assert.ok(state.includes(id), `${where}: this was lost or made again: ${line}`);
+    assertNoneMadeAgain(printed, state, where);
     await struck.ok("plan", "-detailed-exitcode");
   }
   return rounds;
