@@ -51,6 +51,7 @@ export class Member {
     const runLock = (this.#runLock = new RunLock(store, lock, info.id, clock));
     const held = {
       expiry: runLock.expiry,
+      isFragile: lock.expiry === "process",
       renew: (joint: LockInfo) => runLock.renew(joint),
       check: (joint: LockInfo) => runLock.check(joint),
       release: () => this.#leave(),

@@ -12,6 +12,8 @@ import { parseState } from "../format.ts";
 import { recoverJournals } from "../journal/recover.ts";
 import type { Recovery } from "../journal/recover.ts";
 import { LOCK_ERROR } from "../lock/acquire.ts";
+import { JOINT_OPERATION } from "../lock/info.ts";
+import { HolderWatch } from "../lock/watch.ts";
 import { OpenSession } from "../open-session.ts";
 import type { EndRun, Intent, IntentMove, OpenIntent } from "../recorder.ts";
 import { explained, explaining } from "../retry.ts";
@@ -105,10 +107,13 @@ export class SharedSession implements StateSession {
 
   /** Waits for nobody. True if these credentials may not write, and false also where another run has the whole lock. */
   async #mergeWhatIsLeft(): Promise<boolean> {
-    const { table, watch, options } = this.#shared;
+    const { lock, retrier, table, watch, options } = this.#shared;
     const { clock, signal, emit } = options;
     let member: Member | undefined;
     try {
+      const holder = await retrier.run("read the state lock", () => lock.inspect(), signal);
+      const isJoint = holder?.info?.operation === JOINT_OPERATION;
+      if (holder && !isJoint && new HolderWatch(lock, clock).judge(holder) !== "dead") return false;
       member = await join(this.#shared, () => ({}), clock.elapsed());
       const others = table.last.runs.filter(({ info }) => info.id !== member?.id);
       const judged = await Promise.all(others.map((run) => watch.judge(run, signal)));

@@ -33,7 +33,10 @@ export function isLeased({ expiry }: Pick<StateLock, "expiry">): boolean {
   return expiry === "store" || expiry === "heartbeat";
 }
 
-type HeldLock = RenewedLock & Pick<StateLock, "expiry" | "release">;
+interface HeldLock extends RenewedLock, Pick<StateLock, "expiry" | "release"> {
+  /** It is renewed, and also rests on a connection or an open file, so it can end at any time. */
+  readonly isFragile?: boolean;
+}
 
 export class Lease {
   readonly #lock: HeldLock;
@@ -170,7 +173,7 @@ export class Lease {
   /** Like `check`, but asks nothing while a lease is being renewed. */
   async checkUnlessTrusted(): Promise<void> {
     this.lost.throwIfAborted();
-    if (!isLeased(this.#lock) || !this.#isTrusted()) await this.check();
+    if (!isLeased(this.#lock) || this.#lock.isFragile || !this.#isTrusted()) await this.check();
   }
 
   /**

@@ -8,7 +8,7 @@ import { SettingsReader } from "../../../src/cloud/settings-reader.ts";
 import { basicContract, networkContract } from "../../support/backends/contract.ts";
 import { processContract } from "../../support/backends/process-contract.ts";
 import { beginCreate, create, namesIn, userAt } from "../../support/backends/runs.ts";
-import { sharingContract } from "../../support/backends/sharing-contract.ts";
+import { claim, SHARING, sharingContract } from "../../support/backends/sharing-contract.ts";
 import { pgSite, shared } from "../../support/backends/sites.ts";
 import { selfSigned } from "../../support/certificate.ts";
 import { tempDir } from "../../support/project.ts";
@@ -22,6 +22,18 @@ describe("pg", { ...needsTools, concurrency: 4 }, () => {
   sharingContract("pg", site);
   networkContract("pg", site);
   processContract("pg", site);
+
+  test("a run that shares the state goes on after a cut connection only if nobody got in", async (t) => {
+    const place = await (await site())(t);
+    const cutOff = await claim(await userAt(t, place, SHARING), "first");
+    await create(cutOff, "first");
+    place.network.cut();
+    await cutOff.checkpoint("none", null);
+    place.network.cut();
+    await (await userAt(t, place)).run(({ state }) => assert.deepEqual(namesIn(state), ["first"]), { lockTimeoutMs: 60_000 });
+    await assert.rejects(beginCreate(cutOff, "second"), /lock was lost/);
+    await cutOff.close();
+  });
 
   test("a run whose connection is cut loses no update to a second run that gets in", async (t) => {
     const place = await (await site())(t);

@@ -4,9 +4,9 @@ import { test } from "node:test";
 import { beginCreate, create, intentsIn, namesIn, userAt } from "./runs.ts";
 import type { Site } from "./sites.ts";
 
-const SHARING = { settings: { scope: "resources" }, concurrent: true };
+export const SHARING = { settings: { scope: "resources" }, concurrent: true };
 
-async function claim(user, name, options = {}) {
+export async function claim(user, name, options = {}) {
   const session = await user.open(options);
   await session.claim({ writes: [`example_thing.${name}`], reads: [], alters: [] });
   return session;
