@@ -17,6 +17,8 @@ export interface DeploymentOptions {
   readonly parallelism?: number;
   /** How long to wait for the state lock. Without it, a call waits only for this process's other calls. */
   readonly lockTimeoutMs?: number;
+  /** As TANDEM_LOCK_SCOPE. With "resources", applies that do not conflict run together on one state. */
+  readonly lockScope?: "state" | "resources";
 }
 
 export interface RunOptions {

@@ -8,7 +8,12 @@ export { DeploymentError } from "./api.ts";
 
 /** Deployments share nothing, and neither read nor change the process's working directory or environment after this. */
 export function deployment(options: DeploymentOptions): Deployment {
-  const { dir, env = process.env, workspace, dataDir } = options;
-  const own = { ...env, ...(workspace && { TF_WORKSPACE: workspace }), ...(dataDir && { TF_DATA_DIR: dataDir }) };
+  const { dir, env = process.env, workspace, dataDir, lockScope } = options;
+  const own = {
+    ...env,
+    ...(workspace && { TF_WORKSPACE: workspace }),
+    ...(dataDir && { TF_DATA_DIR: dataDir }),
+    ...(lockScope && { TANDEM_LOCK_SCOPE: lockScope }),
+  };
   return new LocalDeployment({ cwd: path.resolve(dir), env: own }, options);
 }

@@ -30,7 +30,9 @@ describe("pg", { ...needsTools, concurrency: 4 }, () => {
     place.network.cut();
     await cutOff.checkpoint("none", null);
     place.network.cut();
-    await (await userAt(t, place)).run(({ state }) => assert.deepEqual(namesIn(state), ["first"]), { lockTimeoutMs: 60_000 });
+    await (
+      await userAt(t, place)
+    ).run(({ state }) => assert.deepEqual(namesIn(state), ["first"]), { lockTimeoutMs: 60_000 });
     await assert.rejects(beginCreate(cutOff, "second"), /lock was lost/);
     await cutOff.close();
   });
