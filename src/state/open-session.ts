@@ -3,9 +3,8 @@ import { DiagnosticError, error, hasErrors, messageOf, warning } from "../base/d
 import type { Diagnostic } from "../base/diagnostics.ts";
 import type { Json } from "../base/json.ts";
 import { failedAs, StoreError } from "./backend.ts";
-import type { StateStore } from "./backend.ts";
 import { serializeState } from "./format.ts";
-import type { FoundJournal, JournalCatalog, JournalPlace } from "./journal/catalog.ts";
+import type { FoundJournal, JournalPlace } from "./journal/catalog.ts";
 import {
   BEATS_PER_LEASE,
   JournalGuard,
@@ -20,43 +19,15 @@ import { resultsFingerprint } from "./journal/records.ts";
 import type { JournalRecord, Results, StartRecord } from "./journal/records.ts";
 import type { Recovery } from "./journal/recover.ts";
 import { JournalWriter } from "./journal/writer.ts";
-import type { Lease } from "./lock/lease.ts";
 import { thisProcess } from "./lock/process.ts";
 import type { EndRun, Intent, IntentMove, OpenIntent } from "./recorder.ts";
 import { rescueResults } from "./rescue.ts";
 import { explaining } from "./retry.ts";
-import type { Retrier } from "./retry.ts";
 import { Saver } from "./saver.ts";
-import type { SessionOptions, StateSession } from "./session.ts";
-import type { Snapshots } from "./snapshots.ts";
+import type { SessionParts } from "./session-parts.ts";
+import type { StateSession } from "./session.ts";
 import type { InstanceState, State } from "./state.ts";
 import { type Packer, WorkingState } from "./working-state.ts";
-
-/** What a session leaves to `claims/` while other runs change the state too. */
-export interface Sharing {
-  readonly state: WorkingState;
-  /** For a state that has none yet. */
-  readonly lineage: string;
-  /** Saves on top of whatever others have stored meanwhile, with the ending if one is given. */
-  save(saver: Saver, end?: EndRun): Promise<void>;
-  /** For when the stored state has every result: removes the run's journal, and passes on what is still `open`. */
-  retire(journal: JournalPlace | undefined, open: ReadonlyMap<string, OpenIntent>): Promise<void>;
-}
-
-export interface SessionParts {
-  readonly store: StateStore;
-  readonly retrier: Retrier;
-  readonly lease: Lease | undefined;
-  readonly lockId: string | undefined;
-  readonly snapshots: Snapshots;
-  readonly catalog: JournalCatalog;
-  readonly around: SessionOptions;
-  /** It is a plan without the lock, and stores nothing. */
-  readonly isReadOnly: boolean;
-  /** Where the run is listed in the claims. */
-  readonly runId?: string;
-  readonly sharing?: Sharing;
-}
 
 export class OpenSession implements StateSession {
   readonly state: WorkingState;

@@ -6,7 +6,7 @@ import { failedAs } from "./backend.ts";
 import { serializeState } from "./format.ts";
 import { RESCUED } from "./journal/records.ts";
 import type { JournalWriter } from "./journal/writer.ts";
-import type { SessionParts } from "./open-session.ts";
+import type { SessionParts } from "./session-parts.ts";
 import type { OpenIntent } from "./recorder.ts";
 import type { State } from "./state.ts";
 

@@ -13,7 +13,7 @@ import { notesText } from "./journal/recover.ts";
 import type { Recovery } from "./journal/recover.ts";
 import type { JournalWriter } from "./journal/writer.ts";
 import { ObjectIndex } from "./object-index.ts";
-import type { SessionParts } from "./open-session.ts";
+import type { SessionParts } from "./session-parts.ts";
 import type { OpenIntent } from "./recorder.ts";
 import type { State } from "./state.ts";
 import type { WorkingState } from "./working-state.ts";

@@ -20,7 +20,7 @@ import type { LockGrant, LockRequest } from "./lock/acquire.ts";
 import { Lease } from "./lock/lease.ts";
 import { asErrors, journalHints, missingJournals, unmergedResults, unmergedStates } from "./obstacles.ts";
 import { OpenSession } from "./open-session.ts";
-import type { SessionParts } from "./open-session.ts";
+import type { SessionParts } from "./session-parts.ts";
 import type { OpenIntent, Recorder } from "./recorder.ts";
 import { explained, Retrier } from "./retry.ts";
 import type { StoreContext } from "./retry.ts";

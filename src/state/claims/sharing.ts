@@ -4,7 +4,7 @@ import { sameInstance } from "../format-instance.ts";
 import { parseState } from "../format.ts";
 import type { JournalPlace } from "../journal/catalog.ts";
 import type { Recovery } from "../journal/recover.ts";
-import type { Sharing } from "../open-session.ts";
+import type { Sharing } from "../session-parts.ts";
 import type { EndRun, OpenIntent } from "../recorder.ts";
 import type { Saver } from "../saver.ts";
 import type { Snapshots } from "../snapshots.ts";

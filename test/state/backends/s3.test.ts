@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { WHOLE_STATE } from "../../../src/base/footprint.ts";
 import { parseLockInfo } from "../../../src/state/lock/info.ts";
 import { listWorkspaces } from "../../../src/state/workspaces.ts";
 import { basicContract, networkContract, restoredJournalContract } from "../../support/backends/contract.ts";
@@ -10,7 +11,7 @@ import { oneReadUnit } from "../../support/backends/read-units.ts";
 import { initialized, processContract } from "../../support/backends/process-contract.ts";
 import { create, namesIn, thing, userAt } from "../../support/backends/runs.ts";
 import { standInPlace } from "../../support/backends/s3-stand-in.ts";
-import { sharingContract } from "../../support/backends/sharing-contract.ts";
+import { claim, SHARING, sharingContract } from "../../support/backends/sharing-contract.ts";
 import { s3Sites, shared } from "../../support/backends/sites.ts";
 import { AWS_KEYS } from "../../support/servers.ts";
 import { startProcess } from "../../support/project.ts";
@@ -52,6 +53,19 @@ describe("s3", { ...needsTools, concurrency: 4 }, () => {
     await project.tofu.ok("force-unlock", "-force", id);
     assert.equal(JSON.parse((await project.tofu.ok("state", "pull")).stdout).lineage, session.state.lineage);
     await project.tofu.ok("plan");
+  });
+
+  test("a run that shares the state leaves no outdated digest, though one was stored between its rounds", async (t) => {
+    const place = await (await both())(t);
+    const project = await initialized(t, place, "", {}, "tofu");
+    const session = await claim(await userAt(t, place, SHARING), "a");
+    await create(session, "a");
+    await session.unclaim();
+    await (await userAt(t, place)).run((whole) => create(whole, "b"));
+    await session.claim(WHOLE_STATE);
+    await create(session, "c");
+    assert.deepEqual(await session.close(), []);
+    assert.equal(JSON.parse((await project.tofu.ok("state", "pull")).stdout).resources.length, 3);
   });
 
   test("the journal and the lock are written with the state's encryption and ACL", async (t) => {

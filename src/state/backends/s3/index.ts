@@ -75,10 +75,11 @@ export async function createBackend(spec: BackendSpec): Promise<Backend> {
           if (etag === undefined) throw versionConflict();
           return etag;
         };
-        return digest ? digest.around(bytes, write) : write();
+        // Runs that share the state blank the digest before each write, and fill in none, since another may write later.
+        const blanking = isShared ? table?.digest(location) : digest;
+        return blanking ? blanking.around(bytes, write) : write();
       },
-      // Another run may write without blanking it again. The peers accept a state that has none.
-      close: async () => (isShared ? undefined : digest?.fillIn()),
+      close: async () => digest?.fillIn(),
     };
   }
 
