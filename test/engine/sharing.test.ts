@@ -102,14 +102,17 @@ test("a plan that changes an output is stale once another configuration has defi
   assert.deepEqual(await lab.stale(saved), ["output.sizes has changed"]);
 });
 
-test("an output that the plan left unknown is stored even if its own changes do not alter it", async () => {
+test("an output that a targeted run left out of date is stored by a run that changes its other input", async () => {
   const more = output("both", "[substr(lab_thing.a.id, 0, 2), lab_thing.b.size]");
-  const files = (zone, b) => thing("a", `zone = ${zone}`) + thing("b", `size = ${b}`) + more;
-  const lab = await labWith(files(1, 1));
-  const saved = await lab.plan(files(2, 1));
-  await lab.apply(files(1, 2), targets("lab_thing.b"));
-  await lab.together(saved);
-  assert.deepEqual(lab.outputs, { both: ["id", "2"] });
+  const files = (a, b) => thing("a", a) + thing("b", `size = ${b}`) + more;
+  // The plan shows the output as unknown in the first case, and not at all in the second.
+  for (const change of ["zone = 2", "size = 2"]) {
+    const lab = await labWith(files("", 1));
+    const saved = await lab.plan(files(change, 1));
+    await lab.apply(files("", 2), targets("lab_thing.b"));
+    await lab.together(saved);
+    assert.deepEqual(lab.outputs, { both: ["id", "2"] }, change);
+  }
 });
 
 test("an output that changes at every apply makes no plan stale", async () => {

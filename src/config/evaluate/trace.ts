@@ -62,6 +62,11 @@ export class HclTracer implements Tracer {
     return node && this.#anywhere(node);
   }
 
+  output(name: string): Traced | undefined {
+    const node = this.#evaluator.graph.root.outputs.get(name);
+    return node && this.#anywhere(node);
+  }
+
   imports(address: InstanceAddress): Traced[] {
     const needs = this.#evaluator.graph.resources.get(blockId(address))?.needs ?? [];
     return [...needs].filter(({ kind }) => kind === "import").map((node) => this.#anywhere(node));

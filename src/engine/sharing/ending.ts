@@ -85,7 +85,7 @@ export async function endingOf(run: Ended, stored: State, others: readonly Footp
   const after = await reevaluate(runtime, plan, merged, { failedChecks: own.phase?.failedChecks });
   return {
     instances,
-    outputs: mergeOutputs(run, stored.outputs, before.outputs, after.outputs),
+    outputs: await mergeOutputs(run, stored, before.outputs, after.outputs),
     checkResults:
       plan.mode === "destroy" && isPartial(plan)
         ? stored.checkResults
@@ -133,12 +133,25 @@ function overlaid(instances: Instances, addresses: Iterable<string>, source: Ins
   return result;
 }
 
-function mergeOutputs(
-  { plan, own }: Ended,
-  stored: Results["outputs"],
+/** Whether an output comes from something that the run wrote, and from nothing that another run has taken away. */
+async function followsOwnWrites({ plan, own }: Ended, name: string, { instances }: StateContents): Promise<boolean> {
+  const output = (await own.phase?.evaluation.trace())?.output(name);
+  const reached = new Set(output ? [output] : []);
+  for (const traced of reached) for (const { source } of await traced.inputs()) reached.add(source);
+  const sources = [...reached].flatMap(({ instance }) => instance?.text ?? []);
+  const written = new Set(plan.footprint.writes);
+  const isRemoved = (text: string): boolean => plan.stored.instances.has(text) && !instances.has(text);
+  return sources.some((text) => written.has(text)) && !sources.some(isRemoved);
+}
+
+async function mergeOutputs(
+  run: Ended,
+  state: StateContents,
   before: Reevaluated["outputs"],
   after: Reevaluated["outputs"],
-): Map<string, StoredOutput> {
+): Promise<Map<string, StoredOutput>> {
+  const { plan, own } = run;
+  const stored = state.outputs;
   const base = plan.stored.outputs;
   const shown = new Set(plan.outputs.flatMap(({ name, action }) => (action === "no-op" ? [] : name)));
   const merged = new Map(stored);
@@ -157,6 +170,9 @@ function mergeOutputs(
     const isTipped = !sameOutput(before.get(name), after.get(name));
     const isOwnDefinition = isUntouched || (before.has(name) && sameOutput(now, before.get(name)));
     if (isOwnChange || shown.has(name) || (isTipped && isOwnDefinition)) put(name, after.get(name));
+    // A targeted run has changed its other input, and left it out of date.
+    else if (isUntouched && !sameOutput(now, after.get(name)) && (await followsOwnWrites(run, name, state)))
+      put(name, after.get(name));
   }
   return merged;
 }

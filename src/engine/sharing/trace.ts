@@ -24,6 +24,8 @@ export interface Tracer {
   /** The inputs of one that is not declared are what decided that. */
   instance(address: InstanceAddress): Traced;
   provider(address: ProviderAddress): Traced | undefined;
+  /** Of the root module. */
+  output(name: string): Traced | undefined;
   /** The import blocks that aim at the instance's block. */
   imports(address: InstanceAddress): readonly Traced[];
   /** What could have changed or refused the plan, other than an instance: repetitions, and the rules of named values. */
