@@ -164,10 +164,11 @@ story(
   "a build that a stale holder starts after its successor's search is named as in doubt",
   [{ name: "a", kind: "build" }],
   async (t) => {
+    t.world.pausesInLeases = [30];
     t.world.force("pause before a Google write");
     t.at(/red.1 continues/, "Google reply lost");
     const stale = t.red.run(APPLY);
-    await t.world.sleep(3000);
+    await t.world.sleep(63_000);
     assert.ok((await t.red.run(APPLY, t.red.machines[1])).succeeded);
     await stale;
     assert.equal(t.ids().length, 2);
