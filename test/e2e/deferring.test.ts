@@ -89,6 +89,15 @@ test("a trigger fires for an instance that was deferred while its cause changed"
   assert.notEqual(idsIn(project, "each")[0], before);
 });
 
+test("a target that is deferred gets what it depends on made first, and nothing else", async (t) => {
+  const project = inProcessProject(t, { "main.tf": `${chain('["a", "b"]')}resource "terraform_data" "other" {}` });
+  await project.ok("apply", "-auto-approve", "-defer", "-target=terraform_data.last");
+  assert.deepEqual(
+    ["names", "each", "last", "other"].map((name) => idsIn(project, name).length),
+    [1, 2, 1, 0],
+  );
+});
+
 test("a round without progress is an error, and a destroy needs no expansion", async (t) => {
   const project = inProcessProject(t, { "main.tf": chain('["a"]') });
   await project.apply("-defer");

@@ -293,9 +293,13 @@ class StepBuilder {
       // Its actions may have to end first, and only the block's end waits for those.
       return everyKeyHasAStep && !nodes.block.actionTriggers ? writes.flat() : [nodes.end];
     };
-    for (const { block, start } of this.#blocks.values()) {
+    for (const block of graph.outline.blocks.values()) {
       const ofProvider = graph.providerBlock(block.provider)?.dependencies ?? [];
-      start.after = [...block.dependencies, ...ofProvider].flatMap(awaited);
+      const before = [...block.dependencies, ...ofProvider].flatMap(awaited);
+      const nodes = this.#blocks.get(block.id);
+      if (nodes) nodes.start.after = before;
+      // A deferred target has no step to wait for what it needs, and the next round could not plan it otherwise.
+      else if (isPartial(this.#plan) && this.#targeting.blocks.has(block)) this.#targeted.push(...before);
     }
   }
 
