@@ -139,3 +139,18 @@ for (const [name, bug] of Object.entries(BUGS)) {
     assert.equal(project.exists(".terraform.tfstate.lock.info"), false);
   });
 }
+
+test("infinity, which a state cannot hold, is an error with its line, and the rest is stored", async (t) => {
+  const { tandem } = createProject(t, {
+    "main.tf": `resource "terraform_data" "a" {}
+resource "terraform_data" "b" { input = 1 / 0 }
+output "late" { value = [1 / (length(terraform_data.a.id) - 36)] }
+output "fine" { value = 7 }`,
+  });
+  const { code, stderr } = await tandem.run(...APPLY);
+  assert.equal(code, 1);
+  assert.match(stderr, /Value cannot be stored[^]*main.tf line 2/);
+  assert.match(stderr, /main.tf line 3[^]*"late" has an infinite number/);
+  assert.equal((await tandem.ok("state", "list")).stdout, "terraform_data.a\n");
+  assert.equal((await tandem.ok("output", "-raw", "fine")).stdout, "7");
+});

@@ -1,9 +1,10 @@
 /** Evaluates what no block asked for, at the end of a phase. */
 import type { InstanceKey } from "../../base/address.ts";
-import { diagnosticsOf } from "../../base/diagnostics.ts";
+import { diagnosticsOf, error } from "../../base/diagnostics.ts";
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { Conclusion } from "../../engine/program.ts";
-import type { Value } from "../../values/value.ts";
+import { isInfinite } from "../../values/number.ts";
+import { isMapping, isSequence, type Value } from "../../values/value.ts";
 import { warnOfDeprecations } from "../deprecations/index.ts";
 import { directNeeds } from "../graph/dependencies.ts";
 import type { ConfigNode } from "../graph/nodes.ts";
@@ -52,6 +53,12 @@ function wantedNodes(evaluator: Evaluator): ConfigNode[] {
   return [...outputs, ...ready.filter((node) => checks.has(node))];
 }
 
+function holdsInfinity(value: Value): boolean {
+  if (isSequence(value)) return value.items.some(holdsInfinity);
+  if (isMapping(value)) return [...value.entries.values()].some(holdsInfinity);
+  return value.kind === "number" && isInfinite(value.value);
+}
+
 export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagnostic>): Promise<Conclusion> {
   const diagnostics = new Set<Diagnostic>();
   const keep = (thrown: unknown): void => {
@@ -77,7 +84,10 @@ export async function conclude(evaluator: Evaluator, reported: ReadonlySet<Diagn
   const outputs = new Map<string, { value: Value; sensitive: boolean }>();
   for (const [name, node] of graph.root.outputs) {
     const value = root.values.get(node);
-    if (value) outputs.set(name, { value, sensitive: isSensitiveOutput(node.declared, value) });
+    if (value && !validating && holdsInfinity(value)) {
+      const detail = `The output "${name}" has an infinite number, which a state cannot hold.`;
+      diagnostics.add(error("Value cannot be stored", detail, node.declared.range));
+    } else if (value) outputs.set(name, { value, sensitive: isSensitiveOutput(node.declared, value) });
   }
   return {
     outputs,

@@ -1,7 +1,8 @@
 /** Creates or updates one object. */
 import { type Diagnostic, error, warning } from "../../base/diagnostics.ts";
 import type { Call, Outcome, RemoteObject } from "../../providers/provider.ts";
-import type { InstanceState } from "../../state/state.ts";
+import type { InstanceState, StoredObject } from "../../state/state.ts";
+import { ConversionError } from "../../values/convert.ts";
 import { identical } from "../../values/equality.ts";
 import { unknownAsNull } from "../../values/transform.ts";
 import { isWhollyKnown, unmarkDeep, type Value } from "../../values/value.ts";
@@ -36,6 +37,16 @@ function metadataFor({ resource, task }: Writing): Metadata {
   };
 }
 
+function expectedObject(resource: Writing["resource"], planned: RemoteObject, metadata: Metadata): StoredObject {
+  try {
+    return store({ value: unknownAsNull(planned.value) }, resource.schema, metadata);
+  } catch (thrown) {
+    if (!(thrown instanceof ConversionError)) throw thrown;
+    const subject = resource.rangeOf(thrown.path.slice(0, 1));
+    return resource.fail(error("Value cannot be stored", `A state cannot hold it: ${thrown.message}.`, subject));
+  }
+}
+
 function sendWrite(
   writing: Writing,
   prior: RemoteObject,
@@ -44,10 +55,7 @@ function sendWrite(
   provisioned: boolean,
 ): Promise<Outcome> {
   const { resource, sender, task, config } = writing;
-  const expected = store({ value: unknownAsNull(planned.value) }, resource.schema, {
-    tainted: provisioned,
-    ...metadataFor(writing),
-  });
+  const expected = expectedObject(resource, planned, { tainted: provisioned, ...metadataFor(writing) });
   return sender.send(
     { action: task.step.action === "create" ? "create" : "update", deposed: task.deposes, planned: expected },
     {
