@@ -115,6 +115,15 @@ test("an output that a targeted run left out of date is stored by a run that cha
   }
 });
 
+test("a check is judged again when another run has changed its input and left its result", async () => {
+  const more = check("small", 'lab_thing.b.size == "1"');
+  const lab = await labWith(pair(1, 1, more));
+  const saved = await lab.plan(pair(2, 1, more));
+  await lab.apply(pair(1, 2, check("small", 'lab_thing.b.size != ""')));
+  await lab.together(saved);
+  assert.deepEqual(lab.checks, { "check.small": "fail" });
+});
+
 test("an output that changes at every apply makes no plan stale", async () => {
   const more = output("run", "[uuid()]");
   const lab = await labWith(pair(1, 1, more));

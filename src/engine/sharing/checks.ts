@@ -61,9 +61,8 @@ export function mergeChecks(versions: CheckVersions): Json {
     // Another configuration has dropped the check.
     if (was && !now) continue;
     const isOwnNews = !sameJson(planned.get(address), was) || !sameJson(entry, was);
-    const isTipped = !sameJson(before.get(address), after.get(address));
     const isOwnDefinition = sameJson(now, was) || sameJson(now, before.get(address));
-    if (isOwnNews || now?.status === "unknown" || (isTipped && isOwnDefinition))
+    if (isOwnNews || now?.status === "unknown" || isOwnDefinition)
       merged.set(address, judgedAgain(entry, after.get(address), was, now));
   }
   const entries = [...merged.values()].sort((a, b) => compareStrings(a.config_addr, b.config_addr));
