@@ -18,7 +18,7 @@ function planting(bug: PlantedBug) {
   return { name: "plant", setup: (builder) => builder.onLoad({ filter: RegExp(path.basename(bug.file)) }, plant) };
 }
 
-export async function loadSimulation(entry: string, bug?: PlantedBug): Promise<typeof import("./scenario.ts")> {
+export async function loadSimulation<T = typeof import("./scenario.ts")>(entry: string, bug?: PlantedBug): Promise<T> {
   const outfile = packagePath("dist", `simulation-${process.pid}-${++bundles}.js`);
   await build({
     entryPoints: [packagePath("test", "simulation", entry)],

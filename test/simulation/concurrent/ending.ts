@@ -7,7 +7,7 @@ import type { Estate } from "./estate.ts";
 const MAX_ROUNDS = 4;
 
 /** A command that takes the whole state and changes nothing, wherever there may be a journal. */
-export async function mergeJournals(estate: Estate) {
+async function mergeJournals(estate: Estate) {
   const { world, store, machines, base } = estate;
   await world.sleep(Math.max(store.outageUntil - world.now, store.leaseMs));
   const plain = world.chance(0.3);
@@ -35,7 +35,7 @@ function checkAsDesigned({ world, stored, cloud }: Estate, commit: Commit) {
   }
 }
 
-export function checkTidy({ world, store, machines }: Estate) {
+function checkTidy({ world, store, machines }: Estate) {
   const left = [
     ...(store.locked ? ["the lock"] : []),
     ...(store.records.get("claims")?.bytes.length ? ["claims"] : []),
@@ -44,6 +44,17 @@ export function checkTidy({ world, store, machines }: Estate) {
     ...machines.flatMap(({ journals }) => [...journals.keys()]),
   ];
   if (left.length > 0) world.violate("converges", `Left behind: ${left.join(", ")}.`);
+}
+
+/** For when every run has ended. */
+export async function judgeAll(estate: Estate) {
+  const { world } = estate;
+  world.rates = {};
+  world.note("", "Every run has ended.");
+  const runs = [...estate.runs];
+  if (world.faults > 0) await mergeJournals(estate);
+  else checkTidy(estate);
+  estate.judge(runs);
 }
 
 /** Deletes what no state has, as the messages ask, and applies one commit to everything. */

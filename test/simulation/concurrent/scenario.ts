@@ -4,7 +4,7 @@ import { drawRates, playSeed } from "../world/seed.ts";
 import type { World } from "../world/world.ts";
 import { addressOf, type Commit, labelOf, NONE, type Part } from "./commit.ts";
 import { drawCommit, edit } from "./edits.ts";
-import { checkTidy, converge, mergeJournals } from "./ending.ts";
+import { converge, judgeAll } from "./ending.ts";
 import { Estate } from "./estate.ts";
 import { CONCURRENT_FAULT_RATES } from "../world/faults.ts";
 import { visitAsPeer } from "./peer.ts";
@@ -142,13 +142,7 @@ async function story(world: World) {
     peer,
     ...commands.map((command, index) => work(estate, { ...command, label: index + 1 }, spreadMs, plansFirst)),
   ]);
-  world.rates = {};
-  world.note("", "Every run has ended.");
-
-  const runs = [...estate.runs];
-  if (world.faults > 0) await mergeJournals(estate);
-  else checkTidy(estate);
-  estate.judge(runs);
+  await judgeAll(estate);
   if (world.chance(world.faults > 0 ? 0.6 : 0.2)) await converge(estate, world.pick(commands).commit);
 }
 
