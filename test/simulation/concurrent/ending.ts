@@ -63,11 +63,16 @@ export async function converge(estate: Estate, commit: Commit) {
   for (let round = 1; round <= MAX_ROUNDS; round++) {
     const { objects } = estate.stored;
     for (const id of cloud.objects.keys()) if (!objects.has(id)) estate.deleteByHand(id);
+    // A plan cannot tell yet that a run which is still listed is dead, and so does not settle what that one left open.
+    const seesDeadRuns = Boolean(estate.store.records.get("claims")?.bytes.length);
     const run = await estate.run({ verb: "apply", commit, retryInDoubt: true });
     if (run.told(/results-unmerged|journal-missing/)) await estate.run({ verb: "dismiss", commit });
     else if (run.told(/^Cycle/)) await estate.run({ verb: "apply", mode: "destroy", commit });
     else if (hasErrors(run.diagnostics)) break;
-    else return (checkAsDesigned(estate, commit), checkTidy(estate));
+    else if (!seesDeadRuns) {
+      checkAsDesigned(estate, commit);
+      return checkTidy(estate);
+    }
   }
   world.violate("converges", "An apply fails with no fault to blame.");
 }

@@ -50,7 +50,7 @@ function mayConflict(one: Shown, other: Shown, commits: readonly Commit[]) {
 function isIndependent(run: Run, estate: Estate) {
   const [first] = run.plans;
   if (!first || run.takesWholeState || run.command.verb !== "apply" || first.mode !== "normal") return false;
-  const meets = (from: number, to: number) => from <= run.endedAt && to >= (run.command.saved ?? run).startedAt;
+  const meets = (from: number, to: number) => from <= run.endedAt && to >= run.conceivedAt;
   if (estate.peerVisits.some(({ from, to }) => meets(from, to))) return false;
   const commits = [estate.base, ...new Set(estate.runs.map(({ command }) => command.commit))];
   return estate.runs.every((other) => {

@@ -35,7 +35,7 @@ function update(estate: Estate, resources) {
     requests: [{ action: "update", address, id: fields.id, fields, at: world.now, recorded: true }],
     succeeded: true,
     takesWholeState: true,
-    beganAt: world.now,
+    conceivedAt: world.now,
     endedAt: world.now,
   });
 }

@@ -44,7 +44,7 @@ function outcomes(commit: Commit, result: Result | undefined, view: View, { unse
 }
 
 function advance(name: string, entry: Entry, turn: Turn, view: View, leeway: Leeway): Entry {
-  const { commit, mode, isTargeted, outputs, plannedAt } = turn.shown;
+  const { commit, mode, isTargeted, changes, outputs, plannedAt } = turn.shown;
   if (mode === "state") return entry;
   const result = commit.result(name);
   const definition = definitionOf(result);
@@ -61,9 +61,10 @@ function advance(name: string, entry: Entry, turn: Turn, view: View, leeway: Lee
   // As in Terraform, a run that does not cover everything leaves the other checks unknown, and a destroy leaves none.
   const unjudged = isCheck(name) && !(isComplete && turn.succeeded) ? ["unknown", ABSENT] : [];
 
-  // As in Terraform, a run that fails or destroys a target may store the values that it planned with.
-  const mayStorePlanned = turn.succeeded ? mode === "destroy" && isTargeted && readsItsChanges : outputs.has(name);
-  if (mayStorePlanned) return keptOr(ANYTHING);
+  // As in Terraform, a run that fails, leaves steps out or destroys a target may store the values that it planned with.
+  const isCutShort = !turn.succeeded || (isTargeted && changes.some(({ address }) => !changed.has(address)));
+  if (isCutShort && outputs.has(name)) return keptOr(ANYTHING);
+  if (mode === "destroy" && isTargeted && readsItsChanges) return keptOr(ANYTHING);
   if (!turn.succeeded) return keptOr(...evaluated, ...unjudged);
   if (outputs.has(name) && mode === "refresh-only") return keptOr(...evaluated, ABSENT);
   if (outputs.has(name) || (isComplete && turn.takesWholeState))

@@ -71,6 +71,10 @@ export class Run implements Sender {
     return this.process.name;
   }
 
+  get conceivedAt() {
+    return (this.command.saved ?? this).startedAt;
+  }
+
   get shown() {
     return this.plans.at(-1);
   }

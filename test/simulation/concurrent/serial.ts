@@ -12,7 +12,8 @@ export interface Turn {
   readonly requests: readonly Request[];
   readonly succeeded: boolean;
   readonly takesWholeState: boolean;
-  readonly beganAt: number;
+  /** When the command that made its plan started. It comes after every run that had succeeded by then. */
+  readonly conceivedAt: number;
   readonly endedAt: number;
 }
 
@@ -62,7 +63,7 @@ function rebind(model: Model, { rebindings }: Shown) {
 }
 
 /** Each object that it changes is as its plan showed it, at the address that its plan showed. */
-function send({ objects, bound, doubted }: Model, shown: Shown, request: Request, { unsettled }: Ending) {
+function send({ objects, bound, doubted }: Model, shown: Shown, request: Request, { unsettled, stored }: Ending) {
   const { changes, prior, mode, isTargeted } = shown;
   const { action, address, id, fields, recorded } = request;
   if (action === "create") {
@@ -71,7 +72,7 @@ function send({ objects, bound, doubted }: Model, shown: Shown, request: Request
     demand(!found || found.id === replaced?.before?.id, () => `it makes ${address}, which is ${spell(found)} already`);
     demand(!doubted.has(address), () => `it makes ${address}, which is in doubt`);
     objects.set(id, fields!);
-    if (recorded) bound.set(address, id);
+    if (recorded && !stored.unmerged.includes(id)) bound.set(address, id);
     else doubted.add(address);
     return;
   }
@@ -184,7 +185,7 @@ export function whyNotSerial(start: Model, turns: readonly Turn[], ending: Endin
     if (left.length === 0) return attempt(order, undefined, () => (checkEnding(model, ending), true));
     if (closest.length >= 0 && tried.size === tried.add(keyOf(left, model)).size) return false;
     return left.some((turn) => {
-      if (left.some((other) => other.succeeded && other.endedAt < turn.beganAt)) return false;
+      if (left.some((other) => other.succeeded && other.endedAt < turn.conceivedAt)) return false;
       const rest = left.filter((other) => other !== turn);
       // A run that failed before its first request may or may not have stored its moves.
       const isUnsure = !turn.succeeded && turn.requests.length === 0 && turn.shown.rebindings.length > 0;
