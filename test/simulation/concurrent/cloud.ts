@@ -23,6 +23,8 @@ export interface Request {
   readonly at: number;
   /** Its result has reached a journal or the state. */
   recorded?: boolean;
+  /** That was once its run may have been taken for dead, so the journal may have been merged without it. */
+  isUnconfirmed?: boolean;
 }
 
 export interface Sender {

@@ -93,7 +93,33 @@ export class Estate {
     );
     if (!isShown)
       this.world.violate("within-plan", `The plan of ${run.name} did not show the ${action} of ${address}.`);
+    this.#checkIsolated(run, request);
     this.#latest.set(id, { run, request });
+  }
+
+  /** Whatever decided a change is in the cloud as the plan saw it, or as the run itself has left it. */
+  #checkIsolated(run: Run, { address, fields }: Request) {
+    const { commit, prior, mode } = run.shown!;
+    const part = commit.partAt(address);
+    if (mode !== "normal" || !part || this.runs.some(({ wasLate }) => wasLate)) return;
+    const view = new Map(prior);
+    for (const own of run.requests) if (own.fields) view.set(own.address, own.fields);
+    for (const read of fields ? commit.reads(address, view) : commit.sizeReads(part)) {
+      const [seen, found] = [spell(view.get(read)), spell(this.cloud.objects.get(view.get(read)?.id ?? ""))];
+      if (seen !== found)
+        this.world.violate("isolated", `${run.name} changed ${address} by ${seen}, which is now ${found}.`);
+    }
+  }
+
+  /** A run that woke after it had been taken for dead, and was then killed, has not repeated its last results. */
+  #discountUnconfirmed(runs: readonly Run[]) {
+    const { objects } = this.stored;
+    const all = runs.flatMap(({ requests }) => requests);
+    const wasSeen = (request: Request) =>
+      objects.has(request.id) || all.some((one) => one !== request && one.id === request.id);
+    for (const request of runs.filter(({ process }) => process.killed).flatMap(({ requests }) => requests)) {
+      if (request.isUnconfirmed) request.recorded = request.action === "create" && wasSeen(request);
+    }
   }
 
   /** The state has each object as the last change left it, if that was recorded by a run that `counts`. */
@@ -123,6 +149,7 @@ export class Estate {
   /** For when every run has ended, and every journal has been merged. */
   judge(runs: readonly Run[]) {
     const { world } = this;
+    this.#discountUnconfirmed(runs);
     this.#checkKept(() => true);
     const applied = runs.filter(({ beganAt }) => beganAt !== undefined);
     for (const { name, succeeded, shown, requests } of applied) {

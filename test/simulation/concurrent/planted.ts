@@ -7,7 +7,7 @@ export const CONCURRENT_BUGS: Record<string, PlantedBug> = {
     file: "src/engine/sharing/record.ts",
     replace: "for (const { source } of inputs) reached.add(source);",
     with: "for (const { source } of inputs) if (source.instance?.mode !== 'managed') reached.add(source);",
-    breaks: "serial",
+    breaks: "isolated",
   },
   // It does not read the other inputs of an instance that its changes leave as it is.
   "write-skew": {

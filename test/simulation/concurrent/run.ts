@@ -113,7 +113,7 @@ export class Run implements Sender {
       if (kind === "begin" && !this.#intents.has(id)) this.#intents.set(id, { address, action, at });
       for (const intent of closes.flatMap((closed) => this.#intents.get(closed) ?? [])) {
         const request = this.requests.find((one) => !one.recorded && isFor(intent, one));
-        if (request) request.recorded = true;
+        if (request) Object.assign(request, { recorded: true, isUnconfirmed: this.mayHaveLapsed });
       }
     }
   }

@@ -18,6 +18,7 @@ export type Invariant =
   | "conflict-keys"
   | "within-plan"
   | "serial"
+  | "isolated"
   | "peer-kept-out"
   | "overlaps"
   | "converges"
