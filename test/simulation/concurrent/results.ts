@@ -64,7 +64,7 @@ function advance(name: string, entry: Entry, turn: Turn, view: View, leeway: Lee
   // As in Terraform, a run that fails, leaves steps out or destroys a target may store the values that it planned with.
   const isCutShort = !turn.succeeded || (isTargeted && changes.some(({ address }) => !changed.has(address)));
   if (isCutShort && outputs.has(name)) return keptOr(ANYTHING);
-  if (mode === "destroy" && isTargeted && readsItsChanges) return keptOr(ANYTHING);
+  if (mode === "destroy" && isTargeted && !isCheck(name)) return keptOr(ANYTHING);
   if (!turn.succeeded) return keptOr(...evaluated, ...unjudged);
   if (outputs.has(name) && mode === "refresh-only") return keptOr(...evaluated, ABSENT);
   if (outputs.has(name) || (isComplete && turn.takesWholeState))

@@ -122,11 +122,11 @@ function checkDecisions({ shown, requests, succeeded }: Turn, before: View, afte
   }
   if (!succeeded || shown.isTargeted) return;
   // Leaving a reader of its changes alone was a decision too, unless another run has had its say there since.
-  const changed = new Set(requests.map(({ address }) => address));
+
   for (const address of shown.unchanged) {
     const found = after.get(address);
     if (!found || spell(found) !== spell(prior.get(address)) || !commit.partAt(address)) continue;
-    if (commit.reads(address, after).some((read) => changed.has(read))) isAsWanted(address, found);
+    if (spell(commit.wanted(address, before)) !== spell(commit.wanted(address, after))) isAsWanted(address, found);
   }
 }
 
