@@ -6,6 +6,7 @@ import type { Plan } from "../../../src/engine/plan.ts";
 import type { PlanOptions } from "../../../src/engine/planning/draft.ts";
 import { ProviderPool } from "../../../src/engine/run/provider-pool.ts";
 import { Scheduler } from "../../../src/engine/scheduling/scheduler.ts";
+import { parseInstanceAddress } from "../../../src/hcl/addresses.ts";
 import { claimPlan } from "../../../src/service/claim.ts";
 import { withSession } from "../../../src/state/session.ts";
 import { DEFAULT_LOCK_SETTINGS } from "../../../src/state/settings.ts";
@@ -36,7 +37,12 @@ export interface Command extends PlanOptions {
 }
 
 const OPERATIONS = { plan: "OperationTypePlan", apply: "OperationTypeApply", rm: "state-rm", dismiss: "state-dismiss" };
-export const PATIENT_MS = 600_000;
+const PATIENT_MS = 600_000;
+
+export function patternOf(text: string) {
+  const address = parseInstanceAddress(text);
+  return { module: address.module, resource: address };
+}
 
 export class Run implements Sender {
   readonly process: Process;

@@ -8,12 +8,7 @@ import { converge, judgeAll } from "./ending.ts";
 import { Estate } from "./estate.ts";
 import { CONCURRENT_FAULT_RATES } from "../world/faults.ts";
 import { visitAsPeer } from "./peer.ts";
-import type { Command, Run } from "./run.ts";
-
-function patternOf(text: string) {
-  const address = parseInstanceAddress(text);
-  return { module: address.module, resource: address };
-}
+import { type Command, patternOf, type Run } from "./run.ts";
 
 /** Makes an object by hand for a part that the base lacks. */
 function drawImport({ world, base, cloud }: Estate): Command | undefined {
@@ -77,7 +72,7 @@ function count(world: World, run: Run) {
     import: command.import && succeeded,
     "state rm": command.verb === "rm" && shown && succeeded,
     move: succeeded && shown?.rebindings.some(({ from, to }) => from && to),
-    "run outlived by its claims": run.process.killed && run.beganAt !== undefined,
+    "killed while applying": run.process.killed && run.beganAt !== undefined,
   };
   for (const [situation, isMet] of Object.entries(met)) if (isMet) world.count(situation as never);
 }

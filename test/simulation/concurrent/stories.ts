@@ -1,13 +1,13 @@
-// Each fault that the simulation has found, forced step by step so that it does not depend on what a seed draws.
+// Faults that the simulation has found, and races that it seldom draws, each forced step by step so that it does not depend on what a seed draws.
 import assert from "node:assert/strict";
-import type { Fault } from "../world/faults.ts";
+
 import { playSeed } from "../world/seed.ts";
 import type { LockStyle } from "../world/store.ts";
 import type { World } from "../world/world.ts";
 import { Commit, type Part, type Result } from "./commit.ts";
 import { converge, judgeAll } from "./ending.ts";
 import { Estate } from "./estate.ts";
-import type { Command, Run } from "./run.ts";
+import { type Command, patternOf, type Run } from "./run.ts";
 
 const SLOW = { stepMs: 4000 };
 
@@ -23,7 +23,6 @@ function toolsFor(estate: Estate) {
     applySaved: (saved: Run, more: Partial<Command> = {}) =>
       estate.run({ ...saved.command, verb: "apply", saved, ...more }),
     until: (pattern: RegExp) => new Promise<void>((resolve) => world.once(pattern, resolve)),
-    at: (pattern: RegExp, fault: Fault) => world.once(pattern, () => world.force(fault)),
   };
 }
 
@@ -90,3 +89,47 @@ story(
     assert.equal(t.estate.stored.results.has("output.o"), false);
   },
 );
+
+story(
+  "of two changes that tip a third resource only together, the later one is stale",
+  { parts: [...TWO.parts, { name: "c", input: { to: "a", and: "b", form: "both" } }] },
+  async (t) => {
+    const [first, second] = [await t.plan(set(t.base, "a", 1)), await t.plan(set(t.base, "b", 1))];
+    assert.ok((await t.applySaved(first)).succeeded);
+    assert.ok((await t.applySaved(second)).told(/stale/));
+  },
+);
+
+story(
+  "an output that a plan showed as unknown takes in a targeted run's change",
+  {
+    parts: [{ name: "a", repeat: "count", size: 2 }, { name: "b" }],
+    results: [
+      {
+        name: "output.o",
+        reads: [
+          { to: "a", form: "first", through: "data" },
+          { to: "b", form: "first" },
+        ],
+      },
+    ],
+  },
+  async (t) => {
+    const saved = await t.plan(t.base.with("a", { values: "010" }));
+    await t.apply(set(t.base, "b", 1), { targets: [patternOf("sim_token.b")] });
+    await t.applySaved(saved);
+    assert.equal(t.estate.stored.results.get("output.o"), "0/1");
+  },
+);
+
+for (const style of ["heartbeat", "store", "process"] as const) {
+  story(`a run that wakes after its claim was taken overwrites nothing (${style})`, { ...TWO, style }, async (t) => {
+    t.world.pausesInLeases = [6];
+    t.world.force("pause before a state write");
+    const sleeper = t.apply(set(t.base, "a", 1));
+    await t.until(/FAULT pause/);
+    assert.ok((await t.apply(set(t.base, "a", 2))).succeeded);
+    await sleeper;
+    assert.equal(t.estate.stored.current.get("sim_token.a")!.value, "2");
+  });
+}

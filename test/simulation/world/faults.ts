@@ -101,7 +101,7 @@ export const CONCURRENT_SITUATIONS = [
   "move",
   "data source read",
   "lock taken over",
-  "run outlived by its claims",
+  "killed while applying",
   "peer kept out",
   "peer writes",
 ] as const;
