@@ -59,15 +59,24 @@ async function release(tool, name, label, sleepS, ...more) {
   assert.match(output, /1 added, 0 changed, 1 destroyed/);
 }
 
-/** Each pipeline has a checkout of its own, and targets its service so that it leaves the others' releases alone. */
-async function allAtOnce(t, place, engine) {
-  const pipelines = [];
-  while (pipelines.length < applies)
-    pipelines.push(await checkout(t, place, engine, engine === "tandem" ? SHARED : {}));
-  await pipelines[0].ok("apply", "-auto-approve");
-  const start = (name, i) =>
-    release(pipelines[i], name, "second", cloudS, `-target=terraform_data.${name}`, `-lock-timeout=${TIMEOUT_S}s`);
-  const taken = await secondsTaken(() => Promise.all(services.map(start)));
+async function seeded(t, site) {
+  const place = await site(t);
+  await (await checkout(t, place, "tandem")).ok("apply", "-auto-approve");
+  return place;
+}
+
+/**
+ * Each apply targets its service, so that it leaves the others' releases alone. Tandem's start together, each in a
+ * checkout of its own. A peer's follow each other with no gap, which is quicker than polling for its lock.
+ */
+async function releaseAll(t, place, engine) {
+  const pipelines = [await checkout(t, place, engine, SHARED)];
+  const start = (tool, name) => release(tool, name, "second", cloudS, `-target=terraform_data.${name}`);
+  while (engine === "tandem" && pipelines.length < applies) pipelines.push(await checkout(t, place, engine, SHARED));
+  const taken = await secondsTaken(async () => {
+    if (engine === "tandem") await Promise.all(services.map((name, i) => start(pipelines[i], name)));
+    else for (const name of services) await start(pipelines[0], name);
+  });
   const state = JSON.parse((await pipelines[0].ok("state", "pull")).stdout);
   assert.equal(state.resources.flatMap(({ instances }) => instances).length, resources);
   const released = state.resources.filter(
@@ -81,7 +90,6 @@ async function allAtOnce(t, place, engine) {
 /** Without a target, so that every resource is planned. The two scopes take turns. */
 async function alone(t, place, sleepS) {
   const tools = [await checkout(t, place, "tandem"), await checkout(t, place, "tandem", SHARED)];
-  await tools[0].ok("apply", "-auto-approve");
   const times: number[][] = [[], []];
   for (let run = 0; run < runs; run++) {
     for (const [i, tool] of tools.entries())
@@ -92,17 +100,16 @@ async function alone(t, place, sleepS) {
 
 await withCleanup(async (t) => {
   const { lockFile } = await s3Sites(t);
-  heading("Engine", `${applies} applies at once`, "Tandem's share of that", "Load");
-  let own: number | undefined;
-  for (const engine of ["tandem", ...peers]) {
-    const taken = await allAtOnce(t, await lockFile(t), engine);
-    own ??= taken;
-    row(engine, seconds(taken), (own / taken).toFixed(2), load());
-  }
+  heading("Engine", `${applies} applies`, "Tandem's share of that", "Load");
+  const own = await releaseAll(t, await seeded(t, lockFile), "tandem");
+  row("tandem", seconds(own), "", load());
+  // Each has a state of its own and mostly waits, so they hardly slow each other.
+  const theirs = await Promise.all(peers.map(async (peer) => releaseAll(t, await seeded(t, lockFile), peer)));
+  for (const [i, peer] of peers.entries()) row(peer, seconds(theirs[i]), (own / theirs[i]).toFixed(2), load());
   console.log();
   heading("Cloud time of one apply alone", "Whole state locked", 'Scope "resources"', "Ratio", "Load");
   for (const sleepS of new Set([cloudS, 0])) {
-    const [whole, shared] = await alone(t, await lockFile(t), sleepS);
+    const [whole, shared] = await alone(t, await seeded(t, lockFile), sleepS);
     row(`${sleepS} s`, seconds(whole), seconds(shared), (shared / whole).toFixed(2), load());
   }
 });
