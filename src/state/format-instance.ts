@@ -37,6 +37,7 @@ export function objectToJson(object: StoredObject, deposed?: string): JsonObject
     dependencies: object.dependencies.length > 0 ? object.dependencies : undefined,
     create_before_destroy: object.createBeforeDestroy || undefined,
     skip_destroy: object.skipDestroy || undefined,
+    tandem_incarnation: object.incarnation,
   };
 }
 
@@ -76,6 +77,7 @@ export function sameObject(a: StoredObject | undefined, b: StoredObject | undefi
     !a.tainted === !b.tainted &&
     !a.createBeforeDestroy === !b.createBeforeDestroy &&
     !a.skipDestroy === !b.skipDestroy &&
+    a.incarnation === b.incarnation &&
     (a.identitySchemaVersion ?? 0) === (b.identitySchemaVersion ?? 0) &&
     sameItems(a.dependencies, b.dependencies) &&
     Buffer.compare(a.private ?? NO_BYTES, b.private ?? NO_BYTES) === 0 &&
@@ -108,7 +110,7 @@ export function objectFromJson(
   previous?: StoredObject,
   blockIds?: Map<string, string>,
 ): StoredObject {
-  const { status, attributes_flat: flat } = json;
+  const { status, attributes_flat: flat, tandem_incarnation: incarnation } = json;
   if (status && status !== "tainted") throw new ShapeError('its status is not "tainted" or absent');
   const listed = expectList(json.dependencies, "dependencies");
   const shared = previous?.dependencies ?? NO_DEPENDENCIES;
@@ -128,6 +130,7 @@ export function objectFromJson(
     createBeforeDestroy: json.create_before_destroy === true || undefined,
     skipDestroy: json.skip_destroy === true || undefined,
     tainted: status === "tainted" || undefined,
+    incarnation: incarnation === undefined ? undefined : asString(incarnation, "tandem_incarnation"),
   };
 }
 

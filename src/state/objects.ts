@@ -19,6 +19,7 @@ export interface ObjectExtras {
   readonly createBeforeDestroy?: boolean;
   readonly skipDestroy?: boolean;
   readonly tainted?: boolean;
+  readonly incarnation?: string;
 }
 
 const NONE: readonly never[] = [];
@@ -55,6 +56,7 @@ export function storeObject(marked: Value, schema: ResourceSchema, extras: Objec
     createBeforeDestroy: extras.createBeforeDestroy,
     skipDestroy: extras.skipDestroy,
     tainted: extras.tainted,
+    incarnation: extras.incarnation,
   };
 }
 

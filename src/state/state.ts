@@ -20,6 +20,8 @@ export interface StoredObject {
   /** OpenTofu's record of `destroy = false`. */
   readonly skipDestroy?: boolean;
   readonly tainted?: boolean;
+  /** Random. Tells it from the object that it replaced, where nothing else does and saved plans need to. */
+  readonly incarnation?: string;
 }
 
 /** One with neither a current nor a deposed object stands for "remove this instance". */

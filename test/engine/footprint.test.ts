@@ -145,26 +145,32 @@ test("a delete conflicts with a run that makes something use the object, or stop
   assert.deepEqual(await lab.stale(deletes), ["lab_thing.c was added, and depends on lab_thing.a"]);
 });
 
-test("replacing one of a pair of blocks' instances survives changes to the others, unless one comes to use it", async () => {
-  const files = (zones, pick = "each.key") => {
+test("replacing one of a pair of blocks' instances survives changes that the others' twins explain, and no more", async () => {
+  const files = (zones, note = "lab_thing.a[each.key].id") => {
     const keys = JSON.stringify(Object.keys(zones)).slice(1, -1);
     return withModule(`
       ${family("a", `zone = ${JSON.stringify(zones)}[each.key]`, keys)}
-      ${family("b", `note = lab_thing.a[${pick}].id`, keys)}
+      ${family("b", `note = ${note}`, keys)}
       module "m" {
         source   = "./m"
         for_each = lab_thing.b
         from     = each.value.note
       }`);
   };
-  const lab = new SharedLab();
-  await lab.apply(files({ x: 1, y: 1 }));
-  const plans = [await lab.plan(files({ x: 2, y: 1 })), await lab.plan(files({ y: 1 }))];
-  await lab.apply(files({ x: 1, y: 2, z: 1 }));
-  for (const plan of plans) assert.deepEqual(await lab.stale(plan), []);
-  await lab.apply(files({ x: 1, y: 2, z: 1 }, 'each.key == "y" ? "x" : each.key'));
-  for (const plan of plans)
-    assert.ok((await lab.stale(plan)).includes('lab_thing.b["y"] has changed, and depends on lab_thing.a'));
+  const usesX = 'lab_thing.a["x"].id';
+  for (const note of [usesX, `md5(${usesX})`, `length(${usesX})`]) {
+    const lab = new SharedLab();
+    await lab.apply(files({ x: 1, y: 1 }));
+    const plans = [await lab.plan(files({ x: 2, y: 1 })), await lab.plan(files({ y: 1 }))];
+    await lab.apply(files({ x: 1, y: 2 }));
+    for (const plan of plans) assert.deepEqual(await lab.stale(plan), []);
+    await lab.apply(files({ x: 1, y: 2, z: 1 }, `each.key == "x" ? ${usesX} : ${note}`));
+    for (const plan of plans) {
+      const lines = await lab.stale(plan);
+      assert.ok(lines.includes('lab_thing.b["y"] has changed, and depends on lab_thing.a'), note);
+      assert.ok(lines.includes('lab_thing.b["z"] was added, and depends on lab_thing.a'), note);
+    }
+  }
 });
 
 test("a block that uses all instances of another is not paired with it", async () => {

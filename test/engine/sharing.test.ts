@@ -34,6 +34,24 @@ test("a saved plan survives unrelated changes, and is refused by name for any ot
   assert.deepEqual(await lab.stale(writes), ["lab_thing.a has changed"]);
 });
 
+test("a replacement that leaves every attribute as it was cannot be applied twice", async () => {
+  const lab = new SharedLab();
+  lab.cloud.add = (fields) => {
+    lab.cloud.things.set(fields.name!, { ...fields, id: fields.name });
+    return fields.name!;
+  };
+  await lab.apply(pair(1, 1));
+  assert.doesNotMatch(JSON.stringify(lab.state), /tandem_incarnation/);
+  for (const size of [2, 4]) {
+    const saved = await lab.plan(pair(1, size - 1), { replace: [parseInstanceAddress("lab_thing.a")] });
+    await lab.apply(pair(1, size));
+    await lab.together(saved);
+    assert.deepEqual(await lab.stale(saved), ["lab_thing.a has changed"]);
+    await lab.apply(pair(1, size + 1));
+    assert.deepEqual(await lab.stale(saved), ["lab_thing.a has changed"]);
+  }
+});
+
 test("a plan with a footprint but no sharing, or the reverse, is stale after any change", async () => {
   const lab = await labWith(pair(1, 1));
   const [recorded, plain] = [await lab.plan(pair(2, 1)), await lab.plan(pair(2, 1), { footprint: false })];

@@ -38,6 +38,11 @@ export class StateWriter {
     return { address, provider: this.spell(provider), current: stored?.current, deposed: stored?.deposed };
   }
 
+  /** Whether the plan is of the kind that stays fresh for as long as the objects that it touches look the same. */
+  get hasFootprint(): boolean {
+    return this.#plan.footprint !== undefined;
+  }
+
   isOpen(intent: string): boolean {
     return this.recorder.openIntents.has(intent);
   }

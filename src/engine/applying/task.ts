@@ -85,7 +85,7 @@ export async function runTask({ phase, writer, doubts }: Applying, task: Task): 
       // The configuration has the values that were unknown when planning, and the plan has the provider's defaults.
       const expected = resource.rules.keys.length > 0 ? propose(resource.schema.block, change.after, config) : config;
       const changing = step.action === "create" ? [expected] : [resource.markSecrets(change.before), expected];
-      const writing = { resource, sender, task, config };
+      const writing = { resource, sender, task, config, leavesTrace: writer.hasFootprint };
       const value = await withRetries(resource, { step, changing }, (call) => write(writing, starting(call)));
       phase.values.set(address, value);
       finished = true;

@@ -1,16 +1,18 @@
 /** Creates or updates one object. */
+import { randomHex } from "../../base/clock.ts";
 import { type Diagnostic, error, warning } from "../../base/diagnostics.ts";
 import type { Call, Outcome, RemoteObject } from "../../providers/provider.ts";
 import type { InstanceState, StoredObject } from "../../state/state.ts";
 import { ConversionError } from "../../values/convert.ts";
 import { identical } from "../../values/equality.ts";
 import { unknownAsNull } from "../../values/transform.ts";
-import { isWhollyKnown, unmarkDeep, type Value } from "../../values/value.ts";
+import { attributeOf, isWhollyKnown, unmarkDeep, type Value } from "../../values/value.ts";
 import { createInDoubt, identifyingValues } from "../in-doubt.ts";
 import { departures } from "../objects/consistency.ts";
 import { absentObject, diffObject, withoutMarks } from "../objects/diff.ts";
 import { refreshObject } from "../objects/load.ts";
 import { type Metadata, store, withObject } from "../objects/stored.ts";
+import { isReplacement } from "../plan.ts";
 import { isUnanswered } from "../rules/common.ts";
 import { retryRuleFor } from "../rules/rulebook.ts";
 import { mergeAll } from "../run/block-graph.ts";
@@ -21,12 +23,16 @@ import { runProvisioners } from "./provisioners.ts";
 import type { Failure, Sender } from "./sender.ts";
 import type { Task } from "./steps.ts";
 
+const INCARNATION_DIGITS = 8;
+
 export interface Writing {
   readonly resource: ResourceInstance;
   readonly sender: Sender;
   readonly task: Task;
   /** With marks, and wholly known. */
   readonly config: Value;
+  /** A replacement must show in the state, or its saved plan could be applied again. */
+  readonly leavesTrace: boolean;
 }
 
 function metadataFor({ resource, task }: Writing): Metadata {
@@ -35,6 +41,16 @@ function metadataFor({ resource, task }: Writing): Metadata {
     createBeforeDestroy: task.createsFirst,
     skipDestroy: resource.block?.skipDestroy === "stored",
   };
+}
+
+/** For a replacement that has the id and the arguments of the old object. */
+function incarnationOf({ resource, task: { change }, leavesTrace }: Writing, made: Value): string | undefined {
+  if (!leavesTrace || !isReplacement(change.action)) return undefined;
+  const isAlike = [...resource.schema.block.attributes].every(([name, { computed }]) => {
+    const [before, after] = [attributeOf(change.before, name), attributeOf(made, name)];
+    return (computed && name !== "id") || !before || !after || identical(before, after);
+  });
+  return isAlike ? randomHex(resource.phase.runtime.random, INCARNATION_DIGITS) : undefined;
 }
 
 function expectedObject(resource: Writing["resource"], planned: RemoteObject, metadata: Metadata): StoredObject {
@@ -91,8 +107,9 @@ export async function create(writing: Writing, call: Call): Promise<Value> {
       : faultsIn(resource, diff.planned.value, outcome.object, outcome.legacy);
   const before = sender.instance();
   const deposedKey = task.deposes ?? (before.current ? newDeposedKey(before, resource.phase.runtime.random) : "");
+  const incarnation = incarnationOf(writing, object.value);
   const holding = (tainted: boolean): InstanceState =>
-    withCreated(before, store(object, resource.schema, { tainted, ...metadataFor(writing) }), deposedKey);
+    withCreated(before, store(object, resource.schema, { tainted, incarnation, ...metadataFor(writing) }), deposedKey);
   if (problems.length > 0) {
     await sender.close(holding(true));
     resource.fail(...problems);

@@ -10,10 +10,13 @@ import { markedPaths, markPaths } from "../../values/path.ts";
 import type { BlockSchema, ResourceSchema } from "../../values/schema.ts";
 import { deepMarks, SENSITIVE, type Value } from "../../values/value.ts";
 
-export type Metadata = Pick<StoredObject, "dependencies" | "createBeforeDestroy" | "skipDestroy" | "tainted">;
+export type Metadata = Pick<
+  StoredObject,
+  "dependencies" | "createBeforeDestroy" | "skipDestroy" | "tainted" | "incarnation"
+>;
 
 export function store(object: RemoteObject, schema: ResourceSchema, metadata: Metadata): StoredObject {
-  const { dependencies, createBeforeDestroy, skipDestroy, tainted } = metadata;
+  const { dependencies, createBeforeDestroy, skipDestroy, tainted, incarnation } = metadata;
   const extras = {
     private: object.private,
     identity: object.identity,
@@ -21,6 +24,7 @@ export function store(object: RemoteObject, schema: ResourceSchema, metadata: Me
     createBeforeDestroy,
     skipDestroy,
     tainted,
+    incarnation,
   };
   return storeObject(object.value, schema, extras);
 }

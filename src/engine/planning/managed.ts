@@ -58,7 +58,8 @@ export async function planManaged(
   const dependencies =
     remembered && !read ? remembered : mergeAll([remembered ?? [], departed, graph.ancestors(block)]);
   const skipDestroy = block.skipDestroy === "stored";
-  keepFound(draft, resource, found, { dependencies, createBeforeDestroy, skipDestroy, tainted: stored?.tainted });
+  const { tainted, incarnation } = stored ?? {};
+  keepFound(draft, resource, found, { dependencies, createBeforeDestroy, skipDestroy, tainted, incarnation });
   if (refreshed) noteDrift(draft, resource, refreshed);
   // An import must not fail over references to instances that have yet to be made.
   const unmade = draft.options.import && unknownValue(impliedType(resource.schema.block));

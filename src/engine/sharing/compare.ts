@@ -35,7 +35,8 @@ export function restlessAttributes(runtime: Runtime, stored: InstanceState, refr
 
 function standing({ provider, current, deposed }: InstanceState): string {
   const configuration = formatProvider({ ...provider, source: canonicalSource(provider.source) });
-  return [configuration, Boolean(current), Boolean(current?.tainted), ...[...(deposed?.keys() ?? [])].sort()].join();
+  const deposedKeys = [...(deposed?.keys() ?? [])].sort();
+  return [configuration, Boolean(current), Boolean(current?.tainted), current?.incarnation, ...deposedKeys].join();
 }
 
 /** The same objects with the same values. What the state notes beside them, such as dependencies, may differ. */

@@ -5,34 +5,18 @@
  * of blocks that go key by key, where `b["y"]` uses `a["y"]` and has nothing to do with `a["x"]`.
  */
 import { blockId, formatResource, type InstanceAddress, instanceAddress } from "../../base/address.ts";
-import { append, ensure } from "../../base/collections.ts";
-import { type Json, isJsonArray, isJsonObject } from "../../base/json.ts";
+import { append } from "../../base/collections.ts";
 import type { InstanceState, StateContents } from "../../state/state.ts";
 import { isReplacement, type Plan } from "../plan.ts";
 import { objectsOf, usedResource } from "./keys.ts";
-
-function addWords(json: Json | undefined, words: Set<string>): Set<string> {
-  if (typeof json === "string") for (const word of json.match(/[\w-]+/g) ?? []) words.add(word);
-  else if (isJsonArray(json) || isJsonObject(json)) for (const item of Object.values(json)) addWords(item, words);
-  return words;
-}
-
-function wordsIn(instances: readonly (InstanceState | undefined)[]): Set<string> {
-  const words = new Set<string>();
-  for (const object of instances.flatMap(objectsOf)) addWords(object.flatAttributes ?? object.attributes, words);
-  return words;
-}
 
 export class Doomed {
   /** The addresses that lose an object. */
   readonly addresses = new Map<string, InstanceAddress>();
   /** The same by resource, under both names that `usedResource` may give one. */
   readonly resources = new Map<string, InstanceAddress[]>();
-  readonly #stored: StateContents["instances"];
-  #ownWords: ReadonlySet<string> | undefined;
 
-  constructor({ changes }: Plan, stored: StateContents) {
-    this.#stored = stored.instances;
+  constructor({ changes }: Plan) {
     for (const { address, previousAddress, action } of changes) {
       if (previousAddress && formatResource(previousAddress) !== formatResource(address)) this.#add(previousAddress);
       if (action === "delete" || action === "forget" || isReplacement(action)) this.#add(address);
@@ -62,29 +46,5 @@ export class Doomed {
       const { text } = instanceAddress({ ...sibling, module }, at < 0 ? key : undefined);
       return key !== undefined && state.instances.has(text) && !this.addresses.has(text);
     });
-  }
-
-  /** Whether an instance has gained a value, such as an id, that tells a doomed object from the rest of its block. */
-  isNewlyNamedBy(then: InstanceState | undefined, now: InstanceState): boolean {
-    const own = (this.#ownWords ??= this.#findOwnWords());
-    const known = wordsIn([then]);
-    return [...wordsIn([now])].some((word) => own.has(word) && !known.has(word));
-  }
-
-  #findOwnWords(): Set<string> {
-    const blocks = new Map<string, { doomed: InstanceState[]; staying: InstanceState[] }>();
-    for (const [text, instance] of this.#stored) {
-      const id = blockId(instance.address);
-      if (!this.resources.has(id)) continue;
-      ensure(blocks, id, () => ({ doomed: [], staying: [] }))[this.addresses.has(text) ? "doomed" : "staying"].push(
-        instance,
-      );
-    }
-    return new Set(
-      [...blocks.values()].flatMap(({ doomed, staying }) => {
-        const common = wordsIn(staying);
-        return [...wordsIn(doomed)].filter((word) => !common.has(word));
-      }),
-    );
   }
 }

@@ -59,7 +59,7 @@ class Recording {
     this.#stored = stored;
     this.#phase = phase;
     this.#tracer = tracer;
-    this.#doomed = new Doomed(plan, stored);
+    this.#doomed = new Doomed(plan);
   }
 
   async footprint(draft: Draft): Promise<Footprint> {

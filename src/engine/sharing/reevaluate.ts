@@ -19,18 +19,28 @@ interface ReevaluateOptions {
 }
 
 /** Asks nothing of the cloud. A resource has the instances that are given, whichever the configuration declares. */
-export async function reevaluate(
+export function phaseOver(
   runtime: Runtime,
   { timestamp }: Plan,
   instances: StateContents["instances"],
-  { failedChecks = [], phase: name = "apply" }: ReevaluateOptions = {},
-): Promise<Reevaluated> {
+  name: ReevaluateOptions["phase"] = "apply",
+): Phase {
   // An interrupted run still stores its outputs.
   const { signal } = new AbortController();
   const options = { state: instances, timestamp, signal, keysFromState: true, conditionsWarn: true };
   const phase = new Phase(runtime, { phase: name, ...options });
+  for (const block of runtime.graph.outline.blocks.values()) phase.settle(block);
+  return phase;
+}
+
+export async function reevaluate(
+  runtime: Runtime,
+  plan: Plan,
+  instances: StateContents["instances"],
+  { failedChecks = [], phase: name }: ReevaluateOptions = {},
+): Promise<Reevaluated> {
+  const phase = phaseOver(runtime, plan, instances, name);
   const blocks = [...runtime.graph.outline.blocks.values()];
-  for (const block of blocks) phase.settle(block);
   for (const block of failedChecks) phase.failCheck(block);
   for (const block of blocks.filter(({ hasConditions }) => hasConditions)) {
     await phase.problems.attempt(async () => {

@@ -1,6 +1,5 @@
 /** Finds what has changed, since a plan was made, among the things that it read or writes. */
-import { blockId } from "../../base/address.ts";
-import { groupBy, sameItems } from "../../base/collections.ts";
+import { groupBy } from "../../base/collections.ts";
 import { throwIfErrors } from "../../base/diagnostics.ts";
 import { instanceKey } from "../../base/footprint.ts";
 import type { Recorder } from "../../state/recorder.ts";
@@ -14,6 +13,7 @@ import { changedAttributes, looksAlike, restlessAttributes, sameNotes, sameOutpu
 import { Doomed } from "./dependents.ts";
 import { refutedDrift } from "./drift.ts";
 import { collectionsOf, objectsOf, originsOf } from "./keys.ts";
+import { stillPaired } from "./pairs.ts";
 import { reevaluate } from "./reevaluate.ts";
 
 type Current = Pick<Recorder, "state" | "openIntents">;
@@ -21,7 +21,11 @@ type Current = Pick<Recorder, "state" | "openIntents">;
 /** One line for each, ready to show. */
 export async function changesSince(runtime: Runtime, plan: SharedPlan, current: Current): Promise<string[]> {
   const comparison = new Comparison(runtime, plan, current.state);
-  const found = new Set([...comparison.instances(), ...comparison.moves(), ...comparison.intents(current.openIntents)]);
+  const found = new Set([
+    ...(await comparison.instances()),
+    ...comparison.moves(),
+    ...comparison.intents(current.openIntents),
+  ]);
   if (found.size > 0) return [...found].sort();
   const outputs = await redefinedOutputs(runtime, plan, current.state);
   return outputs.length > 0 || current.state.serial === plan.base.serial
@@ -58,7 +62,6 @@ class Comparison {
   /** By address: what the apply is to do there. */
   readonly #steps: ReadonlyMap<string, readonly Change[]>;
   readonly #doomed: Doomed;
-  readonly #paired: ReadonlySet<string>;
 
   constructor(runtime: Runtime, plan: SharedPlan, state: StateContents) {
     this.#runtime = runtime;
@@ -67,11 +70,12 @@ class Comparison {
     this.#claimed = new Set([...plan.footprint.reads, ...plan.footprint.writes]);
     const steps = plan.changes.filter(({ action }) => action !== "no-op");
     this.#steps = groupBy(steps, ({ address }) => address.text);
-    this.#doomed = new Doomed(plan, plan.stored);
-    this.#paired = new Set(plan.pairedBlocks);
+    this.#doomed = new Doomed(plan);
   }
 
-  *instances(): Iterable<string> {
+  async instances(): Promise<string[]> {
+    const found: string[] = [];
+    const paired = await stillPaired(this.#runtime, this.#plan, this.#state, this.#doomed);
     const { stored, prior, footprint } = this.#plan;
     const written = new Set(footprint.writes);
     for (const text of new Set([...stored.instances.keys(), ...this.#state.instances.keys()])) {
@@ -79,7 +83,7 @@ class Comparison {
       if (then === now) continue;
       const { address } = (now ?? then)!;
       const isClaimed = this.#claimed.has(instanceKey(address));
-      const used = this.#doomedUse(then, now);
+      const [used] = paired.has(text) ? [] : this.#doomed.usedBy(now);
       const isRead = isClaimed || (!then !== !now && collectionsOf(address).some((key) => this.#claimed.has(key)));
       if (!isRead && !used) continue;
       const refreshed = prior.instances.get(text);
@@ -90,8 +94,9 @@ class Comparison {
       const isNewUse = used && [then, refreshed].every((seen) => this.#doomed.usedBy(seen).length === 0);
       if (isUnchanged && !isNewUse) continue;
       const what = happened(then, now);
-      yield used && !isRead ? `${text} ${what}, and depends on ${used}` : `${text} ${what}`;
+      found.push(used && !isRead ? `${text} ${what}, and depends on ${used}` : `${text} ${what}`);
     }
+    return found;
   }
 
   /** Another run may have made the same moves. An object that has left its old address in any other way must stay away. */
@@ -121,31 +126,12 @@ class Comparison {
       const matters =
         this.#claimed.has(instanceKey(address)) ||
         invoked.has(address.text) ||
-        this.#doomedUse(this.#state.instances.get(address.text), { address, provider, current: planned });
+        this.#doomed.usedBy({ address, provider, current: planned }).length > 0;
       if (matters && !known.has(id)) yield `${address.text} has a change that was interrupted`;
     }
     for (const { intent, address } of doubts) {
       if (!open.has(intent) && this.#steps.has(address.text)) yield `${address.text} is no longer in doubt`;
     }
-  }
-
-  /** A doomed resource that the instance may be using, as it is `now`. */
-  #doomedUse(then: InstanceState | undefined, now: InstanceState | undefined): string | undefined {
-    const doomed = this.#doomed;
-    const used = doomed.usedBy(now);
-    if (!now || used.length === 0) return undefined;
-    const id = blockId(now.address);
-    const isPaired = this.#paired.has(id) && doomed.hasTwins(now, this.#state) && this.#isWiredAsDeclared(id, now);
-    return isPaired && !doomed.isNewlyNamedBy(then, now) ? undefined : used[0];
-  }
-
-  #isWiredAsDeclared(id: string, instance: InstanceState): boolean {
-    const { graph } = this.#runtime;
-    const block = graph.outline.blocks.get(id);
-    return (
-      block !== undefined &&
-      objectsOf(instance).every(({ dependencies }) => sameItems(dependencies, graph.ancestors(block)))
-    );
   }
 
   /** Any run stores what its refresh found, and that is no news to a plan whose own refresh found the same. */
