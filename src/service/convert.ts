@@ -74,7 +74,7 @@ async function loadConverted(
   const cwd = fs.mkdtempSync(path.join(os.tmpdir(), "tandem-convert-"));
   try {
     replaceFile(path.join(cwd, PROGRAM), program);
-    const script = await runScript({ ...context, cwd }, [PROGRAM], inputs);
+    const script = await runScript({ ...context, cwd, dataDir: undefined }, [PROGRAM], inputs);
     const texts = [...new Map([...original.files, ...files])].filter(
       (file): file is [string, string] => file[1] !== undefined,
     );

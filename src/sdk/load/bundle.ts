@@ -1,6 +1,7 @@
 /** Joins a program's own files into one module. Packages stay where they are, and Node loads them as usual. */
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
+import { isBuiltin } from "node:module";
 import path from "node:path";
 import * as esbuild from "esbuild";
 import { DiagnosticError, error } from "../../base/diagnostics.ts";
@@ -10,8 +11,11 @@ import * as sdk from "../api/sdk.entry.ts";
 import { BINDINGS_FOLDER, typePrefix } from "../bindings/layout.ts";
 import { EXPORTS, FOLDER_URL, metaName, SDK_URL } from "../runner/protocol.ts";
 import type { Runnable } from "../runner/protocol.ts";
+import type { Resolution } from "./bundle-inputs.ts";
 
 export interface Bundle extends Runnable {
+  /** Whether to guard its conditions. A plan saved by 0.1.0 must run again as it ran then. */
+  readonly guarded?: boolean;
   /** JSON, with the text of every source. */
   readonly sourceMap: string;
 }
@@ -92,12 +96,30 @@ function entryPoint(fileNames: readonly string[]): string {
   return `${imports.join("")}${EXPORTS}([${files.join(", ")}]);`;
 }
 
-export async function bundleProgram(cwd: string, fileNames: readonly string[]): Promise<Bundle> {
-  const folder = fs.realpathSync(cwd);
+/** Undefined if anything is imported but the SDK, bindings, Node's modules and files by their relative paths. */
+function resolutionsIn(folder: string, { inputs }: esbuild.Metafile): Resolution[] | undefined {
+  const resolutions: Resolution[] = [];
+  for (const [importer, { imports }] of Object.entries(inputs)) {
+    if (importer.startsWith(`${VIRTUAL}:`)) continue;
+    for (const { path: found, original = found, external } of imports) {
+      if (original === "tandem-iac" || BINDINGS.test(original) || (external && isBuiltin(original))) continue;
+      if (external || !/^\.\.?\//.test(original)) return undefined;
+      const named = path.resolve(folder, path.dirname(importer), original);
+      resolutions.push({ named, found: path.resolve(folder, found) });
+    }
+  }
+  return resolutions;
+}
+
+/** `folder` is a real path. */
+export async function bundleProgram(
+  folder: string,
+  fileNames: readonly string[],
+): Promise<{ readonly bundle: Bundle; readonly resolutions?: readonly Resolution[] }> {
   const files: string[] = [];
   const marker = randomUUID();
   try {
-    const { outputFiles } = await esbuild.build({
+    const { outputFiles, metafile } = await esbuild.build({
       stdin: {
         contents: entryPoint(fileNames),
         resolveDir: folder,
@@ -105,6 +127,7 @@ export async function bundleProgram(cwd: string, fileNames: readonly string[]): 
       absWorkingDir: folder,
       outfile: "program.js",
       write: false,
+      metafile: true,
       bundle: true,
       format: "esm",
       platform: "node",
@@ -123,7 +146,8 @@ export async function bundleProgram(cwd: string, fileNames: readonly string[]): 
       ],
     });
     const textOf = (suffix: string): string => outputFiles.find((file) => file.path.endsWith(suffix))!.text;
-    return { code: textOf(".js"), sourceMap: textOf(".map"), files, guarded: true, marker };
+    const bundle = { code: textOf(".js"), sourceMap: textOf(".map"), files, guarded: true, marker };
+    return { bundle, resolutions: resolutionsIn(folder, metafile) };
   } catch (thrown) {
     const { errors } = thrown as Partial<esbuild.BuildFailure>;
     throw errors ? new DiagnosticError(errors.map((message) => diagnosticOf(folder, message))) : thrown;

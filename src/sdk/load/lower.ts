@@ -19,6 +19,9 @@ import { dynamicBlocks, looseValues } from "./blocks.ts";
 import { assumed, INDICES, INSTANCES, notNullFunction, OR_ELSE } from "./functions.ts";
 import type { Locate } from "./sites.ts";
 
+/** Nearly every address is of this form, which needs no parser. */
+const DOTTED_NAMES = /^(?!(true|false)\b)[A-Za-z_][\w-]*(\.[A-Za-z_][\w-]*)*$/;
+
 /** Keeps arguments apart from settings, so that a provider's own `count` or `version` needs no escaping. */
 class SplitBody extends NativeBody {
   readonly #args: Body;
@@ -238,6 +241,10 @@ export class Lowering {
 
   #address(start: string, more: readonly TermStep[]): Expression {
     const range = this.#range;
+    if (DOTTED_NAMES.test(start)) {
+      const [root = "", ...names] = start.split(".");
+      return { kind: "traversal", root, steps: this.#steps([...names, ...more]), range };
+    }
     // HCL would read the name of the `null` provider as a value.
     const isNull = /^null(\.|$)/.test(start);
     const { root, steps } = this.#parse(isNull ? `_${start}` : start, "address", parseTraversal);

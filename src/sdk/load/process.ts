@@ -9,7 +9,7 @@ import type { Emit } from "../../base/events.ts";
 import { packagePath } from "../../base/package.ts";
 import type { Environment } from "../../base/package.ts";
 import type { RecordedDeclaration } from "../recording.ts";
-import { VARIABLES_FD } from "../runner/protocol.ts";
+import { RUNNER_FILE, VARIABLES_FD } from "../runner/protocol.ts";
 import type { Exchanges, RunnerFailure, RunnerReply, VariableReply } from "../runner/protocol.ts";
 
 const LIMIT_MINUTES = 10;
@@ -17,6 +17,8 @@ const PATIENCE_MS = 30_000;
 
 export interface RunnerContext {
   readonly cwd: string;
+  /** Where the compiled program may be kept. */
+  readonly dataDir?: string;
   readonly env: Environment;
   readonly clock: Clock;
   readonly signal: AbortSignal;
@@ -36,7 +38,7 @@ export class ProgramProcess {
   constructor(context: RunnerContext) {
     const { cwd, env, emit } = context;
     this.#context = context;
-    const child = spawn(process.execPath, [packagePath("dist", "program-runner.js")], {
+    const child = spawn(process.execPath, [packagePath("dist", RUNNER_FILE)], {
       cwd,
       env,
       stdio: ["ignore", "pipe", "pipe", "ipc", "pipe"],

@@ -9,6 +9,7 @@ import type { Fingerprints, Runnable } from "../runner/protocol.ts";
 import type { Bundle } from "./bundle.ts";
 import { Callbacks } from "./callbacks.ts";
 import type { Reach, SavedAnswers } from "./callbacks.ts";
+import { compileProgram } from "./compile.ts";
 import { Lowering } from "./lower.ts";
 import { plainVariable } from "./plain-variables.ts";
 import { ProgramProcess } from "./process.ts";
@@ -28,7 +29,7 @@ interface SavedScript extends SavedAnswers {
   readonly fingerprints: Fingerprints;
 }
 
-const runnable = ({ code, files, guarded, marker }: Bundle): Runnable => ({ code, files, guarded, marker });
+const runnable = ({ code, files, marker }: Bundle): Runnable => ({ code, files, marker });
 
 function resultOf<T>(outcome: RunnerOutcome<T>, locate: Locate): T {
   if ("result" in outcome) return outcome.result;
@@ -61,9 +62,10 @@ export async function runScript(
     }
   });
   try {
-    const bundle = await (await import("./bundle.ts")).bundleProgram(context.cwd, fileNames);
+    const { bundle, instrumented } = await compileProgram(context.cwd, fileNames, context.dataDir);
+    const running = runner.ask("run", { ...runnable(bundle), instrumented });
     const locate = locator(bundle.sourceMap);
-    const outcome = await runner.ask("run", runnable(bundle));
+    const outcome = await running;
     if (notKnownYet) throw notKnownYet;
     const recording = resultOf(outcome, locate);
     const callbacks = new Callbacks(() => Promise.resolve(runner), locate);
@@ -99,7 +101,8 @@ export function restoreScript(context: RunnerContext, stored: object): Script {
     runner.serveVariables(() => fail("It reads a variable that it did not read when the plan was made."));
     try {
       const { readings, variables } = recording;
-      resultOf(await runner.ask("run", { ...runnable(bundle), replay: { readings, variables } }), locate);
+      const instrumented = bundle.guarded ? (await import("./instrument.ts")).instrument(bundle.code) : undefined;
+      resultOf(await runner.ask("run", { ...runnable(bundle), instrumented, replay: { readings, variables } }), locate);
       return resultOf(await runner.ask("fingerprint", {}), locate);
     } catch (thrown) {
       const { detail, subject = range } = diagnosticsOf(thrown)[0]!;

@@ -4,25 +4,30 @@
  * V8 finds a frame's line by reading its function's table from the start, which for a long program's top level is
  * quadratic. So each call there is instrumented to say where it is.
  */
+import type { RecordedPosition } from "../recording.ts";
 import { BUNDLE_NAME } from "./protocol.ts";
 
 /** How far the program is from the recorder, when it calls the SDK directly. */
 const NEAR_FRAMES = 8;
 
-let topLevelCall: number | undefined;
+let topLevelCall: RecordedPosition | undefined;
 
-/** Undefined for an `offset` says that what comes next is no call of the program's. */
-export function noteTopLevelCall<T>(offset: number | undefined, lastArgument: T): T {
-  topLevelCall = offset;
+export function noteTopLevelCall<T>(line: number, column: number, lastArgument: T): T {
+  topLevelCall = [line, column];
   return lastArgument;
 }
 
-/** The offset in the bundle of the call that this frame is making, if that was noted. */
-export function takeTopLevelCall(frame: NodeJS.CallSite): number | undefined {
-  if (frame.getEnclosingLineNumber() !== 1 || frame.getEnclosingColumnNumber() !== 1) return undefined;
-  const offset = topLevelCall;
+/** What comes next is no call of the program's. */
+export function forgetTopLevelCall(): void {
   topLevelCall = undefined;
-  return offset;
+}
+
+/** The place in the bundle of the call that this frame is making, if that was noted. */
+export function takeTopLevelCall(frame: NodeJS.CallSite): RecordedPosition | undefined {
+  if (frame.getEnclosingLineNumber() !== 1 || frame.getEnclosingColumnNumber() !== 1) return undefined;
+  const position = topLevelCall;
+  forgetTopLevelCall();
+  return position;
 }
 
 /** The program's innermost frame, if it is near. The stack is not written out as text. */

@@ -1,7 +1,7 @@
 /** What an instrumented program calls with each value that it tests. Anything but a reference passes through. */
 import { computed } from "../api/recorder.ts";
 import { meaningOf, misuse } from "../api/references.ts";
-import { noteTopLevelCall } from "./call-sites.ts";
+import { forgetTopLevelCall, noteTopLevelCall } from "./call-sites.ts";
 
 const ADVICE =
   "To branch on a variable, write valueOf(variable(...)). To make a resource conditional, give it the option " +
@@ -35,13 +35,13 @@ export const guards = {
   /** The program goes on as if the value were not null, and the engine fails the run if it is. */
   given(value: unknown): unknown {
     if (!isUndecided(value)) return value;
-    noteTopLevelCall(undefined, value);
+    forgetTopLevelCall();
     return computed("given", (encoder) => ({ kind: "fallback", source: encoder.term(value, "The value") }));
   },
 
   orElse(value: unknown, otherwise: () => unknown): unknown {
     if (!isUndecided(value)) return value;
-    noteTopLevelCall(undefined, value);
+    forgetTopLevelCall();
     return computed("fallback", (encoder) => ({
       kind: "fallback",
       source: encoder.term(value, "The value"),

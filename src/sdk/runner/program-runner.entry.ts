@@ -6,7 +6,6 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
-import { positionAt } from "../../base/source.ts";
 import { Encoder } from "../api/references.ts";
 import { RECORDER } from "../recording.ts";
 import type { Component, ProgramRecorder, Recording, RecordedPosition, Term, Within } from "../recording.ts";
@@ -14,7 +13,7 @@ import { programFrame, takeTopLevelCall } from "./call-sites.ts";
 import { exportedOutputs } from "./exports.ts";
 import type { Exports } from "./exports.ts";
 import { guards } from "./guards.ts";
-import { instrument, withoutGuards } from "./instrument.ts";
+import { type Instrumented, originalPosition, withoutGuards } from "./insertions.ts";
 import { outputMasker } from "./masking.ts";
 import { BUNDLE_NAME, EXPORTS, FOLDER_URL, GUARDS, metaName, SDK_URL, VARIABLES_FD } from "./protocol.ts";
 import type { Exchanges, RunnerFailure, RunnerReply, RunnerRequest, VariableReply } from "./protocol.ts";
@@ -46,8 +45,9 @@ const outermost: Nesting = {
 const nesting = (): Nesting => nestings.getStore() ?? outermost;
 const thrownWithin = new WeakMap<Error, Within>();
 let running = true;
-let source = { name: BUNDLE_NAME, text: "" };
-let original = (position: RecordedPosition): RecordedPosition => position;
+let bundle = "";
+let insertions: Instrumented["insertions"] = {};
+const original = (position: RecordedPosition): RecordedPosition => originalPosition(insertions, position);
 let variables = new Map<string, string>();
 const masked = outputMasker();
 
@@ -60,10 +60,7 @@ function callsTo({ stack = "" }: Error): RecordedPosition[] {
 function currentCall(): RecordedPosition | undefined {
   const frame = programFrame();
   if (!frame) return callsTo(new Error())[0];
-  const offset = takeTopLevelCall(frame);
-  if (offset === undefined) return original([frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1]);
-  const { line, column } = positionAt(source, offset);
-  return [line, column];
+  return takeTopLevelCall(frame) ?? original([frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1]);
 }
 
 function nested<T>(name: string, inner: Omit<Nesting, "within">, work: () => T): T {
@@ -102,17 +99,15 @@ function askForVariable(name: string): string {
   return reply.json;
 }
 
-/** A program may deploy a function's text, which must then be as it was written. */
-function guardedCode(): string {
+function installGuards(instrumented: Instrumented): void {
+  // A program may deploy a function's text, which must then be as it was written.
   // oxlint-disable-next-line typescript/unbound-method -- it is called with its receiver
   const { toString } = Function.prototype;
   Reflect.set(Function.prototype, "toString", function (this: unknown) {
     return withoutGuards(toString.call(this));
   });
   Object.defineProperty(globalThis, GUARDS, { value: guards });
-  const instrumented = instrument(source.text);
-  original = instrumented.original;
-  return instrumented.code;
+  insertions = instrumented.insertions;
 }
 
 const recorder: ProgramRecorder = {
@@ -141,7 +136,13 @@ const recorder: ProgramRecorder = {
   },
 };
 
-async function run({ code, files, guarded, marker = "", replay }: Exchanges["run"]["request"]): Promise<Recording> {
+async function run({
+  code,
+  files,
+  instrumented,
+  marker = "",
+  replay,
+}: Exchanges["run"]["request"]): Promise<Recording> {
   const folder = pathToFileURL(process.cwd() + path.sep).href;
   Object.assign(globalThis, { [RECORDER]: recorder, require: createRequire(folder) });
   for (const [position, file] of files.entries()) {
@@ -149,11 +150,14 @@ async function run({ code, files, guarded, marker = "", replay }: Exchanges["run
     const meta = { filename, dirname: path.dirname(filename), url: pathToFileURL(filename).href };
     Reflect.set(globalThis, metaName(position), meta);
   }
-  const bundle = code
-    .replaceAll(FOLDER_URL + marker, () => folder)
-    .replaceAll(SDK_URL + marker, () => new URL("sdk.js", import.meta.url).href);
-  source = { name: BUNDLE_NAME, text: bundle };
-  const text = Buffer.from(`${guarded ? guardedCode() : bundle}\n//# sourceURL=${BUNDLE_NAME}`).toString("base64");
+  const located = (text: string): string =>
+    text
+      .replaceAll(FOLDER_URL + marker, () => folder)
+      .replaceAll(SDK_URL + marker, () => new URL("sdk.js", import.meta.url).href);
+  bundle = located(code);
+  if (instrumented) installGuards(instrumented);
+  const runs = instrumented ? located(instrumented.code) : bundle;
+  const text = Buffer.from(`${runs}\n//# sourceURL=${BUNDLE_NAME}`).toString("base64");
   const endReadings = recordReadings(replay?.readings);
   variables = new Map(replay?.variables);
   let exported: Exports = [];
@@ -190,7 +194,7 @@ async function call({ callback, input }: Exchanges["call"]["request"]): Promise<
 async function answer(request: RunnerRequest): Promise<unknown> {
   if (request.kind === "run") return run(request);
   if (request.kind === "call") return request.sensitive ? masked(() => call(request)) : call(request);
-  return (await import("./fingerprint.ts")).fingerprints(recorder.callbacks, source.text);
+  return (await import("./fingerprint.ts")).fingerprints(recorder.callbacks, bundle);
 }
 
 Error.stackTraceLimit = 30;

@@ -1,5 +1,9 @@
 /** The messages between Tandem and the process that runs a program. Each request gets one reply. */
 import type { Recording, RecordedPosition, Term, Within } from "../recording.ts";
+import type { Instrumented } from "./insertions.ts";
+
+/** In `dist/`. */
+export const RUNNER_FILE = "program-runner.cjs";
 
 /** The name that the bundle has in stack traces. */
 export const BUNDLE_NAME = "tandem-program";
@@ -21,8 +25,6 @@ export type VariableReply = { readonly json: string } | { readonly error: string
 
 export interface Runnable {
   readonly code: string;
-  /** Whether to guard its conditions. A plan saved by 0.1.0 must run again as it ran then. */
-  readonly guarded?: boolean;
   /** Follows `FOLDER_URL` and `SDK_URL` in the code, so that no text of the program is taken for one. */
   readonly marker?: string;
   /** Those that ask where they are, relative to the program's folder. */
@@ -33,7 +35,10 @@ export interface Runnable {
 export type Fingerprints = readonly (string | null)[];
 
 export interface Exchanges {
-  run: { request: Runnable & { readonly replay?: Omit<Recording, "declarations"> }; reply: Recording };
+  run: {
+    request: Runnable & { readonly instrumented?: Instrumented; readonly replay?: Omit<Recording, "declarations"> };
+    reply: Recording;
+  };
   /** `input` is JSON. */
   call: { request: { readonly callback: number; readonly input: string; readonly sensitive: boolean }; reply: Term };
   fingerprint: { request: object; reply: Fingerprints };

@@ -1,18 +1,17 @@
 /**
  * A proxy cannot trap `if (reference)` or `reference === x`, so each value that the bundle tests is first passed to a
- * guard. Text is only inserted, and never a line break, which makes the change easy to undo.
+ * guard.
  *
  * Code in packages is not seen.
  */
 import { parse } from "acorn";
 import type { AnyNode, BinaryExpression, CallExpression } from "acorn";
 import { fullAncestor } from "acorn-walk";
-import type { RecordedPosition } from "../recording.ts";
-import { GUARDS } from "./protocol.ts";
+import { fail, messageOf } from "../../base/diagnostics.ts";
+import { positionAt, type SourceFile } from "../../base/source.ts";
+import { BEGIN, END, type Instrumented } from "../runner/insertions.ts";
+import { BUNDLE_NAME, GUARDS } from "../runner/protocol.ts";
 
-const [BEGIN, END] = ["/*<tandem*/", "/*tandem>*/"];
-/** The text of an arrow function may stop short of the last comment. */
-const INSERTED = /\/\*<tandem\*\/.*?(?:\/\*tandem>\*\/|$)/g;
 const PREDICATE_TAKERS = new Set(["filter", "find", "findIndex", "findLast", "findLastIndex", "some", "every"]);
 const HAVE_TEXT = new Set([
   "FunctionDeclaration",
@@ -26,20 +25,12 @@ const NEVER_REFERENCES = new Set(["Literal", "TemplateLiteral", "UnaryExpression
 const INERT = /^(-?[\w$]+|-?[\d.]+|"[^"\\\n]*"|\[\]|\{\}|void 0)$/;
 const PATH = /^[\w$#.[\]"]+$/;
 
-export interface Instrumented {
-  readonly code: string;
-  /** Where a place in `code` was before. */
-  readonly original: (position: RecordedPosition) => RecordedPosition;
-}
-
-export const withoutGuards = (source: string): string => source.replace(INSERTED, "");
-
 class Insertions {
   readonly byOffset = new Map<number, string>();
-  readonly #code: string;
+  readonly #source: SourceFile;
 
   constructor(code: string) {
-    this.#code = code;
+    this.#source = { name: BUNDLE_NAME, text: code };
   }
 
   /** Inner nodes must be visited first. */
@@ -81,7 +72,8 @@ class Insertions {
     if (!isTagged && node.type !== "CallExpression" && node.type !== "NewExpression") return;
     if (ancestors.some(({ type }) => HAVE_TEXT.has(type))) return;
     const [callee, last] = isTagged ? [node.tag, node.quasi.expressions.at(-1)] : [node.callee, node.arguments.at(-1)];
-    const opening = `${GUARDS}.calling(${callee.end - 1}, `;
+    const { line, column } = positionAt(this.#source, callee.end - 1);
+    const opening = `${GUARDS}.calling(${line}, ${column}, `;
     if (last) this.#insertAround(last.type === "SpreadElement" ? last.argument : last, `${opening}(`, "))");
     else if (!isTagged && callee.end < node.end && this.#text(node).endsWith("()"))
       this.#insertAround({ start: node.end - 1, end: node.end - 1 }, `...${opening}[]`, ")");
@@ -122,18 +114,26 @@ class Insertions {
   }
 
   #text({ start, end }: AnyNode): string {
-    return this.#code.slice(start, end);
+    return this.#source.text.slice(start, end);
+  }
+}
+
+function syntaxOf(bundle: string): AnyNode {
+  try {
+    return parse(bundle, { ecmaVersion: "latest", sourceType: "module" });
+  } catch (thrown) {
+    return fail("Invalid TypeScript program", messageOf(thrown));
   }
 }
 
 export function instrument(bundle: string): Instrumented {
   const insertions = new Insertions(bundle);
-  fullAncestor(parse(bundle, { ecmaVersion: "latest", sourceType: "module" }), (node, _state, ancestors) => {
+  fullAncestor(syntaxOf(bundle), (node, _state, ancestors) => {
     insertions.visit(node);
     insertions.markCall(node, ancestors);
   });
 
-  const byLine = new Map<number, { readonly column: number; readonly length: number }[]>();
+  const byLine: Record<number, [column: number, length: number][]> = {};
   let code = "";
   let [copied, line, column] = [0, 1, 1];
   for (const [offset, text] of [...insertions.byOffset].sort(([a], [b]) => a - b)) {
@@ -141,18 +141,9 @@ export function instrument(bundle: string): Instrumented {
     const breaks = kept.split("\n").length - 1;
     line += breaks;
     column = breaks > 0 ? kept.length - kept.lastIndexOf("\n") : column + kept.length;
-    if (!byLine.has(line)) byLine.set(line, []);
-    byLine.get(line)?.push({ column, length: text.length });
+    (byLine[line] ??= []).push([column, text.length]);
     code += kept + text;
     copied = offset;
   }
-
-  function original([atLine, shifted]: RecordedPosition): RecordedPosition {
-    let at = shifted;
-    for (const inserted of byLine.get(atLine) ?? []) {
-      if (at > inserted.column) at = Math.max(inserted.column, at - inserted.length);
-    }
-    return [atLine, at];
-  }
-  return { code: code + bundle.slice(copied), original };
+  return { code: code + bundle.slice(copied), insertions: byLine };
 }
