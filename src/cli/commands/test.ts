@@ -1,3 +1,4 @@
+import { limitCompiler } from "../../base/compiler-budget.ts";
 import fs from "node:fs";
 import path from "node:path";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
@@ -9,7 +10,6 @@ import { styleFor } from "../../ui/style.ts";
 import { type Command, TEST_DIRECTORY_FLAG, VARIABLE_FLAGS, variablesOf } from "../command.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
-import { limitCompiler } from "../run/compiler-budget.ts";
 
 async function writeJunit({ cwd }: Context, name: string, result: SuiteResult): Promise<void> {
   const { junitXml } = await import("../../testing/report/junit.ts");

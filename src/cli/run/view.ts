@@ -1,3 +1,4 @@
+import { limitCompiler } from "../../base/compiler-budget.ts";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
 import { relevanceIn } from "../../config/relevance.ts";
 import { hasChanges } from "../../engine/plan.ts";
@@ -9,7 +10,6 @@ import type { View } from "../../ui/view/view.ts";
 import type { Context } from "../context.ts";
 import type { Arguments } from "../flags.ts";
 import { isLogging } from "../log.ts";
-import { limitCompiler } from "./compiler-budget.ts";
 
 /** Logs would tear the frame, and `-no-color` or automation means that a program reads the terminal. */
 function suitsLiveView({ stdout, env, color }: Context): boolean {

@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
+import { limitCompiler } from "../../base/compiler-budget.ts";
 import { Encoder } from "../api/references.ts";
 import { RECORDER } from "../recording.ts";
 import type { Component, ProgramRecorder, Recording, RecordedPosition, Term, Within } from "../recording.ts";
@@ -21,6 +22,7 @@ import { recordReadings } from "./readings.ts";
 
 const FRAME = new RegExp(`${BUNDLE_NAME}:(\\d+):(\\d+)`, "g");
 const MAX_CALLS = 3;
+const SDK = new URL("sdk.js", import.meta.url).href;
 
 interface Nesting {
   readonly component: Component;
@@ -50,6 +52,8 @@ let insertions: Instrumented["insertions"] = {};
 const original = (position: RecordedPosition): RecordedPosition => originalPosition(insertions, position);
 let variables = new Map<string, string>();
 const masked = outputMasker();
+// It loads while Tandem compiles the program.
+const sdkLoaded = import(SDK).then(limitCompiler);
 
 /** The program's own calls that led to the error, innermost first. */
 function callsTo({ stack = "" }: Error): RecordedPosition[] {
@@ -143,6 +147,7 @@ async function run({
   marker = "",
   replay,
 }: Exchanges["run"]["request"]): Promise<Recording> {
+  await sdkLoaded;
   const folder = pathToFileURL(process.cwd() + path.sep).href;
   Object.assign(globalThis, { [RECORDER]: recorder, require: createRequire(folder) });
   for (const [position, file] of files.entries()) {
@@ -151,9 +156,7 @@ async function run({
     Reflect.set(globalThis, metaName(position), meta);
   }
   const located = (text: string): string =>
-    text
-      .replaceAll(FOLDER_URL + marker, () => folder)
-      .replaceAll(SDK_URL + marker, () => new URL("sdk.js", import.meta.url).href);
+    text.replaceAll(FOLDER_URL + marker, () => folder).replaceAll(SDK_URL + marker, () => SDK);
   bundle = located(code);
   if (instrumented) installGuards(instrumented);
   const runs = instrumented ? located(instrumented.code) : bundle;

@@ -2,7 +2,7 @@
  * A run of a few thousand steps ends before most of V8's optimised code pays for its compilation, which competes with
  * the run for the processor. So V8 is told to optimise only what is hotter than usual, and to inline less into it.
  *
- * A changed flag voids the code cache of each Node module that is loaded later, so this waits until the engine starts.
+ * A changed flag voids the code cache of each Node module that is loaded later, so this waits until the work starts.
  */
 const FLAGS = "--interrupt-budget=800000 --max-inlined-bytecode-size-cumulative=200";
 
