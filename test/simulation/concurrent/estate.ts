@@ -44,11 +44,9 @@ export class Estate {
     return readStored(this.store.text);
   }
 
-  /** Those with a change under way, or between two of them. */
+  /** Those that have made a change, and have yet to hand in their journal. */
   get runsAtWork() {
-    const hasMore = ({ shown, requests }: Run) =>
-      requests.length < shown!.changes.length || requests.some(({ recorded }) => !recorded);
-    return this.runs.filter((run) => run.process.alive && run.requests.length > 0 && hasMore(run) && !run.told(/./));
+    return this.runs.filter(({ process, requests, hasRetired }) => process.alive && requests.length > 0 && !hasRetired);
   }
 
   async run(command: Command, machine = this.world.pick(this.machines)) {
@@ -104,7 +102,9 @@ export class Estate {
     if (mode !== "normal" || !part || this.runs.some(({ wasLate }) => wasLate)) return;
     const view = new Map(prior);
     for (const own of run.requests) if (own.fields) view.set(own.address, own.fields);
+    const deleted = run.requests.filter(({ action }) => action === "delete").map(({ id }) => id);
     for (const read of fields ? commit.reads(address, view) : commit.sizeReads(part)) {
+      if (deleted.includes(view.get(read)?.id ?? "")) continue;
       const [seen, found] = [spell(view.get(read)), spell(this.cloud.objects.get(view.get(read)?.id ?? ""))];
       if (seen !== found)
         this.world.violate("isolated", `${run.name} changed ${address} by ${seen}, which is now ${found}.`);

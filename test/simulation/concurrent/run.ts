@@ -58,6 +58,9 @@ export class Run implements Sender {
   beganAt: number | undefined;
   endedAt = Infinity;
   waited = false;
+  /** It has removed its own journal. */
+  hasRetired = false;
+  #journalId: string | undefined;
   /** A change that it had journalled before a pause reached the cloud after it. */
   wasLate = false;
   #plan: Plan | undefined;
@@ -70,7 +73,11 @@ export class Run implements Sender {
     this.stepMs = command.stepMs ?? 20;
     this.startedAt = estate.world.now;
     this.process = new Process(estate.world, name, machine, estate.store.leaseMs);
-    this.process.onSegment = (records) => this.#journalled(records);
+    this.process.onSegment = (records, id) => {
+      if (records[0]?.owner) this.#journalId ??= id;
+      this.#journalled(records);
+    };
+    this.process.onRemove = (id) => (this.hasRetired ||= id === this.#journalId);
   }
 
   get name() {

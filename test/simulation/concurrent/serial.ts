@@ -63,7 +63,12 @@ function rebind(model: Model, { rebindings }: Shown) {
 }
 
 /** Each object that it changes is as its plan showed it, at the address that its plan showed. */
-function send({ objects, bound, doubted }: Model, shown: Shown, request: Request, { unsettled, stored }: Ending) {
+function send(
+  { objects, bound, doubted }: Model,
+  shown: Shown,
+  request: Request,
+  { unsettled, stored, cloud }: Ending,
+) {
   const { changes, prior, mode, isTargeted } = shown;
   const { action, address, id, fields, recorded } = request;
   if (action === "create") {
@@ -72,7 +77,8 @@ function send({ objects, bound, doubted }: Model, shown: Shown, request: Request
     demand(!found || found.id === replaced?.before?.id, () => `it makes ${address}, which is ${spell(found)} already`);
     demand(!doubted.has(address), () => `it makes ${address}, which is in doubt`);
     objects.set(id, fields!);
-    if (recorded && !stored.unmerged.includes(id)) bound.set(address, id);
+    const isUnmerged = stored.unmerged.includes(id) && cloud.has(id) && !stored.objects.has(id);
+    if (recorded && !isUnmerged) bound.set(address, id);
     else doubted.add(address);
     return;
   }
