@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { compareStrings } from "../../src/base/text.ts";
 import { evaluateConstant } from "../../src/hcl/evaluate.ts";
 import { parseExpression } from "../../src/hcl/parse.ts";
 import { blockHash, saveBackend } from "../../src/service/backend/saved.ts";
@@ -16,6 +17,11 @@ const read = (type, config, more = "") =>
   `data "terraform_remote_state" "r" {\n  backend = "${type}"\n  config = ${config}\n${more}\n}\n`;
 const readLocal = (root) => read("local", `{ path = "../${root}/terraform.tfstate" }`);
 const call = (source, more = "") => `module "m" {\n  source = "${source}"\n${more}\n}\n`;
+const doubted = (warnings) =>
+  warnings
+    .join()
+    .match(/[\w/-]+(?=: (it|another) )/g)
+    .sort(compareStrings);
 const constant = (text) => evaluateConstant(parseExpression({ name: "value", text }));
 
 function estate(t, files, env = {}) {
@@ -64,11 +70,46 @@ test("roots are told from modules, examples, fixtures and hidden folders, and co
     roots.map(({ name }) => name),
     ["envs/test", "net", "app"],
   );
-  assert.deepEqual(warnings.join().match(/^[\w/]+(?=: (it|an))|(?<=roots: )[\w/]+/gm), [
-    "lib/shown",
-    "lib/unused",
-    "net/tests/setup",
-  ]);
+  assert.deepEqual(doubted(warnings), ["lib/shown", "lib/unused", "net/tests/setup", "test/fixtures/one"]);
+});
+
+test("a folder that may be a root is taken or told of, whatever its name", async (t) => {
+  const used = '{"version":4,"resources":[{"instances":[]}]}';
+  const { graph, warnings, dir } = estate(
+    t,
+    {
+      "envs/example/main.tf": backend("local", ""),
+      "envs/test/net/main.tf": THING,
+      "envs/test/net/terraform.tfstate.d/blue/terraform.tfstate": used,
+      "templates/main.tf": THING,
+      "templates/terraform.tfstate": used,
+      "given/main.tf": `variable "name" {}\n${THING}`,
+      "email-templates/main.tf": THING,
+      "email-templates/prod/main.tf": THING,
+      "examples/live/main.tf": THING,
+      "examples/live/terraform.tfstate": used,
+      "examples/reader/main.tf": backend("local", "") + readLocal("live"),
+      "examples/plain/main.tf": THING,
+      "caller/main.tf": call("../both"),
+      "both/main.tf": backend("local", ""),
+      "broken/main.tf": `resource "a" {{\n${call("../part")}`,
+      "part/main.tf": `provider "terraform" {}\n${THING}`,
+    },
+    { TF_VAR_name: "x" },
+  );
+  fs.symlinkSync(inProcessProject(t, { "main.tf": backend("local", "") }).dir, path.join(dir, "linked"));
+  const roots = ["broken", "caller", "envs/example", "envs/test/net", "given", "templates"];
+  assert.deepEqual(Object.keys(await graph()), roots);
+  const told = [
+    "both",
+    "email-templates",
+    "email-templates/prod",
+    "examples/live",
+    "examples/reader",
+    "linked",
+    "part",
+  ];
+  assert.deepEqual(doubted(warnings), told);
 });
 
 test("where roots keep their state remotely, a bare folder is no root unless it is read or named", async (t) => {

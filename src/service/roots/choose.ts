@@ -1,19 +1,18 @@
 /** Tells root modules from the other folders. Where it is in doubt, a folder is left alone, with a warning. */
 import fs from "node:fs";
 import path from "node:path";
-import { diagnosticsOf, fail, warning } from "../../base/diagnostics.ts";
+import { fail, warning } from "../../base/diagnostics.ts";
 import { compareStrings } from "../../base/text.ts";
-import { filesOnDisk } from "../../config/load/files.ts";
-import { loadModule } from "../../config/load/module.ts";
 import type { RootPath, RootSettings } from "../../config/settings/roots.ts";
-import { evaluateConstant } from "../../hcl/evaluate.ts";
 import { accept, type RunContext } from "../context.ts";
 import type { Examined } from "./examine.ts";
-import { configurationFolders, type Glance, holdsConfiguration, pathMatcher } from "./folders.ts";
+import { configurationFolders, type Glance, holdsConfiguration, holdsResources, pathMatcher } from "./folders.ts";
 import { PlaceIndex } from "./places.ts";
 
 /** What is kept under such a name is there to be called, copied or tested. */
 const LIBRARY = /(^|\/)(([^/]*[-_.])?(modules?|examples?|fixtures?|templates?)|samples?|testdata|vendor)(\/|$)/i;
+/** Beneath these, a folder that shows no sign of being a root is not worth a word. */
+const PLAIN_LIBRARY = /(^|\/)(([^/]*[-_.])?modules?|examples?|fixtures?|templates?|samples?|testdata|vendor)\//i;
 /** This may as well be an environment. */
 const TESTS = /(^|\/)tests?(\/|$)/i;
 
@@ -32,53 +31,42 @@ function requireFolder(top: string, { root, range }: RootPath): string {
   return root;
 }
 
-/** For a folder that is no root. Its calls still show that the folders they name are modules. */
-function calledBy(dir: string): string[] {
-  const called: string[] = [];
-  try {
-    for (const { source } of loadModule(".", filesOnDisk(dir), { dialect: undefined }).module.calls.values()) {
-      const text = evaluateConstant(source);
-      if (text.kind === "string" && /^\.\.?(\/|$)/.test(text.value)) called.push(path.resolve(dir, text.value));
-    }
-  } catch (thrown) {
-    diagnosticsOf(thrown);
-  }
-  return called;
-}
-
-function candidatesAmong(folders: readonly string[], { listed }: RootSettings): Set<string> {
-  if (!listed) return new Set(folders.filter((name) => !LIBRARY.test(name)));
+function matching(folders: readonly string[], listed: readonly RootPath[]): string[] {
   const patterns = listed.filter(({ root }) => root.includes("*"));
-  return new Set(
-    patterns.flatMap(({ root, range }) => {
-      const matches = folders.filter(pathMatcher(root));
-      if (matches.length === 0) fail("No such root", `"${root}" matches no folder with configuration files.`, range);
-      return matches;
-    }),
-  );
+  return patterns.flatMap(({ root, range }) => {
+    const matches = folders.filter(pathMatcher(root));
+    if (matches.length === 0) fail("No such root", `"${root}" matches no folder with configuration files.`, range);
+    return matches;
+  });
 }
 
-/** The folders that `tandem.hcl` refers to, or whose state another reads. */
-function reliedOn(folders: readonly Examined[], { blocks }: RootSettings): Set<string> {
-  const index = new PlaceIndex(folders);
-  const read = folders.flatMap(({ reads }) => reads.flatMap(({ place }) => (place ? index.at(place) : [])));
-  const referred = blocks.flatMap(({ dependsOn, inputs }) => [...dependsOn, ...inputs.values()]);
-  return new Set([...read.map(({ name }) => name), ...referred.map(({ root }) => root)]);
+/** Adds the folders that `tandem.hcl` refers to, and those whose state a root reads. */
+function withReliedOn(sure: readonly Examined[], all: readonly Examined[], { blocks }: RootSettings): Set<Examined> {
+  const index = new PlaceIndex(all);
+  const paths = blocks.flatMap(({ dependsOn, inputs }) => [...dependsOn, ...inputs.values()]);
+  const referred = new Set(paths.map(({ root }) => root));
+  const roots = new Set([...sure, ...all.filter(({ name }) => referred.has(name))]);
+  for (const { reads } of roots) {
+    for (const source of reads.flatMap(({ place }) => (place ? index.at(place) : []))) roots.add(source);
+  }
+  return roots;
 }
 
-function doubtAbout(folder: Examined, calledByExample: boolean, othersAreRemote: boolean): string | undefined {
+function doubtFromName({ name, hasBackend, context }: Examined): string | undefined {
+  if (LIBRARY.test(path.posix.dirname(name))) return "it is among modules, examples or templates";
+  const isSuspect = LIBRARY.test(name) || TESTS.test(name);
+  if (!isSuspect || hasBackend || holdsResources(context.cwd)) return undefined;
+  return `it is ${TESTS.test(name) ? "among tests" : "named like a module or an example"}, and has no backend or state`;
+}
+
+function doubtFromContents(folder: Examined, seemsCalled: boolean, othersAreRemote: boolean): string | undefined {
   if (folder.hasBackend) return undefined;
-  if (TESTS.test(folder.name)) return "it is among tests, and has no backend";
-  if (calledByExample) return "an example, a test or a module calls it, and it has no backend";
+  if (seemsCalled) return "another folder calls it as a module, and it has no backend";
   if (folder.looksLikeRoot || folder.reads.some(({ certain }) => certain)) return undefined;
   if (folder.unsetVariable)
     return `it has no backend, provider block or state, and var.${folder.unsetVariable} is not set`;
   if (othersAreRemote && folder.reads.length === 0) return "it has no backend, provider block or state";
   return undefined;
-}
-
-function hasBeenRun(dir: string): boolean {
-  return [".", ".terraform"].some((folder) => fs.existsSync(path.join(dir, folder, "terraform.tfstate")));
 }
 
 function warnOfDoubts(context: RunContext, doubts: readonly string[]): void {
@@ -98,40 +86,55 @@ export async function chooseRoots(
   const isExcluded = (name: string): boolean => exclusions.some((excludes) => excludes(name));
   const written = [...(settings.listed ?? []).filter(({ root }) => !root.includes("*")), ...settings.blocks];
   const named = new Set(written.map((root) => requireFolder(top, root)));
-  const folders = configurationFolders(top);
-  const candidates = candidatesAmong(folders, settings);
+  const { folders, links } = configurationFolders(top);
+  const showsUse = (name: string): boolean =>
+    glance(path.join(top, name)).hasBackend || holdsResources(path.join(top, name));
+  const candidates = new Set(
+    settings.listed
+      ? matching(folders, settings.listed)
+      : folders.filter((name) => !PLAIN_LIBRARY.test(name) || showsUse(name)),
+  );
+  const isGuessed = (name: string): boolean => !settings.listed && !named.has(name);
 
   const examined: Examined[] = [];
   const called = new Set<string>();
-  const calledByExamples = new Set<string>();
+  /** By a folder that is no root, or by one whose calls could not all be loaded. */
+  const seemCalled = new Set<string>();
   for (const name of [...new Set([...folders, ...named])].sort(compareStrings)) {
     context.signal.throwIfAborted();
     const dir = path.join(top, name);
     const isWanted = named.has(name) || (candidates.has(name) && !called.has(dir));
-    if (isWanted && !isExcluded(name)) {
-      const folder = await examine(name);
-      examined.push(folder);
-      for (const module of folder.modules)
-        (TESTS.test(name) && !folder.hasBackend ? calledByExamples : called).add(module);
-    } else if (!settings.listed && !called.has(dir) && glance(dir).callsModules) {
-      for (const module of calledBy(dir)) calledByExamples.add(module);
-    }
+    const folder = isWanted && !isExcluded(name) ? await examine(name) : undefined;
+    if (folder) examined.push(folder);
+    const isAside = !folder || (isGuessed(name) && doubtFromName(folder) !== undefined);
+    for (const module of folder?.modules ?? []) (isAside ? seemCalled : called).add(module);
+    if (folder ? folder.errors.length > 0 : !called.has(dir))
+      for (const source of glance(dir).sources) seemCalled.add(source);
   }
 
   const uncalled = examined.filter((folder) => named.has(folder.name) || !called.has(folder.context.cwd));
-  const needed = reliedOn(uncalled, settings);
-  const othersAreRemote = uncalled.some(({ hasBackend, place }) => hasBackend && place?.kind !== "local");
-  const isLeftAsModule = (name: string): boolean =>
-    !named.has(name) && !isExcluded(name) && called.has(path.join(top, name));
-  const doubts = [...candidates]
-    .filter((name) => isLeftAsModule(name) && hasBeenRun(path.join(top, name)))
-    .map((name) => `${name}: it has a state, but another folder calls it as a module.`);
-  const roots = uncalled.filter((folder) => {
-    if (settings.listed || named.has(folder.name) || needed.has(folder.name)) return true;
-    const doubt = doubtAbout(folder, calledByExamples.has(folder.context.cwd), othersAreRemote);
-    if (doubt) doubts.push(`${folder.name}: ${doubt}.`);
-    return !doubt;
-  });
+  const othersAreRemote = uncalled.some(
+    (folder) => folder.hasBackend && folder.place?.kind !== "local" && !doubtFromName(folder),
+  );
+  function doubtAbout(folder: Examined): string | undefined {
+    if (!isGuessed(folder.name)) return undefined;
+    return doubtFromName(folder) ?? doubtFromContents(folder, seemCalled.has(folder.context.cwd), othersAreRemote);
+  }
+  const sure = uncalled.filter((folder) => !doubtAbout(folder));
+  const chosen = withReliedOn(sure, uncalled, settings);
+  const roots = uncalled.filter((folder) => chosen.has(folder));
+
+  const isUnsettled = (name: string): boolean => !named.has(name) && !isExcluded(name);
+  const isCalled = (name: string): boolean => called.has(path.join(top, name));
+  const doubts = [
+    ...[...candidates]
+      .filter((name) => isUnsettled(name) && isCalled(name) && showsUse(name))
+      .map((name) => `${name}: it has a backend or a state, but another folder calls it as a module.`),
+    ...links
+      .filter((name) => isGuessed(name) && isUnsettled(name) && showsUse(name))
+      .map((name) => `${name}: it is a link to a folder elsewhere.`),
+    ...uncalled.filter((folder) => !chosen.has(folder)).map((folder) => `${folder.name}: ${doubtAbout(folder)}.`),
+  ];
   warnOfDoubts(context, doubts);
   if (roots.length > 0) return roots;
   return fail(

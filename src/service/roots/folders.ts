@@ -11,6 +11,8 @@ import { filesOnDisk, isScriptFile } from "../../config/load/files.ts";
 const MAX_FOLDERS = 200_000;
 const NEVER_ENTERED = /^(\..*|node_modules|terraform\.tfstate\.d)$/s;
 const MODULE_CALL = /(^|\*\/)[ \t]*module\b|"module"\s*:/m;
+const LOCAL_SOURCE = /\bsource"?\s*[=:]\s*"(\.\.?(?:\/[^"\n]*)?)"/g;
+const BACKEND = /(^|\{)[ \t]*(backend[ \t]+"?\w+"?|cloud)[ \t]*\{|"(backend|cloud)"\s*:\s*[{[]/m;
 /** The start of a path that is written out in a call such as `file("${path.module}/../x")`. */
 const FILE_CALL = /\b(?:file\w*|templatefile)\(\s*"(\$\{path\.(?:module|root|cwd)\}\/)?([^"$\n]*)(["$])/g;
 
@@ -28,21 +30,47 @@ function entriesOf(dir: string, name: string): fs.Dirent[] {
   }
 }
 
-/** By their paths from `top`, sorted. A link to a folder is not followed. */
-export function configurationFolders(top: string): string[] {
+export interface Folders {
+  readonly folders: readonly string[];
+  /** The links to such folders that are not beneath `top`. No link is entered. */
+  readonly links: readonly string[];
+}
+
+function leadsOutToConfiguration(top: string, name: string): boolean {
+  const link = path.join(top, name);
+  if (!fs.existsSync(link) || !fs.statSync(link).isDirectory()) return false;
+  const isOutside = path.relative(fs.realpathSync(top), fs.realpathSync(link)).split(path.sep)[0] === "..";
+  return isOutside && holdsConfiguration(entriesOf(link, name).map((entry) => entry.name));
+}
+
+/** By their paths from `top`, sorted. */
+export function configurationFolders(top: string): Folders {
   const pending = ["."];
   const found: string[] = [];
+  const links: string[] = [];
   for (const name of pending) {
     const files: string[] = [];
     for (const entry of entriesOf(path.join(top, name), name)) {
       if (!entry.isDirectory()) files.push(entry.name);
-      else if (!NEVER_ENTERED.test(entry.name)) pending.push(path.posix.join(name, entry.name));
+      if (entry.isFile() || NEVER_ENTERED.test(entry.name)) continue;
+      const inner = path.posix.join(name, entry.name);
+      if (entry.isDirectory()) pending.push(inner);
+      else if (leadsOutToConfiguration(top, inner)) links.push(inner);
     }
     if (holdsConfiguration(files)) found.push(name);
     if (pending.length > MAX_FOLDERS)
       fail("Too many folders", `-all looks through at most ${MAX_FOLDERS} folders. Run it from further down.`);
   }
-  return found.sort(compareStrings);
+  return { folders: found.sort(compareStrings), links: links.sort(compareStrings) };
+}
+
+/** Whether a state file in the folder, of any workspace, tracks something. One that is encrypted may. */
+export function holdsResources(dir: string): boolean {
+  const workspaces = path.join(dir, "terraform.tfstate.d");
+  const names = fs.existsSync(workspaces) ? fs.readdirSync(workspaces) : [];
+  return [dir, ...names.map((name) => path.join(workspaces, name))]
+    .map((folder) => path.join(folder, "terraform.tfstate"))
+    .some((file) => fs.existsSync(file) && /"(instances|encrypted_data)"/.test(fs.readFileSync(file, "utf8")));
 }
 
 /** `*` stands for part of one name, and `**` for any number of folders. */
@@ -58,6 +86,9 @@ export function pathMatcher(pattern: string, { orBeneath = false } = {}): (name:
 export interface Glance {
   readonly callsModules: boolean;
   readonly readsState: boolean;
+  readonly hasBackend: boolean;
+  /** Absolute: the folders that it seems to call. A file with a syntax error still gives them. */
+  readonly sources: readonly string[];
   /** Absolute: where its links lead, and the files that it reads from its own folder. */
   readonly files: readonly string[];
   /** Those that it reads from its root's folder. */
@@ -80,8 +111,13 @@ function glanceAt(dir: string): Glance {
     if (base?.includes("module")) files.push(path.resolve(dir, file));
     else rootFiles.push(file);
   }
+  const callsModules = MODULE_CALL.test(text);
   return {
-    callsModules: MODULE_CALL.test(text),
+    callsModules,
+    hasBackend: BACKEND.test(text),
+    sources: Array.from(callsModules ? text.matchAll(LOCAL_SOURCE) : [], ([, source = ""]) =>
+      path.resolve(dir, source),
+    ),
     readsState: text.includes("terraform_remote_state"),
     files,
     rootFiles,
@@ -98,7 +134,7 @@ export function glancer(): (dir: string) => Glance {
       } catch (thrown) {
         // Loading the folder then says what is wrong.
         diagnosticsOf(thrown);
-        return { callsModules: true, readsState: true, files: [], rootFiles: [] };
+        return { callsModules: true, readsState: true, hasBackend: false, sources: [], files: [], rootFiles: [] };
       }
     });
 }
