@@ -156,6 +156,11 @@ export interface Plan {
   readonly revisesState?: boolean;
   /** Only the objects that would change were read, so drift in the others is not in it. */
   readonly minimalRefresh?: boolean;
+  /**
+   * By address, or `output.NAME`: the places that another root's secrets reach. Neither `prior` nor a saved value keeps
+   * their marks. Absent if there are none.
+   */
+  readonly inherited?: Readonly<Record<string, readonly Path[]>>;
   /** Planning failed part-way: this can be shown, never applied. */
   readonly errored: boolean;
 }

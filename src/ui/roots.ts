@@ -63,8 +63,10 @@ export function describeRoot({ status, because, counts, partial, ...root }: Root
       return others ? `deferred: it cannot be planned until ${others} is applied` : "partly deferred";
     case "failed":
       return "failed";
-    case "skipped":
-      return others ? `skipped, because ${others} did not succeed` : "skipped";
+    case "skipped": {
+      const skipped = counts.remove > 0 ? `${counts.remove} destroyed, and the rest skipped` : "skipped";
+      return others ? `${skipped}, because ${others} did not succeed` : skipped;
+    }
   }
 }
 

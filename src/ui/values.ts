@@ -5,13 +5,13 @@ import { goQuote } from "../values/go-quote.ts";
 import { formatNumber } from "../values/number.ts";
 import { typeName } from "../values/type-name.ts";
 import type { Type } from "../values/type.ts";
-import { EPHEMERAL, SENSITIVE } from "../values/value.ts";
+import { CONCEALING, EPHEMERAL } from "../values/value.ts";
 import type { Value } from "../values/value.ts";
 import { oneLine, printable } from "./style.ts";
 
 export function formatValue(value: Value, indent = ""): string {
   if (value.kind === "unknown") return "(known after apply)";
-  if (value.marks & SENSITIVE) return "(sensitive value)";
+  if (value.marks & CONCEALING) return "(sensitive value)";
   if (value.marks & EPHEMERAL) return "(ephemeral value)";
   const inner = `${indent}  `;
   const enclose = (open: string, lines: string[], close: string): string => {

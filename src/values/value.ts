@@ -11,12 +11,18 @@ import type { Num } from "./number.ts";
 import { BOOL, listType, mapType, NUMBER, setType, sortedMap, STRING, tupleType, typesEqual } from "./type.ts";
 import type { Entries, ObjectType, Type } from "./type.ts";
 
-/** A bit set of `SENSITIVE` and `EPHEMERAL`. */
+/** A bit set of `SENSITIVE`, `EPHEMERAL` and `INHERITED`. */
 export type Marks = number;
 export const SENSITIVE: Marks = 1;
 export const EPHEMERAL: Marks = 2;
-const ALL_MARKS = SENSITIVE | EPHEMERAL;
-const HOLDS_UNKNOWN = 4;
+/** From another root's sensitive output, which Terraform passes unmarked. It hides a value, and is never stored. */
+export const INHERITED: Marks = 4;
+/** The marks that forbid some uses of a value. */
+export const RESTRICTING: Marks = SENSITIVE | EPHEMERAL;
+/** The marks for which a value is shown as sensitive. */
+export const CONCEALING: Marks = SENSITIVE | INHERITED;
+const ALL_MARKS = SENSITIVE | EPHEMERAL | INHERITED;
+const HOLDS_UNKNOWN = 8;
 const CHARACTERS_PER_VALUE = 64;
 
 interface Common {

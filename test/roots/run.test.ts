@@ -1,53 +1,13 @@
 // plan, apply and destroy with -all, on the built-in provider.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import { createServer } from "node:http";
 import path from "node:path";
 import { test } from "node:test";
 import { compareStrings } from "../../src/base/text.ts";
-import { inProcessProject } from "../support/in-process.ts";
+import { CHAIN, estate, feeds, from, net, output, reads, runs, SECRET, thing } from "../support/roots.ts";
 import { needsTools } from "../support/tools.ts";
-
-const SECRET = "correct-horse-battery";
-const reads = (root) => `data "terraform_remote_state" "${root}" {
-  backend = "local"
-  config  = { path = "../${root}/terraform.tfstate" }
-}\n`;
-const from = (root, output) => `data.terraform_remote_state.${root}.outputs.${output}`;
-const thing = (name, input, more = "") => `resource "terraform_data" "${name}" {\ninput = ${input}\n${more}\n}\n`;
-const output = (name, value, more = "") => `output "${name}" {\nvalue = ${value}\n${more}\n}\n`;
-const runs = (command, when = "create") => `provisioner "local-exec" {\nwhen = ${when}\ncommand = "${command}"\n}`;
-const feeds = (root, variable, source, name) =>
-  `root "${root}" {\ninput "${variable}" {\nroot = "${source}"\noutput = "${name}"\n}\n}\n`;
-
-const net = (cidr = "10.0.0.0/16", more = "") =>
-  thing("vpc", `"${cidr}"`, more) + output("id", "terraform_data.vpc.id") + output("cidr", "terraform_data.vpc.input");
-const CHAIN = {
-  "net/main.tf": net(),
-  "db/main.tf":
-    reads("net") +
-    thing("db", `{ vpc = ${from("net", "id")}, cidr = ${from("net", "cidr")} }`) +
-    output("place", "terraform_data.db.output"),
-  "app/main.tf": reads("db") + thing("app", from("db", "place")),
-  "solo/main.tf": thing("solo", 1),
-};
-
-function estate(t, files, env = {}) {
-  const project = inProcessProject(t, files, env);
-  const state = (root) => JSON.parse(project.read(`${root}/terraform.tfstate`));
-  const managed = (root) =>
-    project.exists(`${root}/terraform.tfstate`) && project.read(`${root}/terraform.tfstate`)
-      ? state(root).resources.filter(({ mode }) => mode === "managed")
-      : [];
-  const inputs = (root) =>
-    managed(root).flatMap(({ instances }) => instances.map(({ attributes }) => attributes.input?.value));
-  async function fails(...args) {
-    const { code, stdout, stderr } = await project.run(...args);
-    assert.equal(code, 1, stdout + stderr);
-    return (stdout + stderr).replace(/\s+/g, " ");
-  }
-  const exitCode = async (...args) => (await project.run("plan", "-all", "-detailed-exitcode", ...args)).code;
-  return { ...project, state, inputs, fails, exitCode };
-}
 
 test("a first plan works before anything exists, and the apply fills in what was unknown", async (t) => {
   const { ok, apply, state, inputs, exists, exitCode, write } = estate(t, CHAIN);
@@ -316,4 +276,62 @@ test("what concerns one root is refused by name", async (t) => {
   assert.match(await fails("apply", "-all", "-json"), /auto-approve required/);
   await ok("-chdir=solo", "plan", "-out=../p");
   assert.match(await fails("apply", "-all", "p"), /not a plan that was saved with -all/);
+});
+
+test("locks are taken in the order of the roots' names, and not in that in which they run", async (t) => {
+  const taken: string[] = [];
+  const server = createServer((request, response) => {
+    if (request.method === "LOCK") taken.push(request.url.slice(1));
+    request.resume().on("end", () => response.writeHead(request.method === "GET" ? 404 : 200).end());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const url = (root) => `"http://127.0.0.1:${server.address().port}/${root}"`;
+  const locked = (root) => ["address", "lock_address", "unlock_address"].map((name) => `${name} = ${url(root)}\n`);
+  const file = (root) => [
+    `${root}/main.tf`,
+    `terraform {\nbackend "http" {\n${locked(root).join("")}}\n}\n${thing("x", 1)}`,
+  ];
+  const { ok, run } = estate(t, {
+    ...Object.fromEntries(["a", "b", "c"].map(file)),
+    "tandem.hcl": 'root "a" { depends_on = ["c"] }\nroot "c" { depends_on = ["b"] }',
+  });
+  await ok("init", "-all");
+  await ok("plan", "-all", "-out=p");
+  for (const command of [
+    ["apply", "-all"],
+    ["destroy", "-all"],
+    ["apply", "p"],
+  ]) {
+    taken.length = 0;
+    await run(...command);
+    assert.deepEqual(taken, ["a", "b", "c"], command.join(" "));
+  }
+});
+
+test("an unknown output that turns out null has the roots that take all outputs planned again", async (t) => {
+  const { apply, inputs } = estate(t, {
+    "net/main.tf": net() + output("late", 'terraform_data.vpc.id == "" ? "x" : null'),
+    "app/main.tf": reads("net") + thing("app", "keys(data.terraform_remote_state.net.outputs)"),
+  });
+  await apply("-all");
+  assert.deepEqual(inputs("app"), [["cidr", "id"]]);
+});
+
+test("a saved plan refuses a read whose root is found only by the apply, and does not come first", async (t) => {
+  const late = reads("net").replace('"../net/terraform.tfstate"', "terraform_data.where.output");
+  const { ok, fails, inputs, write } = estate(t, {
+    "net/main.tf": net(),
+    "app/main.tf": thing("where", '"../net/terraform.tfstate"') + late + thing("app", from("net", "cidr")),
+  });
+  await ok("-chdir=net", "apply", "-auto-approve");
+  write({ "net/main.tf": net("10.1.0.0/16") });
+  await ok("plan", "-all", "-out=p");
+  assert.match(await fails("apply", "p"), /Remote state of a root that does not come first/);
+
+  write({ "net/main.tf": net("10.2.0.0/16"), "tandem.hcl": 'root "app" { depends_on = ["net"] }' });
+  await ok("-chdir=app", "taint", "terraform_data.where");
+  await ok("plan", "-all", "-out=p");
+  await ok("apply", "p");
+  assert.equal(inputs("app")[0], "10.2.0.0/16");
 });

@@ -17,6 +17,7 @@ import {
   isSequence,
   isWhollyKnown,
   mark,
+  RESTRICTING,
   stringValue,
   unknownValue,
   unmarkDeep,
@@ -34,7 +35,7 @@ import { invalidForEach, unknownRepetition } from "./repetition.ts";
 export function evaluateKey(expression: Expression, scope: Scope): NonNullable<InstanceKey> {
   const value = evaluate(expression, scope);
   const invalid = (detail: string, how = fail): never => how("Invalid index", detail, expression.range);
-  if (value.marks !== 0) invalid("A key in an address must not be sensitive or ephemeral.");
+  if (value.marks & RESTRICTING) invalid("A key in an address must not be sensitive or ephemeral.");
   if (value.kind === "unknown") invalid("A key in an address must be known while planning.", failUntilKnown);
   return keyOf(value) ?? invalid("A key in an address must be a string or a whole number.");
 }

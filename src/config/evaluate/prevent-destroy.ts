@@ -4,6 +4,7 @@ import { fail, failUntilKnown } from "../../base/diagnostics.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { BOOL } from "../../values/type.ts";
+import { RESTRICTING } from "../../values/value.ts";
 import { referencesIn } from "../graph/link.ts";
 import type { ResourceNode } from "../graph/nodes.ts";
 import { ConfigProblems } from "../problems.ts";
@@ -26,7 +27,7 @@ export async function preventsDestroy(
     invalid("its module instance is gone, and its variables with it. Destroy it with -target first");
   await evaluator.settleReferences(instance, referencesIn(new ConfigProblems(), owner, [preventDestroy]));
   const written = await evaluator.within(instance, {}, (scope) => evaluate(preventDestroy, scope));
-  if (written.marks !== 0) invalid("the value is sensitive or ephemeral");
+  if (written.marks & RESTRICTING) invalid("the value is sensitive or ephemeral");
   if (written.kind === "unknown") invalid("the value is not known until the apply", failUntilKnown);
   const value = tryConvert(written, BOOL);
   return value?.kind === "bool" ? value.value : invalid("the value must be true or false");

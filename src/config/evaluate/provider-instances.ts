@@ -6,6 +6,7 @@ import { evaluate } from "../../hcl/evaluate.ts";
 import type { Scope } from "../../hcl/scope.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { STRING } from "../../values/type.ts";
+import { RESTRICTING } from "../../values/value.ts";
 import type { ResourceNode } from "../graph/nodes.ts";
 import { traceProvider } from "../load/providers.ts";
 import type { Evaluator } from "./evaluator.ts";
@@ -16,7 +17,7 @@ function keyOf(expression: Expression, scope: Scope): string {
   const invalid = (cause: string, how = fail): never =>
     how("Invalid provider instance key", `The key of a provider's instance ${cause}.`, expression.range);
   const written = evaluate(expression, scope);
-  if (written.marks !== 0) invalid("is stored, so it must not be sensitive or ephemeral");
+  if (written.marks & RESTRICTING) invalid("is stored, so it must not be sensitive or ephemeral");
   if (written.kind === "unknown") invalid("must be known while planning", failUntilKnown);
   const key = tryConvert(written, STRING);
   return key?.kind === "string" ? key.value : invalid("must be a string, and not null");

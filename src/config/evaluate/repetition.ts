@@ -8,7 +8,7 @@ import { tryConvert } from "../../values/convert.ts";
 import { isWhole, toDouble } from "../../values/number.ts";
 import { typeName } from "../../values/type-name.ts";
 import { BOOL, NUMBER } from "../../values/type.ts";
-import { EPHEMERAL, isMapping, isWhollyKnown, SENSITIVE } from "../../values/value.ts";
+import { EPHEMERAL, isMapping, isWhollyKnown, mark, SENSITIVE } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Repeatable } from "../load/model.ts";
 
@@ -79,7 +79,13 @@ function forEachOf(expression: Expression, scope: Scope): ExpandedInstances | un
       `is unsuitable: it must be a map, or set of strings, and you have provided a value of type ${typeName(type)}`,
     );
   }
-  if (isMapping(value)) return { keys: [...value.entries.keys()], each: value.entries };
+  if (isMapping(value)) {
+    const marked = ([key, entry]: [string, Value]) => [key, mark(entry, value.marks)] as const;
+    return {
+      keys: [...value.entries.keys()],
+      each: value.marks ? new Map(Array.from(value.entries, marked)) : value.entries,
+    };
+  }
   if (value.kind !== "set" || !isWhollyKnown(value)) return undefined;
   const each = new Map<InstanceKey, Value>();
   for (const item of value.items) {
@@ -88,7 +94,7 @@ function forEachOf(expression: Expression, scope: Scope): ExpandedInstances | un
         item.kind === "null" ? "a set must not contain null" : `a set must hold strings, not ${typeName(item.type)}`;
       invalidForEach(expression, `is unsuitable: ${cause}`, "Invalid for_each set argument");
     }
-    each.set(item.value, item);
+    each.set(item.value, mark(item, value.marks));
   }
   return { keys: [...each.keys()], each };
 }

@@ -5,14 +5,14 @@ import { parseConstraints } from "../../base/versions.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { STRING } from "../../values/type.ts";
-import { SENSITIVE } from "../../values/value.ts";
+import { RESTRICTING, SENSITIVE } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Dialect } from "./dialect.ts";
 import { type EarlyInputs, EarlyScope } from "./early.ts";
 import type { ModuleBlock, ModuleRequest, ModuleTree } from "./model.ts";
 
 function textOf(written: Value, { range }: Expression, argument: "source" | "version"): string | undefined {
-  if (written.marks !== 0) {
+  if (written.marks & RESTRICTING) {
     const secrecy = written.marks & SENSITIVE ? "Sensitive" : "Ephemeral";
     const summary = argument === "source" ? `${secrecy} value not allowed` : "Invalid version constraint";
     fail(summary, `A module's ${argument} is shown and stored, so it must not be sensitive or ephemeral.`, range);

@@ -6,6 +6,7 @@ import type { StoredOutput } from "../../state/state.ts";
 import { isWhollyKnown } from "../../values/value.ts";
 import { runGraph } from "../graph.ts";
 import { openDoubts, overrules, type RetryInDoubt, stillInDoubt } from "../in-doubt.ts";
+import { withInherited } from "../inherited.ts";
 import { hasChanges, onlyInvokes, type Plan } from "../plan.ts";
 import { withOutputs } from "../planning/outputs.ts";
 import type { Block } from "../program.ts";
@@ -79,6 +80,7 @@ export async function applyPlan(
       if (deposed === undefined && action !== "delete" && action !== "forget") phase.values.set(address, after);
     }
   }
+  if (plan.inherited) restoreInherited(plan, phase);
   const ephemerals = new Ephemerals(phase);
   const doubts = groupBy(plan.doubts, ({ address }) => address.text);
   const steps = buildSteps(runtime, plan, workFor({ phase, writer, doubts }, ephemerals));
@@ -104,6 +106,13 @@ export async function applyPlan(
   const told = new Set(problems.list.filter(({ code }) => code?.endsWith("-in-doubt")).map(({ address }) => address));
   const left = openDoubts(plan).filter(({ intent, address }) => writer.isOpen(intent) && !told.has(address.text));
   problems.add(left.map((doubt) => ({ ...stillInDoubt(doubt), address: doubt.address.text })));
+}
+
+function restoreInherited(plan: Plan, { values }: Phase): void {
+  for (const { address } of plan.prior.instances.values()) {
+    const value = plan.inherited?.[address.text] && values.instance(address);
+    if (value) values.set(address, withInherited(plan, address.text, value));
+  }
 }
 
 function refuseGeneratedChanges({ changes }: Plan): void {

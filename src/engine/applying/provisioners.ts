@@ -1,7 +1,7 @@
 import { diagnosticsOf, error } from "../../base/diagnostics.ts";
 import type { Step } from "../../base/events.ts";
 import { Secrets } from "../../values/secrets.ts";
-import { deepMarks, SENSITIVE, unmarkDeep, type Value } from "../../values/value.ts";
+import { CONCEALING, deepMarks, unmarkDeep, type Value } from "../../values/value.ts";
 import type { ProvisionerBlock } from "../program.ts";
 import type { ResourceInstance } from "../run/resource-instance.ts";
 
@@ -19,7 +19,7 @@ export async function runProvisioners(
     const secrets = new Secrets([connection]);
     const hide = (text: string): string => secrets.redact(text);
     const marks = deepMarks(config);
-    const suppressed = `(output suppressed due to ${marks & SENSITIVE ? "sensitive" : "ephemeral"} value in config)`;
+    const suppressed = `(output suppressed due to ${marks & CONCEALING ? "sensitive" : "ephemeral"} value in config)`;
     const output = (line: string): void =>
       runtime.emit({ type: "provisioner-output", step, provisioner, line: marks ? suppressed : hide(line) });
 

@@ -8,7 +8,7 @@ import { ConversionError } from "../../values/convert.ts";
 import { valueFromJson } from "../../values/json-codec.ts";
 import { markedPaths, markPaths } from "../../values/path.ts";
 import type { BlockSchema, ResourceSchema } from "../../values/schema.ts";
-import { deepMarks, SENSITIVE, type Value } from "../../values/value.ts";
+import { deepMarks, INHERITED, SENSITIVE, type Value } from "../../values/value.ts";
 
 export type Metadata = Pick<
   StoredObject,
@@ -29,9 +29,10 @@ export function store(object: RemoteObject, schema: ResourceSchema, metadata: Me
   return storeObject(object.value, schema, extras);
 }
 
-/** Marks in `value` the places that are sensitive in `model`. */
+/** Marks in `value` the places that are sensitive or inherited in `model`. */
 export function withMarksOf(value: Value, model: Value): Value {
-  return deepMarks(model) === 0 ? value : markPaths(value, markedPaths(model, SENSITIVE), SENSITIVE);
+  if (deepMarks(model) === 0) return value;
+  return [SENSITIVE, INHERITED].reduce((marked, one) => markPaths(marked, markedPaths(model, one), one), value);
 }
 
 export function withStoredMarks(value: Value, stored: StoredObject): Value {

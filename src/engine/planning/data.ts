@@ -36,6 +36,7 @@ export async function planData(draft: Draft, resource: ResourceInstance): Promis
       if (isInCheck) readAtApply("read_because_check_nested", found ?? unread());
     }
     if (isWhollyKnown(found)) {
+      draft.inherited.note(address.text, found);
       draft.keep(resource, acceptData(resource, found).stored.current);
     } else {
       phase.values.set(address, found);

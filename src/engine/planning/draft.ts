@@ -10,6 +10,7 @@ import { type InstanceState, putInstance, type StoredObject } from "../../state/
 import type { RetryInDoubt } from "../in-doubt.ts";
 import type { ObjectOrigin } from "../objects/load.ts";
 import { withObject } from "../objects/stored.ts";
+import { InheritedPaths } from "../inherited.ts";
 import {
   type Change,
   type Deferred,
@@ -61,6 +62,8 @@ export class Draft {
   readonly drift: Change[] = [];
   invocations: readonly ActionInvocation[] = [];
   deferred: Deferred | undefined;
+  /** It outlasts `startOver`, so that a destroy hides in what it deletes all that an update would. */
+  readonly inherited = new InheritedPaths();
   readonly settledIntents: string[] = [];
   readonly doubts: PlanDoubt[] = [];
   /** Open intents that planning has yet to look at, by their address after moves. */
@@ -123,6 +126,7 @@ export class Draft {
   add(change: Omit<Change, "previousAddress">): void {
     // V8 gives each object a shape of its own if a new member follows a leading spread, which slows every reader.
     const complete = { previousAddress: this.originOf(change.address)?.address, ...change };
+    this.inherited.note(change.address.text, change.after);
     this.changes.push(complete);
     this.#unindexed.push(complete);
   }

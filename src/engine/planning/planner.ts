@@ -5,6 +5,7 @@ import { compareStrings } from "../../base/text.ts";
 import { contentsFingerprint } from "../../state/journal/records.ts";
 import { changesObject } from "../../state/recorder.ts";
 import { noteInterruptedAction } from "../actions/doubts.ts";
+import { outputAddress } from "../inherited.ts";
 import type { Change, OutputChange, Plan } from "../plan.ts";
 import type { CheckResult, Conclusion, Outline } from "../program.ts";
 import { concludePhase, storedChecks } from "../run/conclusion.ts";
@@ -121,9 +122,17 @@ async function planInMode(
     discardedData,
     revisesState: mode === "refresh-only" && draft.revised,
     ...(options.refresh === "minimal" && { minimalRefresh: true }),
+    ...inheritedPaths(draft, conclusion),
     errored: problems.failed,
   };
   return { plan, draft, phase };
+}
+
+function inheritedPaths({ inherited, deferred, invocations }: Draft, { outputs }: Conclusion): Pick<Plan, "inherited"> {
+  for (const { change } of deferred?.changes ?? []) inherited.note(change.address.text, change.after);
+  for (const { address, config } of invocations) inherited.note(address.text, config);
+  for (const [name, { value }] of outputs) inherited.note(outputAddress(name), value);
+  return inherited.forPlan();
 }
 
 /** A provider may defer in the middle of a recovery, which then has neither settled its intents nor left them. */

@@ -6,7 +6,7 @@ import { collectionValue } from "../../values/collection.ts";
 import { tryConvert } from "../../values/convert.ts";
 import { typeName } from "../../values/type-name.ts";
 import { DYNAMIC, isPrimitiveType, STRING } from "../../values/type.ts";
-import { mark, objectValue, orderedObjectValue, tupleValue, unknownValue } from "../../values/value.ts";
+import { mark, objectValue, orderedObjectValue, RESTRICTING, tupleValue, unknownValue } from "../../values/value.ts";
 import type { MappingValue, Marks, Value } from "../../values/value.ts";
 import type { Expression } from "../ast.ts";
 import { compiled } from "../eval/compile.ts";
@@ -107,7 +107,7 @@ function labelOf(expression: Expression, frame: Frame): string | undefined {
   const faults = frame.faults.length;
   const label = tryConvert(compiled(expression)(frame), STRING);
   if (frame.faults.length > faults) return undefined;
-  if (label?.kind === "string" && label.marks === 0) return label.value;
+  if (label?.kind === "string" && !(label.marks & RESTRICTING)) return label.value;
   report(frame, expression, "Invalid dynamic block label", "A label must be a string that is known and not sensitive.");
   return undefined;
 }

@@ -6,7 +6,7 @@ import { typeName } from "../../values/type-name.ts";
 import { BOOL, DYNAMIC, isPrimitiveType, typesEqual } from "../../values/type.ts";
 import type { Type } from "../../values/type.ts";
 import { unify } from "../../values/unify.ts";
-import { deepMarks, mark, nullValue, unknownValue } from "../../values/value.ts";
+import { deepMarks, mark, nullValue, RESTRICTING, unknownValue } from "../../values/value.ts";
 import type { Refinement, Value } from "../../values/value.ts";
 import type { Conditional } from "../ast.ts";
 import { compile } from "./compile.ts";
@@ -19,8 +19,8 @@ const INCONSISTENT = "Inconsistent conditional result types";
 function resultType(a: Value, b: Value): Type | undefined {
   if (a.type === b.type && isPrimitiveType(a.type)) return a.type;
   if (a.type.kind !== "dynamic" && b.type.kind !== "dynamic") return unify([a.type, b.type]);
-  if (a.type.kind === "dynamic" && a.kind === "null" && a.marks === 0) return b.type;
-  return b.type.kind === "dynamic" && b.kind === "null" && b.marks === 0 ? a.type : DYNAMIC;
+  if (a.type.kind === "dynamic" && a.kind === "null" && !(a.marks & RESTRICTING)) return b.type;
+  return b.type.kind === "dynamic" && b.kind === "null" && !(b.marks & RESTRICTING) ? a.type : DYNAMIC;
 }
 
 function describeDifference(a: Type, b: Type): string {

@@ -4,7 +4,7 @@ import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { SourceRange } from "../../base/source.ts";
 import { compareStrings, plural } from "../../base/text.ts";
 import { typeName } from "../../values/type-name.ts";
-import { isMapping, isSequence, SENSITIVE } from "../../values/value.ts";
+import { CONCEALING, isMapping, isSequence } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { Traversal } from "../ast.ts";
 import { formatLiteral } from "../literal.ts";
@@ -21,7 +21,7 @@ const MAX_VALUES = 20;
 const MAX_SHOWN_LENGTH = 200;
 
 function describeValue(value: Value): string {
-  if (value.marks !== 0) return value.marks & SENSITIVE ? "has a sensitive value" : "has an ephemeral value";
+  if (value.marks !== 0) return value.marks & CONCEALING ? "has a sensitive value" : "has an ephemeral value";
   const type = typeName(value.type);
   if (value.kind === "unknown") {
     if (value.type.kind === "dynamic") return "will be known only after apply";

@@ -8,6 +8,7 @@ import type { Type } from "../../values/type.ts";
 
 import {
   boolValue,
+  CONCEALING,
   deepMarks,
   EPHEMERAL,
   mark,
@@ -63,7 +64,7 @@ function isSensitive(value: Value): Value {
 export const conversionFunctions: FunctionTable = {
   ephemeralasnull: onAnyValue("value", ephemeralAsNull),
   issensitive: onAnyValue("value", isSensitive),
-  nonsensitive: onAnyValue("value", (value) => mark(unmark(value), value.marks & ~SENSITIVE)),
+  nonsensitive: onAnyValue("value", (value) => mark(unmark(value), value.marks & ~CONCEALING)),
   sensitive: onAnyValue("value", (value) => mark(value, SENSITIVE)),
   tobool: converter(BOOL),
   tolist: converter(listType(DYNAMIC)),

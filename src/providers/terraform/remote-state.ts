@@ -1,5 +1,5 @@
 /** `terraform_remote_state`: the root outputs of another state. */
-import { attributeOf, isMapping, isWhollyKnown, objectValue, stringAttribute, unmarkDeep } from "../../values/value.ts";
+import { attributeOf, isMapping, isWhollyKnown, objectValue, stringAttribute } from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import { failAt } from "../builtin.ts";
 import type { Call } from "../provider.ts";
@@ -45,7 +45,7 @@ export async function readOutputs(config: Value, read: ReadRemoteState, call: Ca
     );
   }
   const outputs = objectValue([...entriesOf(attributeOf(config, "defaults")), ...stored]);
-  return objectValue([...entriesOf(config), ["outputs", unmarkDeep(outputs)]]);
+  return objectValue([...entriesOf(config), ["outputs", outputs]]);
 }
 
 function entriesOf(value: Value | undefined): ReadonlyMap<string, Value> {

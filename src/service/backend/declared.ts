@@ -15,7 +15,15 @@ import { backendType, NOT_BUILT } from "../../state/backends/catalog.ts";
 import { ConversionError, convert } from "../../values/convert.ts";
 import { valueToJson } from "../../values/json-codec.ts";
 import { type Type, withoutOptional } from "../../values/type.ts";
-import { deepMarks, isMapping, isWhollyKnown, objectValue, SENSITIVE, stringValue } from "../../values/value.ts";
+import {
+  deepMarks,
+  isMapping,
+  isWhollyKnown,
+  objectValue,
+  RESTRICTING,
+  SENSITIVE,
+  stringValue,
+} from "../../values/value.ts";
 import type { Value } from "../../values/value.ts";
 import type { RunContext } from "../context.ts";
 import { findSettingsBlocks, rootEarlyScope } from "../root-settings.ts";
@@ -60,7 +68,7 @@ export function checkSetting(type: string, name: string, value: Value, subject?:
 function evaluateSetting(expression: Expression, early: EarlyScope | undefined): Value {
   if (!early) return evaluateConstant(expression);
   const value = early.evaluate(expression);
-  const marks = deepMarks(value);
+  const marks = deepMarks(value) & RESTRICTING;
   if (marks !== 0) {
     const detail = "A backend's settings are stored in the clear by init. Give a secret through the environment.";
     fail(`Backend config contains ${marks & SENSITIVE ? "sensitive" : "ephemeral"} values`, detail, expression.range);

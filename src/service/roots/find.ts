@@ -10,7 +10,7 @@ import { chooseRoots } from "./choose.ts";
 import { inRoot, rootContext } from "./context.ts";
 import { examine, type Examined } from "./examine.ts";
 import { glancer, pathMatcher } from "./folders.ts";
-import { dependsOnAdvice, RootOrder } from "./order.ts";
+import { refuseEarlyRead, RootOrder } from "./order.ts";
 import { placeOfRead } from "./reads.ts";
 import type { Root, RootFilter, RootGraph } from "./root.ts";
 
@@ -136,12 +136,7 @@ export async function findRoots(context: RunContext, request: FindRequest = {}):
       const place = await placeOfRead(contexts.get(reader) ?? context, read);
       const source = place && order.ownerOf(reader, place)?.name;
       if (source === undefined || !selected.has(source)) return undefined;
-      if (order.follows(reader, source)) return roots.get(source);
-      return fail(
-        "Remote state of a root that does not come first",
-        `The root "${reader}" reads the state of "${source}". That could not be told before planning, so the two are ` +
-          `not in order, and the values could be stale. Say so in tandem.hcl:\n\n${dependsOnAdvice(reader, source)}`,
-      );
+      return order.follows(reader, source) ? roots.get(source) : refuseEarlyRead(reader, source);
     },
   };
 }

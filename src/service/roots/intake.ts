@@ -12,7 +12,7 @@ import { readCurrentState } from "../state/access.ts";
 import { blamingRoot, rootContext } from "./context.ts";
 import { Masking } from "./masking.ts";
 import { type Offer, type Outputs, storedOffer } from "./offer.ts";
-import type { RootGraph } from "./root.ts";
+import type { Sources } from "./root.ts";
 
 /** By variable. */
 export type Feeds = ReadonlyMap<string, { readonly root: string; readonly output: string }>;
@@ -27,8 +27,9 @@ export interface Surroundings {
   readonly context: RunContext;
   /** Of the roots that have been planned or applied, by name. A destroy makes none. */
   readonly offers: Map<string, Offer>;
-  /** Without it, every read is of what is stored. */
-  readonly graph?: RootGraph;
+  readonly graph: Sources;
+  /** The plans come from a file, and none can be made again. */
+  readonly isSaved?: boolean;
 }
 
 function fingerprintOf(outputs: Outputs | undefined): string {
@@ -57,7 +58,7 @@ export class Intake {
   server(context: RunContext): ServeRemoteState {
     return async (place, config) => {
       const { graph, offers } = this.#around;
-      const source = await graph?.sourceOf(this.#name, { type: place.type, config, workspace: place.workspace });
+      const source = await graph.sourceOf(this.#name, { type: place.type, config, workspace: place.workspace });
       const offer = source && offers.get(source.name);
       if (offer) return this.#take(offer);
       const stored = await readStoredOutputs(context, place);
@@ -67,12 +68,16 @@ export class Intake {
   }
 
   /** `mayDoWithout` is asked only if a root has no outputs stored. */
-  async feed(feeds: Feeds, mayDoWithout: () => Promise<boolean>): Promise<Map<string, FedValue>> {
+  async feed(
+    feeds: Feeds,
+    mayDoWithout: () => Promise<boolean>,
+    which: "latest" | "stored" = "latest",
+  ): Promise<Map<string, FedValue>> {
     const fed = new Map<string, FedValue>();
     const stored = new Map<string, Outputs>();
     for (const [variable, { root, output }] of feeds) {
       const source = `the output "${output}" of ${root}`;
-      const offer = this.#around.offers.get(root);
+      const offer = which === "latest" ? this.#around.offers.get(root) : undefined;
       if (!offer && !stored.has(root)) {
         stored.set(root, await this.#storedBy(root));
         this.reads.push({ root, fingerprint: fingerprintOf(stored.get(root)) });

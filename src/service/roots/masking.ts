@@ -2,16 +2,30 @@
  * Hides, in what a root shows, the secrets that other roots handed it.
  *
  * Terraform hands them over unmarked, and a mark that reached the state would show as a change in its next plan. So they
- * are found by their text, in the copy of a plan that is shown. What a function has made of one is not found.
+ * are marked only in the copy of a plan that is shown. `INHERITED` follows them through expressions. Their texts find them
+ * where no expression leads: in an object whose block is gone, and in what a provider copies or says.
  */
 import type { Diagnostic } from "../../base/diagnostics.ts";
 import type { RunEvent } from "../../base/events.ts";
+import { outputAddress, withInherited } from "../../engine/inherited.ts";
+import { withMarksOf } from "../../engine/objects/stored.ts";
 import type { Change, OutputChange, Plan } from "../../engine/plan.ts";
 import type { StoredOutput } from "../../state/state.ts";
+import { identical } from "../../values/equality.ts";
 import { Secrets } from "../../values/secrets.ts";
 import { stringsIn } from "../../values/strings.ts";
-import { transform } from "../../values/transform.ts";
-import { mark, SENSITIVE, stringValue, type Value } from "../../values/value.ts";
+import { mapMembers, transform } from "../../values/transform.ts";
+import { deepMarks, isMapping, mark, SENSITIVE, stringValue, type Value } from "../../values/value.ts";
+
+/** A provider may repeat an argument in an attribute of its own, as `terraform_data` does. */
+function withCopiesMarked(object: Value, marked: Value): Value {
+  const members = isMapping(marked) && marked !== object ? [...marked.entries.values()] : [];
+  const secrets = members.filter(
+    (member) => deepMarks(member) & SENSITIVE && !["null", "bool", "unknown"].includes(member.kind),
+  );
+  if (secrets.length === 0) return marked;
+  return mapMembers(marked, (member) => withMarksOf(member, secrets.find((one) => identical(one, member)) ?? member));
+}
 
 export class Masking {
   readonly texts = new Set<string>();
@@ -34,19 +48,21 @@ export class Masking {
   }
 
   plan(plan: Plan): Plan {
-    if (this.texts.size === 0) return plan;
+    if (this.texts.size === 0 && !plan.inherited) return plan;
+    const hide = ({ text }: Change["address"], value: Value): Value =>
+      this.#value(withCopiesMarked(value, withInherited(plan, text, value, SENSITIVE)));
     const change = (one: Change): Change => ({
       ...one,
-      before: this.#value(one.before),
-      after: this.#value(one.after),
+      before: hide(one.address, one.before),
+      after: hide(one.address, one.after),
     });
     const { changes, drift, outputs, invocations, deferred } = plan;
     return {
       ...plan,
       changes: changes.map(change),
       drift: drift.map(change),
-      outputs: outputs.map((output) => this.#outputChange(output)),
-      invocations: invocations?.map((one) => ({ ...one, config: this.#value(one.config) })),
+      outputs: outputs.map((output) => this.#outputChange(plan, output)),
+      invocations: invocations?.map((one) => ({ ...one, config: hide(one.address, one.config) })),
       deferred: deferred && {
         ...deferred,
         changes: deferred.changes.map((one) => ({ ...one, change: change(one.change) })),
@@ -54,11 +70,11 @@ export class Masking {
     };
   }
 
-  outputs(outputs: ReadonlyMap<string, StoredOutput>): Map<string, StoredOutput> {
+  outputs(plan: Plan, outputs: ReadonlyMap<string, StoredOutput>): Map<string, StoredOutput> {
     return new Map(
       Array.from(outputs, ([name, { value, sensitive }]) => [
         name,
-        { value, sensitive: sensitive || this.#quotes(value) },
+        { value, sensitive: sensitive || this.#hidesOutput(plan, name, [value]) },
       ]),
     );
   }
@@ -115,9 +131,13 @@ export class Masking {
     return transform(value, (one) => (one.kind === "string" && this.#isSecret(one.value) ? mark(one, SENSITIVE) : one));
   }
 
-  #outputChange(output: OutputChange): OutputChange {
-    const { before, after } = output;
-    if (!this.#quotes(before) && !this.#quotes(after)) return output;
+  #hidesOutput({ inherited }: Plan, name: string, values: readonly Value[]): boolean {
+    return inherited?.[outputAddress(name)] !== undefined || values.some((value) => this.#quotes(value));
+  }
+
+  #outputChange(plan: Plan, output: OutputChange): OutputChange {
+    const { name, before, after } = output;
+    if (!this.#hidesOutput(plan, name, [before, after])) return output;
     return { ...output, before: mark(before, SENSITIVE), after: mark(after, SENSITIVE) };
   }
 }

@@ -1,16 +1,17 @@
 /** What a root that has been planned or applied gives to those after it. */
+import { outputAddress, withInherited } from "../../engine/inherited.ts";
 import { departures } from "../../engine/objects/consistency.ts";
 import { hasChanges, type Plan } from "../../engine/plan.ts";
 import type { StateContents } from "../../state/state.ts";
 import { stringsIn } from "../../values/strings.ts";
 import { unknownAsNull } from "../../values/transform.ts";
 import { DYNAMIC } from "../../values/type.ts";
-import { isMapping, nullValue, unmarkDeep, type Value } from "../../values/value.ts";
+import { INHERITED, isMapping, mark, nullValue, unmarkDeep, type Value } from "../../values/value.ts";
 
 export type Outputs = StateContents["outputs"];
 
 export interface Offer {
-  /** As its state will have them. Before the apply they may hold unknowns. */
+  /** As its state will have them. Before the apply they may hold unknowns. Secrets are marked `INHERITED`. */
   readonly outputs: Outputs;
   /** The texts of its sensitive outputs, old and new. */
   readonly secrets: readonly string[];
@@ -20,12 +21,21 @@ export interface Offer {
   readonly changing: ReadonlySet<string>;
 }
 
-export function storedOffer(outputs: Outputs): Offer {
-  const secrets = [...outputs.values()].flatMap(({ value, sensitive }) => (sensitive ? stringsIn(value) : []));
-  return { outputs, secrets, pending: false, changing: new Set() };
+function withSecretsMarked(outputs: Outputs, plan?: Plan): Outputs {
+  const marked = Array.from(outputs, ([name, { value, sensitive }]) => {
+    const passedOn = plan ? withInherited(plan, outputAddress(name), value) : value;
+    return [name, { value: mark(passedOn, sensitive ? INHERITED : 0), sensitive }] as const;
+  });
+  return new Map(marked);
 }
 
-function ownTexts(object: Value): string[] {
+/** `plan` is the one that has just stored them. */
+export function storedOffer(outputs: Outputs, plan?: Plan): Offer {
+  const secrets = [...outputs.values()].flatMap(({ value, sensitive }) => (sensitive ? stringsIn(value) : []));
+  return { outputs: withSecretsMarked(outputs, plan), secrets, pending: false, changing: new Set() };
+}
+
+export function ownTexts(object: Value): string[] {
   const attributes = isMapping(object) ? [...object.entries.values()] : [];
   return attributes.flatMap((value) => (value.kind === "string" && value.value !== "" ? [value.value] : []));
 }
@@ -47,7 +57,7 @@ export function plannedOffer(plan: Plan, earlier: readonly Offer[]): Offer {
   const written = new Set(writes.flatMap(({ after }) => ownTexts(after)));
   const named = [...outputs.values()].flatMap(({ value }) => stringsIn(value)).filter((text) => written.has(text));
   return {
-    outputs,
+    outputs: withSecretsMarked(outputs, plan),
     secrets,
     pending: !onlyRefreshes && (hasChanges(plan) || earlier.some(({ pending }) => pending)),
     changing: new Set([...named, ...earlier.flatMap(({ changing }) => [...changing])]),
@@ -62,4 +72,10 @@ export function departedOutputs(plan: Plan, stored: Outputs): string[] {
       ({ name, after }) => departures(unmarkDeep(after), stored.get(name)?.value ?? nullValue(DYNAMIC)).length > 0,
     )
     .map(({ name }) => name);
+}
+
+/** Those that were unknown and turned out null. A state lacks them, so `outputs` as a whole is not what was planned. */
+export function vanishedOutputs(plan: Plan, stored: Outputs): string[] {
+  if (plan.mode !== "normal") return [];
+  return plan.outputs.flatMap(({ name, after }) => (after.kind === "unknown" && !stored.has(name) ? name : []));
 }

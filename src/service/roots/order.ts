@@ -180,6 +180,14 @@ export class RootOrder {
   }
 }
 
-export function dependsOnAdvice(reader: string, source = "PATH"): string {
+export function refuseEarlyRead(reader: string, source: string): never {
+  return fail(
+    "Remote state of a root that does not come first",
+    `The root "${reader}" reads the state of "${source}". That could not be told before planning, so the two are ` +
+      `not in order, and the values could be stale. Say so in tandem.hcl:\n\n${dependsOnAdvice(reader, source)}`,
+  );
+}
+
+function dependsOnAdvice(reader: string, source = "PATH"): string {
   return `  root "${reader}" {\n    depends_on = ["${source}"]\n  }`;
 }

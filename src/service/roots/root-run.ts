@@ -1,11 +1,14 @@
 /** One root's part in a run over many. Between its plan and its apply it keeps no plugin, and its plan is packed. */
 import { type Diagnostic, diagnosticsOf, hasErrors } from "../../base/diagnostics.ts";
 import type { RunEvent } from "../../base/events.ts";
-import { parseGiven } from "../../config/variables/inputs.ts";
+import type { Configuration } from "../../config/load/model.ts";
+import { type FedValue, parseGiven } from "../../config/variables/inputs.ts";
+import { withMarksOf } from "../../engine/objects/stored.ts";
 import { hasChanges, type Plan } from "../../engine/plan.ts";
 import type { PlanOptions } from "../../engine/planning/draft.ts";
 import { asWarnings } from "../../engine/run/problems.ts";
-import { NO_COUNTS, type RootReport } from "../../ui/roots.ts";
+import type { StateContents } from "../../state/state.ts";
+import { isStopped, NO_COUNTS, type RootReport } from "../../ui/roots.ts";
 import { countChanges } from "../../ui/summary.ts";
 import { isWhollyKnown } from "../../values/value.ts";
 import type { BackendChoice } from "../backend/index.ts";
@@ -16,10 +19,12 @@ import { Rounds } from "../rounds.ts";
 import { type AppliedRun, carryOut, loadFor, type PlannedRun, withPlan } from "../run.ts";
 import { readCurrentState } from "../state/access.ts";
 import { inRoot, variablesForRoots } from "./context.ts";
+import { earlyDeletes, firstPart, leavingTexts, secondPart } from "./early-deletes.ts";
 import { confirmOpening, type HeldState, holdState, packState } from "./held-state.ts";
 import { type Feeds, Intake, type Surroundings } from "./intake.ts";
 import { keepPlan, type KeptPlan } from "./kept-plan.ts";
-import { departedOutputs, plannedOffer, storedOffer } from "./offer.ts";
+import { departedOutputs, plannedOffer, storedOffer, vanishedOutputs } from "./offer.ts";
+import { RootSteps } from "./root-steps.ts";
 
 export class RootRun {
   readonly name: string;
@@ -32,6 +37,8 @@ export class RootRun {
   because: readonly string[] = [];
   /** The outputs that its apply in this round made other than planned. */
   departed: readonly string[] = [];
+  /** The texts in its outputs that name objects which its plan deletes. */
+  leaving: readonly string[] = [];
   /** What it has had to say since this was last emptied. */
   readonly diagnostics: Diagnostic[] = [];
   /** The barrier that ends its apply in this round. */
@@ -43,7 +50,9 @@ export class RootRun {
   #rounds = new Rounds();
   #planned = { counts: NO_COUNTS, hasChanges: false, partial: false };
   #applied = NO_COUNTS;
-  #stepIds: number[] = [];
+  #steps = new RootSteps();
+  /** It has failed, but has made all that its outputs name. */
+  #onlyDeletesLeft = false;
 
   constructor({ name, feeds }: Pick<RootRun, "name" | "feeds">, own: RunContext, around: Surroundings) {
     this.name = name;
@@ -68,6 +77,11 @@ export class RootRun {
     const { name, status, because } = this;
     if (status === "planned") return { name, status, because, ...this.#planned };
     return { name, status, because, counts: this.#applied, hasChanges: false, partial: false };
+  }
+
+  /** The roots after it are not to run. If it could not delete an object, it may be they that have to let go of it. */
+  get stopsOthers(): boolean {
+    return isStopped(this.report) && !this.#onlyDeletesLeft;
   }
 
   get isLocked(): boolean {
@@ -153,47 +167,107 @@ export class RootRun {
     }
   }
 
+  /** None if its state cannot be read, which planning it will report. */
+  async storedSecrets(): Promise<readonly string[]> {
+    try {
+      return storedOffer((await this.#state()).outputs).secrets;
+    } catch (thrown) {
+      diagnosticsOf(thrown);
+      return [];
+    }
+  }
+
   /** Takes the plan that it is to apply. */
   takePlan(plan: Plan, kept: KeptPlan | undefined): void {
     this.#kept = kept;
     this.#planned = { counts: countChanges(plan), hasChanges: hasChanges(plan), partial: plan.deferred !== undefined };
+    this.leaving = leavingTexts(plan);
     this.status = "planned";
     this.because = [];
   }
 
+  /** Applies the deletes in its plan that must come before those of the objects which `leaving` names. */
+  async deleteUsersOf(leaving: readonly string[], options: RequestOptions): Promise<void> {
+    const kept = this.#kept!;
+    const { plan, configuration } = await kept.open();
+    const early = earlyDeletes(plan, leaving);
+    if (early.size === 0) return;
+    const fed = await this.intake.feed(this.feeds, async () => true, "stored");
+    const first = firstPart(plan, early, this.held.session.state);
+    const { applied } = await this.#carryOut(first, configuration, fed, options).finally(() => this.#announceEnd());
+    if (!applied) return;
+    this.#applied = countChanges(this.#rounds.add(applied.done));
+    const deleted = new Set(Array.from(early, ({ address }) => address.text));
+    const open: KeptPlan["open"] = async () => {
+      const whole = await kept.open();
+      return { ...whole, plan: secondPart(whole.plan, deleted) };
+    };
+    this.#kept = { ...kept, open };
+  }
+
   /** Undefined if it failed. The outputs are fit to show. */
   async apply(options: RequestOptions): Promise<AppliedRun | undefined> {
+    const { offers, isSaved } = this.#around;
+    const { plan, configuration } = await this.#kept!.open();
+    const fed = await this.intake.feed(this.feeds, async () => plan.mode === "destroy");
+    const steps = this.#steps;
+    const { applied, diagnostics } = await this.#carryOut(plan, configuration, fed, options).finally(() => {
+      this.#kept = undefined;
+      this.#announceEnd();
+    });
+    const { outputs } = this.held.session.state;
+    if (applied) {
+      // A saved plan cannot be made again, and most readers do not care whether a null output is there.
+      this.departed = [...departedOutputs(plan, outputs), ...(isSaved ? [] : vanishedOutputs(plan, outputs))];
+    } else {
+      const isWhole = plan.mode === "normal" && !plan.deferred && departedOutputs(plan, outputs).length === 0;
+      this.#onlyDeletesLeft = isWhole && steps.failedOnlyToDelete(diagnostics);
+    }
+    if (plan.mode !== "destroy") offers.set(this.name, storedOffer(outputs, plan));
+    if (!applied) return undefined;
+
+    const done = this.#rounds.add(applied.done);
+    this.#applied = countChanges(done);
+    this.status = done.deferred ? "deferred" : "applied";
+    return { done: this.intake.masking.plan(done), outputs: this.intake.masking.outputs(plan, outputs) };
+  }
+
+  /** `fed` takes the place of the variables that were not known while planning. */
+  async #carryOut(
+    plan: Plan,
+    configuration: Configuration,
+    fed: ReadonlyMap<string, FedValue>,
+    options: RequestOptions,
+  ): Promise<{ readonly applied?: AppliedRun; readonly diagnostics: readonly Diagnostic[] }> {
     const { context, backend, session } = this.held;
     const kept = this.#kept!;
-    this.#kept = undefined;
-    const { plan, configuration } = await kept.open();
     const variables = new Map(kept.variables);
-    for (const [name, fed] of await this.intake.feed(this.feeds, async () => plan.mode === "destroy")) {
+    for (const [name, value] of fed) {
       const [variable, planned] = [configuration.root.module.variables.get(name), variables.get(name)];
-      if (variable && planned && !isWhollyKnown(planned))
-        variables.set(name, parseGiven(variable, { from: "root", ...fed }));
+      if (!variable || !planned) continue;
+      if (!isWhollyKnown(planned)) variables.set(name, parseGiven(variable, { from: "root", ...value }));
+      // A saved value has lost the marks of secrets.
+      else if (value.value) variables.set(name, withMarksOf(planned, value.value));
     }
     const project = makeProject(context, configuration, variables, kept.workspace);
     await configuration.script?.prepare();
 
     const applying = { ...options, laterRound: this.#rounds.count > 0 };
+    let diagnostics: readonly Diagnostic[] = [];
+    const report = (told: readonly Diagnostic[]): void => this.#tell((diagnostics = told));
     const applied = await withEngine(context, project, session, (engine, installed) =>
-      carryOut(context, { project, backend, session, engine, installed }, plan, applying, (told) => this.#tell(told)),
-    ).finally(() => this.#announceEnd());
-    if (!applied) return undefined;
+      carryOut(context, { project, backend, session, engine, installed }, plan, applying, report),
+    );
+    return { applied, diagnostics };
+  }
 
-    const done = this.#rounds.add(applied.done);
-    this.#applied = countChanges(done);
-    this.departed = departedOutputs(plan, applied.outputs);
-    this.status = done.deferred ? "deferred" : "applied";
-    if (plan.mode !== "destroy") this.#around.offers.set(this.name, storedOffer(applied.outputs));
-    return { done: this.intake.masking.plan(done), outputs: this.intake.masking.outputs(applied.outputs) };
+  async #state(): Promise<StateContents> {
+    return this.#held?.session.state ?? readCurrentState(this.context);
   }
 
   async #requestFor(request: ChangeRequest, isPending: boolean): Promise<ChangeRequest> {
     const hasNothingToDestroy = async (): Promise<boolean> =>
-      request.mode === "destroy" &&
-      (this.#held?.session.state ?? (await readCurrentState(this.context))).instances.size === 0;
+      request.mode === "destroy" && (await this.#state()).instances.size === 0;
     const fed = await this.intake.feed(this.feeds, hasNothingToDestroy);
     const variables = [
       ...variablesForRoots(this.#around.context, request.variables),
@@ -224,15 +298,15 @@ export class RootRun {
   }
 
   #tell(diagnostics: readonly Diagnostic[]): void {
-    if (hasErrors(diagnostics)) [this.status, this.because] = ["failed", []];
+    if (hasErrors(diagnostics)) [this.status, this.because, this.#onlyDeletesLeft] = ["failed", [], false];
     this.diagnostics.push(...inRoot(this.name, diagnostics).map((one) => this.intake.masking.diagnostic(one)));
   }
 
   /** The run as a whole has the phases, and each root's steps follow the ends of the roots before it. */
   #pass(event: RunEvent, { emit }: RunContext): void {
     if (event.type === "phase") return;
+    this.#steps.note(event);
     if (event.type !== "step-queued" && event.type !== "barrier") return emit(this.intake.masking.event(event));
-    this.#stepIds.push(event.type === "barrier" ? event.id : event.step.id);
     emit(event.after.length > 0 ? event : { ...event, after: this.#earlierEnds() });
   }
 
@@ -242,8 +316,8 @@ export class RootRun {
 
   #announceEnd(): void {
     const { emit, shared } = this.#around.context;
-    const after = [...this.#earlierEnds(), ...this.#stepIds];
-    this.#stepIds = [];
+    const after = [...this.#earlierEnds(), ...this.#steps.ids];
+    this.#steps = new RootSteps();
     this.endId = shared!.nextId();
     emit({ type: "barrier", id: this.endId, label: `root ${this.name}`, after, root: this.name });
   }

@@ -30,12 +30,15 @@ export interface RemoteRead {
   readonly workspace: string;
 }
 
-export interface RootGraph {
-  /** Selected or not, each after all that it depends on. */
-  readonly roots: readonly Root[];
+export interface Sources {
   /**
    * The selected root whose state `reader` is about to read. Undefined for an ordinary read of what is stored.
    * Throws if `reader` was not ordered after that root, which happens when the place was not known beforehand.
    */
-  sourceOf(reader: string, read: RemoteRead): Promise<Root | undefined>;
+  sourceOf(reader: string, read: RemoteRead): Promise<Pick<Root, "name"> | undefined>;
+}
+
+export interface RootGraph extends Sources {
+  /** Selected or not, each after all that it depends on. */
+  readonly roots: readonly Root[];
 }

@@ -21,6 +21,7 @@ import { Masking } from "./masking.ts";
 import type { RootRun } from "./root-run.ts";
 import { applyPlanned, type RootsReviewer } from "./run.ts";
 import { readNotes, type RootsFile, type SavedPart, type SavedRoot } from "./saved-plan.ts";
+import { SavedSources } from "./saved-sources.ts";
 
 export interface SavedReviewer extends Pick<RootsReviewer, "applied" | "report"> {
   /** Is shown each root's plan once it is known to be fresh. */
@@ -116,13 +117,22 @@ export function applySavedRoots(
   file.roots.forEach(requireFolder);
   const options = { ...given, variables: variablesForRoots(context, given.variables) };
   const saved = new Map(file.roots.map((root) => [root.name, root]));
-  const groupOptions = { members: file.roots, parallelism: options.parallelism, report: reviewer.report };
+  const graph = new SavedSources();
+  const groupOptions = {
+    members: file.roots,
+    graph,
+    isSaved: true,
+    parallelism: options.parallelism,
+    report: reviewer.report,
+  };
   return withGroup(context, groupOptions, async (group) => {
     for (const root of group.inLockOrder) {
       const { part, report } = saved.get(root.name)!;
       context.signal.throwIfAborted();
       root.because = report.because;
-      if (part) reviewer.show(root.name, await blamingRoot(root.name, () => admit(root, part, file.name, options)));
+      if (!part) continue;
+      reviewer.show(root.name, await blamingRoot(root.name, () => admit(root, part, file.name, options)));
+      await graph.add(root);
     }
     await applyPlanned(group, options, reviewer);
     reportUnfinished(group, reviewer);
