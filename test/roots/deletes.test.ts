@@ -88,3 +88,23 @@ test("a root that fails only to delete lets the next one move off the object", a
   await apply("-all");
   assert.equal(await exitCode(), 0);
 });
+
+test("deferred users move off an object in a later round, and a second apply deletes it", async (t) => {
+  const user = `${runs("touch ../${self.input}")}\n${runs("rm ../${self.input}", "destroy")}`;
+  const named = (name) =>
+    thing(name, 1, runs("test ! -e ../${self.id}", "destroy")) + output("ids", `[terraform_data.${name}.id]`);
+  const removed = `removed {\nfrom = terraform_data.a\n${runs("test ! -e ../${self.id}", "destroy")}\n}\n`;
+  const { apply, fails, write, inputs, state, exitCode } = estate(t, {
+    "net/main.tf": named("a"),
+    "app/main.tf": reads("net") + thing("server", "each.key", `for_each = toset(${from("net", "ids")})\n${user}`),
+  });
+  await apply("-all");
+  write({ "net/main.tf": named("b") + removed });
+  assert.match(
+    await fails("apply", "-all", "-auto-approve"),
+    /Round 2.* net failed app 1 added, 0 changed, 1 destroyed/,
+  );
+  assert.deepEqual(inputs("app"), state("net").outputs.ids.value);
+  assert.match(await apply("-all"), /0 added, 0 changed, 1 destroyed\.\n/);
+  assert.equal(await exitCode(), 0);
+});
