@@ -3,7 +3,7 @@
  * deadlock. It waits for every earlier run that conflicts with it, granted or not, so no later one can starve it.
  */
 import { DiagnosticError } from "../../base/diagnostics.ts";
-import { conflicts } from "../../base/footprint.ts";
+import { conflicts, isWholeState } from "../../base/footprint.ts";
 import type { Footprint } from "../../base/footprint.ts";
 import { LOCK_ERROR } from "../lock/acquire.ts";
 import { holderProcessExists, tandemHolder } from "../lock/info.ts";
@@ -20,8 +20,9 @@ import type { SharedState } from "./shared-state.ts";
 const MOST_WATCHED = 4;
 
 function describeConflict(run: Run, claim: Footprint): string {
-  const keys = describeClaimed(run.claim ? conflicts(claim, run.claim) : []);
-  return `${describeRun(run)}, which ${run.granted ? "has claimed" : "is waiting for"} ${keys}`;
+  const theirs = run.claim ?? claim;
+  const keys = describeClaimed(isWholeState(claim) ? [...theirs.writes, ...theirs.reads] : conflicts(claim, theirs));
+  return `${describeRun(run)}, which ${run.granted ? "has claimed" : "is waiting for"} ${keys || "a share of the state"}`;
 }
 
 /** A run that has no place in the queue comes last. */
