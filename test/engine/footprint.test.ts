@@ -62,6 +62,47 @@ test("a new resource reads the instances that it depends on, and no others", asy
   }
 });
 
+test("an entry of a map or list reads only what gives it, through locals, variables and outputs", async () => {
+  const files = (value, key, type = "any") => ({
+    ...withModule(`${BASE}
+      locals { all = ${value} }
+      module "pass" {
+        source = "./pass"
+        given  = local.all
+      }
+      ${thing("new", `note = jsonencode(${type === "any" ? "module.pass.same" : "module.pass.indexed"}[${key}])`)}`),
+    "pass/main.tf": `variable "given" { type = ${type} }
+      output "same" { value = var.given }
+      output "indexed" { value = [for one in var.given : one] }`,
+  });
+  const lab = new SharedLab();
+  await lab.apply(withModule(BASE));
+  const cases = [
+    ["lab_thing.f", "local.key", "f[y]"],
+    ["{ for k, one in lab_thing.f : k => one.id }", '"x"', "f[x]"],
+    ['{ for k, one in module.m : k => [one.id, local.a] if k != "z" }', '"x"', "a f[x] module.m[x].in"],
+    ['{ for k in ["x", "y"] : k => lab_thing.f[k].id }', "local.key", "f[y]"],
+    ["merge({ x = lab_thing.a.id, z = lab_thing.unrelated.id }, lab_thing.f)", '"x"', "a f[x]"],
+    ["lab_thing.n[*].id", "1", "n[1]"],
+    ["[for one in lab_thing.n : one.id]", "0 + 1", "n[1]"],
+    // In the rest the entry may come from any instance.
+    ["lab_thing.f", "sensitive(local.key)", "f[x] f[y] f[*]"],
+    ["{ for one in lab_thing.f : one.name => one.id }", '"fx"', "f[x] f[y] f[*]"],
+    ['{ for k in ["x"] : k => [for k in ["y"] : lab_thing.f[k].id] }', '"x"', "f[x] f[y] f[*]"],
+    ["[for one in lab_thing.f : one.id]", "0", "f[x] f[y] f[*]"],
+    ['[for one in lab_thing.n : one.id if one.name != "n0"]', "0", "n[*] n[0] n[1]"],
+    ["lab_thing.n[*].id", "0", "n[*] n[0] n[1]", "set(string)"],
+  ];
+  for (const [value, key, reads, type] of cases)
+    assert.equal(short((await lab.plan(files(value, key, type))).plan.footprint!.reads), reads, value);
+
+  const inJson = {
+    ...withModule(BASE + thing("new", "note = local.all.x")),
+    "all.tf.json": JSON.stringify({ locals: { all: "${{ x = lab_thing.a.id }}" } }),
+  };
+  assert.equal(short((await lab.plan(inJson)).plan.footprint!.reads), "a");
+});
+
 test("an import reads what names its object, and a move writes both ends", async () => {
   const lab = new SharedLab();
   await lab.apply(thing("a") + thing("old", 'note = "found"'));
@@ -90,12 +131,18 @@ test("changes to different instances of one block or module do not conflict", as
         for_each = lab_thing.f
         from     = each.value.size
       }
+      locals { sizes = { for k, one in lab_thing.f : k => one.size } }
+      resource "lab_thing" "via" {
+        for_each = local.sizes
+        name     = "via\${each.key}"
+        size     = each.value
+      }
       ${thing("all", "note = jsonencode([lab_thing.n[*].id, [for one in lab_thing.f : one.id], values(module.m)[*].id])")}`);
   };
   const lab = new SharedLab();
   await lab.apply(files(1, 1));
   const [x, y] = [await lab.plan(files(2, 1)), await lab.plan(files(1, 2))];
-  assert.equal(short(x.plan.footprint!.writes), "f[x] n[0] nth[0] picks[x] twin[x] module.m[x].in");
+  assert.equal(short(x.plan.footprint!.writes), "f[x] n[0] nth[0] picks[x] twin[x] via[x] module.m[x].in");
   assert.deepEqual(x.plan.footprint!.reads, []);
   await lab.together(x, y);
   assert.deepEqual((await lab.plan(files(2, 2))).plan.footprint!.writes, []);

@@ -1,8 +1,8 @@
 /**
  * Follows references from instance to instance, through the module instances and keys that an evaluation found.
  *
- * It may name too much and never too little: a key that is unknown stands for every instance, and so does one that
- * picks from a local or a variable. What was never evaluated is followed by block.
+ * It may name too much and never too little: a key that is unknown stands for every instance or entry, and what was
+ * never evaluated is followed by block.
  */
 import { blockId, formatModule, formatProvider, formatResource, instanceAddress } from "../../base/address.ts";
 import { providerBlockOf } from "../../base/address.ts";
@@ -12,14 +12,16 @@ import { diagnosticsOf } from "../../base/diagnostics.ts";
 import type { Input, Traced, Tracer, Use } from "../../engine/sharing/trace.ts";
 import type { Expression } from "../../hcl/ast.ts";
 import { evaluate } from "../../hcl/evaluate.ts";
-import { references } from "../../hcl/references.ts";
 import { keyOf } from "../conform.ts";
+import { type BoundKey, type Entry, KEYS, sourcesOfEntry } from "../graph/entries.ts";
 import type { CallNode, ConfigNode, NodeReference, ResourceNode, WholeNode } from "../graph/nodes.ts";
-import { argumentOf, NodeUses } from "../graph/uses.ts";
+import { asKeyOf, collectionOf, expressionOf, writtenEntry } from "../graph/parts.ts";
+import { type Narrowing, NodeUses } from "../graph/uses.ts";
 import type { Evaluator } from "./evaluator.ts";
 import { bindingFor, type ModuleInstance, type RepetitionBinding } from "./instance.ts";
 
 type Repeated = ResourceNode | CallNode;
+type Named = Extract<NodeReference, { kind: "value" | "output" }>;
 
 /** Where references stand. Without a `binding` they were never evaluated, so no key of theirs can be. */
 interface Place {
@@ -28,15 +30,11 @@ interface Place {
   readonly binding?: RepetitionBinding;
   /** The block that gives `each.value` its meaning. */
   readonly repeated?: Repeated;
+  readonly bound?: BoundKey;
 }
 
 const after = (source: Traced | undefined): Input[] => (source ? [{ source, use: "order" }] : []);
 const through = (source: Traced, use: Use): Input => ({ source, use: use === "order" ? use : "value" });
-
-function referencesTo(node: ConfigNode, parts: readonly (Expression | undefined)[]): NodeReference[] {
-  const written = new Set(parts.flatMap((part) => (part ? references(part) : [])));
-  return node.references.filter(({ traversal }) => written.has(traversal));
-}
 
 function isExpanded(instance: ModuleInstance, node: ConfigNode): boolean {
   return node.kind === "call" ? instance.children.has(node.child) : instance.expansions.has(node);
@@ -46,8 +44,8 @@ export class HclTracer implements Tracer {
   readonly #evaluator: Evaluator;
   readonly #instances = new Map<string, Traced>();
   readonly #others = new Map<ModuleInstance | undefined, Map<string, Traced>>();
+  readonly #parts = new Map<Expression, Map<string, Traced>>();
   readonly #uses = new Map<ConfigNode, NodeUses>();
-  readonly #ofRepetition = new Map<Repeated, ReadonlySet<NodeReference>>();
 
   constructor(evaluator: Evaluator) {
     this.#evaluator = evaluator;
@@ -79,13 +77,14 @@ export class HclTracer implements Tracer {
       for (const children of instance.children.values()) for (const child of children.values()) instances.push(child);
       for (const node of instance.graph.nodes) {
         if (node.kind === "resource" || node.kind === "call") {
-          if (isExpanded(instance, node) && this.#repeatsBy(node).size > 0) found.push(this.#keys(instance, node));
+          if (isExpanded(instance, node) && this.#usesOf(node).ofRepetition.size > 0)
+            found.push(this.#keys(instance, node));
         } else if (!instance.values.has(node)) continue;
         else if (node.kind === "variable" && node.declared.validations.length > 0)
           found.push(this.#value(instance, node));
         else if (node.kind === "output" && node.declared.preconditions.length > 0) {
           const rules = node.declared.preconditions.map(({ condition }) => condition);
-          found.push({ inputs: () => this.#follow({ instance, node, binding: {} }, referencesTo(node, rules)) });
+          found.push({ inputs: () => this.#follow({ instance, node, binding: {} }, this.#usesOf(node).within(rules)) });
         }
       }
     }
@@ -99,11 +98,6 @@ export class HclTracer implements Tracer {
 
   #usesOf(node: ConfigNode): NodeUses {
     return ensure(this.#uses, node, () => new NodeUses(node));
-  }
-
-  #repeatsBy(node: Repeated): ReadonlySet<NodeReference> {
-    const { count, forEach, enabled } = node.declared;
-    return ensure(this.#ofRepetition, node, () => new Set(referencesTo(node, [count, forEach, enabled])));
   }
 
   /** The innermost module instance on the path that there is. */
@@ -160,8 +154,8 @@ export class HclTracer implements Tracer {
     const { preventDestroy } = node.declared;
     const wanted =
       expansion && (!isDeclared || expansion.keys.length === 0)
-        ? referencesTo(node, typeof preventDestroy === "boolean" ? [] : [preventDestroy])
-        : node.references.filter((reference) => !this.#repeatsBy(node).has(reference));
+        ? this.#usesOf(node).within(typeof preventDestroy === "boolean" ? [] : [preventDestroy])
+        : node.references.filter((reference) => !this.#usesOf(node).ofRepetition.has(reference));
     return [...inputs, ...(await this.#follow({ instance, node, binding, repeated: node }, wanted))];
   }
 
@@ -170,7 +164,7 @@ export class HclTracer implements Tracer {
     if (!caller || !call) return undefined;
     return this.#once(caller.instance, `entry ${formatModule(path)}`, () => ({
       inputs: async () => {
-        const others = call.references.filter((reference) => !this.#repeatsBy(call).has(reference));
+        const others = call.references.filter((reference) => !this.#usesOf(call).ofRepetition.has(reference));
         return [
           ...after(this.#entry(caller.instance)),
           ...this.#repetition(caller.instance, call, caller.binding.key, "order"),
@@ -180,45 +174,93 @@ export class HclTracer implements Tracer {
     }));
   }
 
-  /** With `for_each = a.b` or `count = length(a.b)`, each instance goes with the one there that has its key. */
-  #twinOf(node: Repeated): ResourceNode | WholeNode | undefined {
-    const { count, forEach } = node.declared;
-    const twin = this.#usesOf(node).collection(forEach ?? argumentOf("length", count))?.node;
-    return twin && Boolean(twin.declared.count) === Boolean(count) ? twin : undefined;
-  }
-
   /** What decides which instances a block has. */
   #keys(instance: ModuleInstance, node: Repeated): Traced {
     return this.#once(instance, `keys ${node.id}`, () => ({
       inputs: async () => {
-        const twin = this.#twinOf(node);
-        if (twin) return [through(this.#keys(instance, twin.kind === "whole" ? twin.call : twin), "value")];
-        const binding = isExpanded(instance, node) ? {} : undefined;
-        return this.#follow({ instance, node, binding }, [...this.#repeatsBy(node)]);
+        const place = { instance, node, binding: isExpanded(instance, node) ? {} : undefined };
+        const collection = collectionOf(node);
+        if (collection) return this.#pick(place, collection, { key: KEYS });
+        return this.#follow(place, [...this.#usesOf(node).ofRepetition]);
       },
     }));
   }
 
   /** What gives one instance its key, and its `each.value`. */
   #repetition(instance: ModuleInstance, node: Repeated, key: InstanceKey, use: Use): Input[] {
-    if (this.#repeatsBy(node).size === 0) return [];
+    if (this.#usesOf(node).ofRepetition.size === 0) return [];
     const keys = this.#keys(instance, node);
-    const twin = this.#twinOf(node);
-    return twin ? [...after(keys), ...this.#take(instance, twin, key, use)] : [through(keys, use)];
+    const collection = collectionOf(node);
+    if (!collection) return [through(keys, use)];
+    const place = { instance, node, binding: isExpanded(instance, node) ? {} : undefined };
+    if (key === undefined) return [...after(keys), through(this.#part(place, collection), use)];
+    const attributes = typeof use === "string" ? undefined : use;
+    return [...after(keys), through({ inputs: () => this.#pick(place, collection, { key, attributes }) }, use)];
   }
 
-  #value(instance: ModuleInstance, node: ConfigNode): Traced {
-    return this.#once(instance, `${node.id} ${node.declared.range.start}`, () => ({
+  /** A local, a variable, an output or a provider's configuration, or only one entry of it. */
+  #value(instance: ModuleInstance, node: ConfigNode, wanted?: Entry): Traced {
+    const expression = wanted && expressionOf(node);
+    const entry = expression && wanted;
+    const name = `${node.id} ${node.declared.range.start} ${entry ? JSON.stringify([entry.key, entry.attributes]) : ""}`;
+    return this.#once(instance, name, () => ({
       inputs: async () => {
         const wasEvaluated = instance.values.has(node) || instance.expansions.has(node);
-        const own = await this.#follow({ instance, node, binding: wasEvaluated ? {} : undefined }, node.references);
-        const { caller } = instance;
-        if (node.kind !== "variable" || !caller) return [...after(this.#entry(instance)), ...own];
-        const binding = wasEvaluated ? caller.binding : undefined;
-        const place = { instance: caller.instance, node, binding, repeated: node.owner.call };
-        return [...after(this.#entry(instance)), ...own, ...(await this.#follow(place, node.given))];
+        const own = { instance, node, binding: wasEvaluated ? {} : undefined };
+        const caller = node.kind === "variable" ? instance.caller : undefined;
+        const binding = wasEvaluated ? caller?.binding : undefined;
+        const place = caller ? { instance: caller.instance, node, binding, repeated: node.owner.call } : own;
+        const others = this.#usesOf(node).outside(expression);
+        const inputs = [...after(this.#entry(instance)), ...(await this.#follow(own, others))];
+        if (expression && entry) return [...inputs, ...(await this.#pick(place, expression, entry))];
+        return node.kind === "variable" && caller ? [...inputs, ...(await this.#follow(place, node.given))] : inputs;
       },
     }));
+  }
+
+  /** All of an expression, which many entries may share. */
+  #part(place: Place, expression: Expression): Traced {
+    const { instance, node, binding } = place;
+    const made = ensure(this.#parts, expression, () => new Map<string, Traced>());
+    return ensure(made, JSON.stringify([node.id, formatModule(instance.path), binding?.key]), () => ({
+      inputs: () => this.#follow(place, this.#usesOf(node).within([expression])),
+    }));
+  }
+
+  /** What gives one entry of an expression's value. */
+  async #pick(place: Place, written: Expression, wanted: Entry): Promise<Input[]> {
+    const inputs: Input[] = [];
+    for (const source of sourcesOfEntry(written, wanted)) {
+      const { expression } = source;
+      const narrow = source.entry
+        ? this.#pickReferred(place, expression, source.entry)
+        : source.bound &&
+          (await this.#follow({ ...place, bound: source.bound }, this.#usesOf(place.node).within([expression])));
+      inputs.push(...(narrow ?? [through(this.#part(place, expression), "value")]));
+    }
+    return inputs;
+  }
+
+  /** Undefined unless the expression refers to something whose entries can be told apart. */
+  #pickReferred({ instance, node }: Place, expression: Expression, entry: Entry): Input[] | undefined {
+    const named = this.#usesOf(node).named(expression);
+    if (named) return this.#named(instance, named, "value", entry);
+    const block = this.#usesOf(node).collection(expression)?.node;
+    if (!block) return undefined;
+    const { key, attributes = "value" } = entry;
+    if (key === KEYS) return [through(this.#keys(instance, block.kind === "whole" ? block.call : block), "value")];
+    const fits = typeof key === (block.declared.forEach ? "string" : "number");
+    return fits ? this.#take(instance, block, key, attributes) : undefined;
+  }
+
+  #named(instance: ModuleInstance, reference: Named, use: Use, entry: Entry | undefined): Input[] {
+    const { node } = reference;
+    if (reference.kind === "value") return [through(this.#value(instance, node, entry), use)];
+    const children = instance.children.get(node.owner);
+    if (!children) return [through(this.#byBlock(node), use)];
+    const child = children.get(reference.key);
+    if (child) return [through(this.#value(child, node, entry), use)];
+    return node.owner.call ? [through(this.#keys(instance, node.owner.call), use)] : [];
   }
 
   async #follow(place: Place, wanted: readonly NodeReference[]): Promise<Input[]> {
@@ -231,16 +273,12 @@ export class HclTracer implements Tracer {
       if (reference.kind === "context") {
         if (reference.name === "each.value" && repeated)
           inputs.push(...this.#repetition(instance, repeated, binding?.key, use));
-      } else if (reference.kind === "value") {
-        inputs.push(through(this.#value(instance, reference.node), use));
-      } else if (reference.kind === "output") {
-        const children = instance.children.get(reference.node.owner);
-        const child = children?.get(reference.key);
-        if (!children) inputs.push(through(this.#byBlock(reference.node), use));
-        else if (child) inputs.push(through(this.#value(child, reference.node), use));
-        else if (reference.node.owner.call) inputs.push(through(this.#keys(instance, reference.node.owner.call), use));
+      } else if (reference.kind === "value" || reference.kind === "output") {
+        const key = await this.#keyOf(place, narrowing);
+        const entry = key === undefined ? writtenEntry(reference) : { key, attributes: narrowing.attributes };
+        inputs.push(...this.#named(instance, reference, use, use === "order" ? undefined : entry));
       } else {
-        const key = reference.key ?? (await this.#keyOf(place, narrowing.key, reference.node));
+        const key = reference.key ?? asKeyOf(reference.node, await this.#keyOf(place, narrowing));
         inputs.push(...this.#take(instance, reference.node, key, use));
       }
     }
@@ -248,15 +286,13 @@ export class HclTracer implements Tracer {
   }
 
   /** Undefined if it cannot be told. */
-  async #keyOf(place: Place, written: Expression | undefined, from: ResourceNode | WholeNode): Promise<InstanceKey> {
-    if (!written || !place.binding) return undefined;
+  async #keyOf({ instance, binding, bound }: Place, { key: written, isKeyBound }: Narrowing): Promise<InstanceKey> {
+    if (!written || !binding) return undefined;
+    if (isKeyBound) return bound?.names.has(written) ? bound.key : undefined;
     try {
-      const value = await this.#evaluator.within(place.instance, place.binding, (scope) => evaluate(written, scope));
+      const value = await this.#evaluator.within(instance, binding, (scope) => evaluate(written, scope));
       // A footprint is shown and stored, so it must not give a secret away.
-      const key = value.marks === 0 ? keyOf(value) : undefined;
-      if (key === undefined) return undefined;
-      if (from.declared.forEach) return String(key);
-      return /^\d{1,15}$/.test(String(key)) ? Number(key) : undefined;
+      return value.marks === 0 ? keyOf(value) : undefined;
     } catch (thrown) {
       diagnosticsOf(thrown); // It may stand in a `try`, or in a branch that was not taken.
       return undefined;

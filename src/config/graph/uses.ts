@@ -1,4 +1,5 @@
 /** How much of a resource or module a reference takes, as far as the expression around it shows. */
+import { ensure } from "../../base/collections.ts";
 import type { Access, AccessStep, Expression, ForExpression, Traversal } from "../../hcl/ast.ts";
 import type { Body } from "../../hcl/body.ts";
 import { builtInName, consumers, references } from "../../hcl/references.ts";
@@ -6,8 +7,10 @@ import type { Rule } from "../load/model.ts";
 import type { ConfigNode, NodeReference } from "./nodes.ts";
 
 export interface Narrowing {
-  /** Picks one instance, as in `a.b[each.key]`. */
+  /** Picks one instance or entry, as in `a.b[each.key]`. */
   readonly key?: Expression;
+  /** The key uses a name that a `for` expression or a `dynamic` block binds. */
+  readonly isKeyBound?: boolean;
   /** All that is taken of each instance. */
   readonly attributes?: readonly string[];
 }
@@ -54,7 +57,7 @@ export function argumentOf(name: string, expression: Expression | undefined): Ex
 }
 
 /** What a `for` expression takes of each element. */
-function attributesIn({ key, value, condition, valueName }: ForExpression): readonly string[] | undefined {
+export function attributesIn({ key, value, condition, valueName }: ForExpression): readonly string[] | undefined {
   const uses = [key, value, condition].flatMap((part) => (part ? references(part) : []));
   const names = uses.filter(({ root }) => root === valueName).map(({ steps }) => firstAttribute(steps));
   return names.every((name) => name !== undefined) ? [...new Set(names.flat())].sort() : undefined;
@@ -63,9 +66,13 @@ function attributesIn({ key, value, condition, valueName }: ForExpression): read
 export class NodeUses {
   /** Without the names that `for` expressions and `dynamic` blocks bind. */
   readonly #references: ReadonlyMap<Expression, NodeReference>;
+  readonly #node: ConfigNode;
+  readonly #outside = new Map<Expression | undefined, readonly NodeReference[]>();
+  #ofRepetition: ReadonlySet<NodeReference> | undefined;
   readonly #narrowings = new Map<Traversal, Narrowing>();
 
   constructor(node: ConfigNode) {
+    this.#node = node;
     const all = node.kind === "variable" ? [...node.references, ...node.given] : node.references;
     this.#references = new Map(all.map((reference) => [reference.traversal, reference]));
     for (const form of partsOf(node).flatMap((part) => (part ? consumers(part) : []))) {
@@ -79,6 +86,32 @@ export class NodeUses {
 
   of({ traversal, consumed }: NodeReference): Narrowing {
     return this.#narrowings.get(traversal) ?? { attributes: firstAttribute(traversal.steps.slice(consumed)) };
+  }
+
+  within(parts: readonly (Expression | undefined)[]): NodeReference[] {
+    return parts.flatMap((part) => (part ? references(part) : [])).flatMap((one) => this.#references.get(one) ?? []);
+  }
+
+  /** The node's own references, but for those in that part. */
+  outside(part: Expression | undefined): readonly NodeReference[] {
+    return ensure(this.#outside, part, () => {
+      const inside = new Set(this.within([part]));
+      return this.#node.references.filter((reference) => !inside.has(reference));
+    });
+  }
+
+  /** Those in `count`, `for_each` and `enabled`. */
+  get ofRepetition(): ReadonlySet<NodeReference> {
+    const { kind, declared } = this.#node;
+    const parts = kind === "resource" || kind === "call" ? [declared.count, declared.forEach, declared.enabled] : [];
+    return (this.#ofRepetition ??= new Set(this.within(parts)));
+  }
+
+  /** The reference, if the expression is nothing but one to all of a local, a variable or a module's output. */
+  named(expression: Expression): Extract<NodeReference, { kind: "value" | "output" }> | undefined {
+    const reference = this.#references.get(expression);
+    if (reference?.kind !== "value" && reference?.kind !== "output") return undefined;
+    return reference.consumed === reference.traversal.steps.length ? reference : undefined;
   }
 
   /** The reference, if the expression is nothing but one to all instances of a repeated resource or module. */
@@ -98,7 +131,9 @@ export class NodeUses {
   #noteAccess({ source, steps: [step, ...rest] }: Access): void {
     if (step?.kind === "computed") {
       const isFree = references(step.key).every((traversal) => this.#references.has(traversal));
-      this.#note(source, { key: isFree ? step.key : undefined, attributes: firstAttribute(rest) });
+      const reference = this.collection(source) ?? this.named(source);
+      const narrowing = { key: step.key, isKeyBound: !isFree, attributes: firstAttribute(rest) };
+      if (reference) this.#narrowings.set(reference.traversal, narrowing);
     } else if (step?.kind === "splat") {
       // A splat of a map wraps it, so its steps name instances and not attributes.
       const list = this.collection(source)?.node.declared.count ? source : argumentOf("values", source);
