@@ -29,7 +29,8 @@ import { runScript } from "../sdk/load/script.ts";
 import { hasBackendRecord, saveBackend } from "./backend/saved.ts";
 import { currentWorkspace } from "./backend/workspace.ts";
 import { earlyPlaces, readConfiguration, variableInputs } from "./configuration.ts";
-import type { RunContext } from "./context.ts";
+import { accept, type RunContext } from "./context.ts";
+import { callerWarnings } from "./convert-callers.ts";
 import { BACKUP_SUFFIX, refuseToOverwrite, swapFiles } from "./convert-files.ts";
 import { makeProject, withEngineOn } from "./project.ts";
 import { providersFor } from "./provider-needs.ts";
@@ -139,6 +140,7 @@ export async function convert(context: RunContext, { variables, dryRun }: Conver
     );
     const problems = await validateOn(context, result, pool);
     if (hasErrors(problems)) notConverted(context, problems);
+    accept(context, [...conversion.warnings, ...callerWarnings(cwd)]);
     if (!dryRun) {
       await writeBindings(context, result, pool);
       // Commands that do not run the program learn from this record that it has no backend.

@@ -117,6 +117,75 @@ test("a file with a byte order mark and CRLF converts as a clean one does, and a
   assert.equal(fs.statSync(path.join(saved.dir, "main.tandem.ts")).mode & 0o777, 0o600);
 });
 
+test("a trigger that never fires in HCL does not start to", async (t) => {
+  const paths = [
+    "o.input.a",
+    'o.input["a"]',
+    "m.input.a",
+    'm.input["a"]',
+    "m.input[0]",
+    "l.input[0]",
+    'l.input["0"]',
+    "o.input",
+  ];
+  const watchers = paths.map(
+    (watched, i) =>
+      `resource "terraform_data" "w${i}" {\n  lifecycle { replace_triggered_by = [terraform_data.${watched}] }\n}\n`,
+  );
+  const project = inProcessProject(t, {
+    "main.tf": `variable "v" { default = "1" }
+      resource "terraform_data" "o" { input = { a = var.v } }
+      resource "terraform_data" "m" { input = tomap({ a = var.v, 0 = var.v }) }
+      resource "terraform_data" "l" { input = [var.v] }
+      ${watchers.join("")}`,
+  });
+  const replaced = async () => (await project.ok("plan", "-var=v=2")).match(/w\d(?= will be replaced)/g);
+  // As terraform 1.15 plans it.
+  const expected = ["w0", "w3", "w5", "w7"];
+  await project.apply();
+  assert.deepEqual(await replaced(), expected);
+  assert.match(await project.ok("convert"), /7 blocks stay in HCL/);
+  assert.deepEqual(await replaced(), expected);
+});
+
+test("a trigger is converted where the schema shows that it fires", needsTools, async (t) => {
+  const watcher = (name, path) =>
+    `resource "terraform_data" "${name}" {\n  lifecycle { replace_triggered_by = [null_resource.n${path}] }\n}\n`;
+  const project = inProcessProject(t, {
+    "main.tf":
+      'resource "null_resource" "n" { count = 1 }\n' +
+      watcher("keyed", '[0].triggers["a"]') +
+      watcher("instance", "[0]") +
+      watcher("dotted", "[0].triggers.a"),
+  });
+  await project.ok("init");
+  const { kept } = await deployment(project).convert({ dryRun: true });
+  assert.deepEqual(
+    kept.map(({ address }) => address),
+    ["terraform_data.dotted"],
+  );
+});
+
+test("a file that the configuration names stays, and what else depends on the folder's HCL is warned of", async (t) => {
+  const project = inProcessProject(t, {
+    "main.tf": `output "sum" { value = filesha1("\${path.module}/read.tf") }
+      # As "main.tf" says.
+      output "any" { value = length(fileset(path.module, "*.tf")) > 0 }\n\n# output "old" {}\n`,
+    "read.tf": RESOURCE,
+    "examples/simple/main.tf": 'module "m" { source = "../../" }\nmodule "other" { source = "../broken" }\n',
+    "examples/broken/main.tf": "module {",
+  });
+  await project.apply();
+  const { stdout, stderr } = await project.run("convert");
+  assert.match(stdout, /terraform_data\.a \(read\.tf:1\): the configuration names its file/);
+  assert.deepEqual((stdout + stderr).replace(/\s+/g, " ").match(/Warning: .*? line \d/g), [
+    "Warning: A pattern may match this folder's .tf files on main.tf line 3",
+    "Warning: This folder is also called as a module on examples/simple/main.tf line 1",
+  ]);
+  assert.match(project.read("main.tandem.ts"), /\);\n\n\/\/ output "old" \{\}\n$/);
+  await project.ok("plan", "-detailed-exitcode");
+});
+
 test("bad input is refused by name, and no file changes", async (t) => {
   for (const [files, pattern] of [
     [{}, /no \.tf file here/],

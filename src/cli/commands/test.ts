@@ -1,6 +1,6 @@
-import { limitCompiler } from "../../base/compiler-budget.ts";
 import fs from "node:fs";
 import path from "node:path";
+import { limitCompiler } from "../../base/compiler-budget.ts";
 import { diagnosticsOf } from "../../base/diagnostics.ts";
 import { fileError } from "../../base/files.ts";
 import { textReport } from "../../testing/report/text.ts";

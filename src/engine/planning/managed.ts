@@ -178,11 +178,13 @@ function touches(change: Change, instance: NonNullable<Trigger["instance"]>): bo
   return before && after ? !identical(before, after) || !sameSensitivity(before, after) : before !== after;
 }
 
-/** As in Terraform, `.name` does not reach into a map, nor `["name"]` into an object. */
+/** As in Terraform, `.name` does not reach into a map, nor `["name"]` into an object, and no key is converted. */
 function watched(object: Value, { path, indexed }: NonNullable<Trigger["instance"]>): Value | undefined {
   let value: Value | undefined = object;
   for (const [i, step] of path.entries()) {
     if (!value || (indexed && value.kind === (indexed[i] ? "object" : "map"))) return undefined;
+    if (indexed?.[i] && value.kind !== "unknown" && (value.kind === "map") !== (typeof step === "string"))
+      return undefined;
     value = valueAt(value, [step]);
   }
   return value;

@@ -1,11 +1,13 @@
 /** Turns a root module into a TypeScript program, and what has to stay in HCL. It reads and writes no file. */
 import { groupBy } from "../../base/collections.ts";
+import type { Diagnostic } from "../../base/diagnostics.ts";
 import { positionAt, type SourceFile } from "../../base/source.ts";
 import { isOverrideFile, isTofuFile, twinOf } from "../../config/load/dialect.ts";
 import type { Configuration } from "../../config/load/model.ts";
 import { FILE } from "../../config/load/module.ts";
 import { parseAnyFile } from "../../hcl/parse.ts";
 import { needsOf } from "./order.ts";
+import { filesNamedIn, patternWarnings } from "./own-files.ts";
 import { type SchemaOf, writeProgram } from "./program.ts";
 import { piecesOf, remainderOf, type Unit, unitsOf } from "./units.ts";
 
@@ -23,6 +25,7 @@ export interface Conversion {
   /** How many blocks, local values and settings the program declares. */
   readonly converted: number;
   readonly kept: readonly KeptBlock[];
+  readonly warnings: readonly Diagnostic[];
   /** The new text of each file that changes. Undefined if nothing is left of it. */
   readonly files: ReadonlyMap<string, string | undefined>;
 }
@@ -36,11 +39,12 @@ export interface RootFolder {
 
 type Piece = ReturnType<typeof piecesOf>[number];
 
-function whyFileStays(name: string, { fileNames, links }: RootFolder): string | undefined {
+function whyFileStays(name: string, { fileNames, links }: RootFolder, named: ReadonlySet<string>): string | undefined {
   if (isOverrideFile(name)) return "it is in an override file";
   if (name.endsWith(".json")) return "it is in a JSON file, which a tool may write again";
   if (isTofuFile(name)) return "it is in a .tofu file, which says whose dialect this is";
   if (links.has(name)) return "its file is a link, which other folders may share";
+  if (named.has(name)) return "the configuration names its file, and may read or write it";
   const hasTwin = fileNames.some((other) => isTofuFile(other) && twinOf(other) === name);
   return hasTwin ? "its file has a .tofu twin" : undefined;
 }
@@ -81,9 +85,11 @@ export async function convertModule(
   const kept: KeptBlock[] = [];
   const fixed: Piece[] = [];
   const unitsByFile = new Map<string, Unit[]>();
-  for (const name of module.fileNames) {
-    const source = { name, text: files.get(name) ?? "" };
-    const reason = whyFileStays(name, folder);
+  const sources = module.fileNames.map((name) => ({ name, text: files.get(name) ?? "" }));
+  const named = filesNamedIn(sources);
+  for (const source of sources) {
+    const { name } = source;
+    const reason = whyFileStays(name, folder, named);
     if (reason === undefined) unitsByFile.set(name, unitsOf(source));
     else {
       for (const piece of piecesIn(source)) {
@@ -108,6 +114,7 @@ export async function convertModule(
     program: text,
     converted: units.length - reasons.size,
     kept: kept.sort((a, b) => module.fileNames.indexOf(a.file) - module.fileNames.indexOf(b.file) || a.line - b.line),
+    warnings: patternWarnings(sources),
     files: new Map(
       changed.map(([name, inFile]) => [name, inFile.some(isKept) ? remainderOf(inFile, isKept) : undefined]),
     ),

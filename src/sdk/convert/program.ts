@@ -51,7 +51,10 @@ function declaration(writer: Writer, unit: Unit, { code, names }: Statement, isN
   if (name) writer.draft.constants.set(unit.address, { text: name, type: code?.type });
   const after = code ? writer.commentAfter(unit.layout.spanOf(unit.item).end) : "";
   const own = code ? [`${name ? `const ${name} = ` : ""}${code.text}; ${after || "\n"}`] : [];
-  return writer.remainingComments() + [...writer.prelude, ...own].join("\n");
+  const before = writer.remainingComments(unit.layout.spanOf(unit.item).end);
+  // Those at the end of a file are about something else.
+  const last = writer.remainingComments();
+  return before + [...writer.prelude, ...own].join("\n") + (last && `\n${last}`);
 }
 
 export async function writeProgram(

@@ -14,6 +14,7 @@ import { attributeEntries, bodyObject } from "./bodies.ts";
 import { argument, expression, unwrapped } from "./expressions.ts";
 import { isPlainName, property, quoted } from "./literals.ts";
 import { arrayOf, conditions, instancesType, Options, providerConfig, referenceList, repeated } from "./options.ts";
+import { checkTrigger } from "./triggers.ts";
 import { attributesType, type Code } from "./typing.ts";
 import { type Entry, keep, type Statement, type Writer } from "./writer.ts";
 
@@ -65,6 +66,7 @@ function actionTrigger(writer: Writer, { events, actions, condition, onFailure }
 
 function addLifecycle(writer: Writer, resource: Resource, options: Options): void {
   const { preventDestroy, ignoreChanges, triggers } = resource;
+  for (const trigger of triggers) checkTrigger(writer.draft, trigger);
   options.add("createBeforeDestroy", resource.createBeforeDestroy && "true");
   const isGuarded = typeof preventDestroy === "boolean";
   options.add(

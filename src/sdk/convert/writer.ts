@@ -142,9 +142,10 @@ export class Writer {
       if (comment.start >= start && comment.end <= end) this.#unplaced.delete(comment);
   }
 
-  /** Those that have found no other place. */
-  remainingComments(): string {
-    return Array.from(this.#unplaced, ({ text }) => text).join("");
+  /** Those that have found no other place, and start before `end`. */
+  remainingComments(end: number = Infinity): string {
+    const comments = [...this.#unplaced].filter((comment) => comment.start < end && this.#unplaced.delete(comment));
+    return comments.map(({ text }) => text).join("");
   }
 
   #commentsBefore(offset: number): string {
