@@ -62,6 +62,13 @@ function editResult(world: World, commit: Commit, { name, absent, salt }: Result
 
 /** Gives the new commit, and the part that was edited. */
 export function edit(world: World, commit: Commit): [Commit, Part] {
+  // Left to chance, two runs would seldom change the two halves of one such reference.
+  const references = [...commit.parts.map(({ input }) => input), ...commit.results.flatMap(({ reads }) => reads)];
+  const halves = references.flatMap((one) => (one?.and && one.and !== one.to ? [one.to, one.and] : []));
+  if (halves.length > 0 && world.chance(0.4)) {
+    const half = commit.part(world.pick(halves));
+    return [commit.with(half.name, { values: "100" }), half];
+  }
   const part = world.pick(commit.allParts);
   const { name, values = "000", repeat, size = 1 } = part;
   if (commit.allResults.length > 0 && world.chance(0.15))
