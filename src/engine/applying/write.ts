@@ -43,12 +43,13 @@ function metadataFor({ resource, task }: Writing): Metadata {
   };
 }
 
-/** For a replacement that has the id and the arguments of the old object. */
+/** For a replacement that has, or may get, the id and the arguments of the old object. */
 function incarnationOf({ resource, task: { change }, leavesTrace }: Writing, made: Value): string | undefined {
   if (!leavesTrace || !isReplacement(change.action)) return undefined;
   const isAlike = [...resource.schema.block.attributes].every(([name, { computed }]) => {
     const [before, after] = [attributeOf(change.before, name), attributeOf(made, name)];
-    return (computed && name !== "id") || !before || !after || identical(before, after);
+    if ((computed && name !== "id") || !before || !after) return true;
+    return !isWhollyKnown(after) || identical(before, after);
   });
   return isAlike ? randomHex(resource.phase.runtime.random, INCARNATION_DIGITS) : undefined;
 }
@@ -71,7 +72,13 @@ function sendWrite(
   provisioned: boolean,
 ): Promise<Outcome> {
   const { resource, sender, task, config } = writing;
-  const expected = expectedObject(resource, planned, { tainted: provisioned, ...metadataFor(writing) });
+  // Recovery stores the object with these, if this run dies.
+  const metadata = {
+    tainted: provisioned,
+    incarnation: incarnationOf(writing, planned.value),
+    ...metadataFor(writing),
+  };
+  const expected = expectedObject(resource, planned, metadata);
   return sender.send(
     { action: task.step.action === "create" ? "create" : "update", deposed: task.deposes, planned: expected },
     {
