@@ -188,9 +188,8 @@ export class OpenSession implements StateSession {
     const owner = { locked: lease !== undefined, leaseMs: Math.ceil(retrier.settings.leaseMs), process };
     const start = { ...this.#start(), owner };
     const writer = new JournalWriter(start, catalog, retrier, around.clock, lease, this.#guard, runId);
-    // Others must see all of an apply or none of it, so there are no timed writes.
-    if (sharing) return (this.#writer = writer);
-    this.#admitted &&= around.clock.elapsed() - this.#openedAt < LOOK_AGAIN_AFTER_MS;
+    // Other runs' journals and writes are no news to one that shares the state.
+    if (!sharing) this.#admitted &&= around.clock.elapsed() - this.#openedAt < LOOK_AGAIN_AFTER_MS;
     const admission = this.#admitted ? undefined : writer.open(() => this.#admit(writer));
     const run = (): Promise<unknown> =>
       Promise.all([this.#saveOnTimer(writer), lease ? undefined : this.#beat(writer)]);
@@ -251,11 +250,11 @@ export class OpenSession implements StateSession {
   }
 
   async #saveOnTimer(writer: JournalWriter): Promise<void> {
-    const { around, retrier } = this.#parts;
+    const { around, retrier, sharing } = this.#parts;
     const { signal } = this.#closing;
     while (await this.#pause(Math.max(retrier.settings.snapshotMs, this.#saver.restMs))) {
       try {
-        await this.#saver.saveProgress(writer, signal);
+        await (sharing?.saveProgress(this.#saver, writer) ?? this.#saver.saveProgress(writer, signal));
       } catch (thrown) {
         // The journal has everything, so the run goes on unless somebody else has the state.
         if (failedAs(thrown, "lost") || failedAs(thrown, "conflict")) this.#halt(thrown);
@@ -293,6 +292,7 @@ export class OpenSession implements StateSession {
     const settle = (): Promise<void> => this.#durable(this.#writer?.settled()).catch(() => undefined);
     await settle();
     this.#closing.abort();
+    this.#parts.sharing?.stopProgress();
     await this.#timers;
     await settle();
     if (!this.#touched) return [];

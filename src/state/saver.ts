@@ -19,7 +19,7 @@ import type { State } from "./state.ts";
 import type { WorkingState } from "./working-state.ts";
 
 /** Resting this many times as long as a write cost keeps writes under a tenth of the run, however large the state. */
-const REST_PER_COST = 12;
+export const REST_PER_COST = 12;
 /** A guess for before the first write. */
 const COST_MS_PER_INSTANCE = 0.005;
 /** Waiting this long for a server is only its round trips, during which the run goes on. */
@@ -36,6 +36,8 @@ export class Saver {
   readonly #intents: ReadonlyMap<string, OpenIntent>;
   #notes: RecoveryNotes & { readonly settled: Set<string> };
   readonly #settledHere: string[] = [];
+  /** Without what this run has settled or dismissed. */
+  #notesAsRead: RecoveryNotes;
   #storedNotes: string;
   #turn: Promise<unknown> = Promise.resolve();
   #costMs: number;
@@ -54,6 +56,7 @@ export class Saver {
     this.#state = state;
     this.#intents = intents;
     this.#notes = { ...notes, settled: new Set(notes.settled) };
+    this.#notesAsRead = notes;
     this.#storedNotes = notesText(notes);
     this.#costMs = state.instances.size * COST_MS_PER_INSTANCE;
     this.lineage = parts.sharing?.lineage ?? randomUuid(parts.around.random);
@@ -92,6 +95,7 @@ export class Saver {
   rebase({ serial, recovery }: State): void {
     const notes = notesFromJson(recovery, this.#parts.store.location);
     this.#notes = { ...notes, settled: new Set([...notes.settled, ...this.#settledHere]) };
+    this.#notesAsRead = notes;
     this.#storedNotes = notesText(notes);
     this.storedSerial = serial;
   }
@@ -118,6 +122,15 @@ export class Saver {
   /** Writes what the run has done so far, if that is news. */
   saveProgress(writer: JournalWriter, signal: AbortSignal): Promise<void> {
     return this.#inTurn(() => this.#writeProgress(writer, this.#blocking && this.#isRecent(this.#announcedAt), signal));
+  }
+
+  /** The same under a claim. To the other runs, a doubt that this one has settled stays open until it ends. */
+  saveUnfinished(writer: JournalWriter, signal: AbortSignal): Promise<void> {
+    return this.#inTurn(async () => {
+      const records = writer.count;
+      await this.#write(this.#notesAsRead, writer.settled(), signal);
+      writer.saved(records, this.storedSerial).catch(() => undefined);
+    });
   }
 
   /** For a change that has just been journalled. Resolves once a run in any directory would learn of it. */
@@ -181,19 +194,21 @@ export class Saver {
 
   /** Waits for `journalled` first, so that the state is never ahead of the journal. */
   async #write(notes: RecoveryNotes, journalled?: Promise<void>, signal?: AbortSignal): Promise<void> {
-    const { snapshots, store, around } = this.#parts;
+    const { snapshots, store, around, sharing } = this.#parts;
     const state = this.#state;
     const started = around.clock.elapsed();
     state.lineage ||= this.lineage;
     // Recovery has raised the serial already. A write that failed may have landed, so its serial is not used again.
     if (state.serial === this.storedSerial || this.#hasFailed) state.serial++;
-    const bytes = serializeState(state, notesToJson(notes));
+    const isTimed = journalled !== undefined;
+    const bytes = sharing?.serialize(notes, isTimed) ?? serializeState(state, notesToJson(notes));
     const encodingMs = around.clock.elapsed() - started;
     state.markStored();
     try {
       await journalled;
       const sent = around.clock.elapsed();
-      await snapshots.write(bytes, signal, journalled !== undefined);
+      // A run that reads before it writes is fenced only by its look at the lock.
+      await snapshots.write(bytes, signal, isTimed && !sharing);
       this.#writeMs = around.clock.elapsed() - sent;
     } catch (thrown) {
       state.markUnstored();

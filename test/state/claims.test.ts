@@ -6,57 +6,8 @@ import { decodeClaims } from "../../src/state/claims/format.ts";
 import { lockStatus } from "../../src/state/lock/status.ts";
 import { stringValue } from "../../src/values/value.ts";
 import { beginCreate, create, intentsIn, namesIn, thing } from "../support/backends/runs.ts";
-import { PLAN, world } from "./session-world.ts";
-
-const SHARED = { scope: "resources" };
-const WAITS = { lockTimeoutMs: 3_600_000 };
-const keys = (names) => names.map((name) => `example_thing.${name}`);
-const claimOn = (writes, reads = []) => ({ writes: keys(writes), reads: keys(reads), alters: [] });
-const NO_RESULTS = { outputs: new Map(), checkResults: null, instances: [] };
-
-function team(seed = 1) {
-  const made = world(seed);
-  function runner() {
-    const user = made.machine(SHARED);
-    async function claim(footprint, options = {}) {
-      const session = await user.open({ concurrent: true, ...options });
-      await session.claim!(footprint);
-      return session;
-    }
-    async function make(name, options = {}) {
-      const session = await claim(claimOn([name]), options);
-      if (!session.state.instances.has(keys([name])[0])) await create(session, name);
-      await end(session);
-    }
-    return { ...user, claim, make, said: () => JSON.stringify(user.events) };
-  }
-  function assertIdle() {
-    assert.equal(made.store.lock, undefined);
-    assert.equal(made.store.records.get("claims")?.bytes.length, 0);
-  }
-  return { ...made, runner, assertIdle };
-}
-
-async function end(session, ending = async (_state, _others) => NO_RESULTS) {
-  await session.concludeShared(ending);
-  assert.deepEqual(await session.close(), []);
-}
-
-/** Resolves once the machine is held at that request. Gives what lets it go on. */
-function holdAt(machine, isIt: (what: string) => boolean, side = "before") {
-  return new Promise<() => void>((held) => {
-    machine.control[side] = (what) => {
-      if (!isIt(what)) return;
-      machine.control[side] = () => undefined;
-      held(machine.pause());
-    };
-  });
-}
-
-const nth = (number) => () => --number === 0;
-
-// The first shared session loads its code, in real time.
-await team().runner().make("first");
+import { claimOn, end, holdAt, keys, NO_RESULTS, nth, stopAt, team, WAITS } from "./claims-world.ts";
+import { PLAN } from "./session-world.ts";
 
 test("runs with different claims go on together, and the lock is held from the first to the last", async () => {
   const { store, stored, machine, runner, assertIdle } = team();
@@ -130,7 +81,7 @@ test("a waiting writer is not overtaken by later readers, nor a whole-state comm
 
 test("twenty runs that start and end at one instant all land, in few writes of the state", async () => {
   const { clock, stored, runner, assertIdle } = team();
-  const runners = Array.from({ length: 20 }, runner);
+  const runners = Array.from({ length: 20 }, () => runner());
   for (const { control } of runners) control.before = () => clock.sleep(20);
   const allClaimed = await Promise.all(runners.map((one, i) => one.claim(claimOn([`r${i}`]))));
   await Promise.all(allClaimed.map(async (session, i) => (await create(session, `r${i}`), end(session))));
@@ -178,17 +129,6 @@ test("lock status lists the runs, their claims and whether they are alive", asyn
   await live.close();
   await (await waiting).close();
 });
-
-/** Runs `work` until it has made `number` requests. Undefined if it ends before that. */
-async function stopAt(machine, number, side, work) {
-  const held = holdAt(machine, nth(number), side);
-  const done = work().then(
-    () => undefined,
-    (thrown) => thrown,
-  );
-  const resume = await Promise.race([held, done.then(() => undefined)]);
-  return resume && { resume, done };
-}
 
 for (const side of ["before", "after"]) {
   for (const isAlone of [true, false]) {

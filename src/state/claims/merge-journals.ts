@@ -25,6 +25,7 @@ import type { Run } from "./format.ts";
 import type { JudgedRun } from "./heartbeat.ts";
 import type { Member } from "./member.ts";
 import { isCarried, journalsLeft } from "./shared-state.ts";
+import { stillUnfinished } from "./unfinished.ts";
 
 /** What a run that has stored all its results still has to pass on. */
 export interface OwnDoubts {
@@ -88,15 +89,17 @@ async function store(member: Member, journals: readonly FoundJournal[], fences: 
   const { shared, retrier, lease, grant } = member;
   const { location } = shared.store;
   const snapshots = new Snapshots(shared.store, retrier, lease, { isShared: true });
+  const ended = journals.flatMap(({ id }) => runOfJournal(id) ?? []);
   const contention = new Contention(location, retrier, shared.options);
   for (;;) {
     const stored = parseState((await snapshots.read()).bytes, location);
     const recovery = recoverJournals(stored, location, journals, "none");
-    if (!recovery.changed && !fences) return recovery;
+    const { unfinished, hasOthers } = stillUnfinished(shared, stored.recovery, ended);
+    if (!recovery.changed && !fences && !hasOthers) return recovery;
     const serial = Math.max(recovery.state.serial, stored.serial + 1);
     const state = { ...recovery.state, serial, lineage: recovery.state.lineage || grant.info.id };
     try {
-      await snapshots.write(serializeState(state, notesToJson(recovery.notes)));
+      await snapshots.write(serializeState(state, notesToJson(recovery.notes, unfinished)));
       return { ...recovery, state };
     } catch (thrown) {
       if (!failedAs(thrown, "conflict")) throw thrown;

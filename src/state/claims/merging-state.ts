@@ -6,6 +6,8 @@ import type { InstanceState, State } from "../state.ts";
 import { WorkingState } from "../working-state.ts";
 
 interface OwnChange {
+  /** What the run found at the address, which may be an instance with no object. */
+  readonly first: InstanceState;
   readonly last: InstanceState;
   /** The fingerprints of all that this run has found or put at the address. */
   readonly seen: Set<string>;
@@ -16,12 +18,22 @@ export class MergingState extends WorkingState {
   readonly #own = new Map<string, OwnChange>();
 
   override put(instances: readonly InstanceState[]): InstanceWrite[] {
+    const found = new Map(instances.map(({ address: { text } }) => [text, this.instances.get(text)]));
     const changes = super.put(instances);
     for (const { instance, was } of changes) {
-      const seen = this.#own.get(instance.address.text)?.seen ?? new Set();
-      this.#own.set(instance.address.text, { last: instance, seen: seen.add(was).add(fingerprint(instance)) });
+      const { address, provider } = instance;
+      const { first, seen } = this.#own.get(address.text) ?? {
+        first: found.get(address.text) ?? { address, provider },
+        seen: new Set<string>(),
+      };
+      this.#own.set(address.text, { first, last: instance, seen: seen.add(was).add(fingerprint(instance)) });
     }
     return changes;
+  }
+
+  /** What this run's commits have replaced. */
+  get replaced(): InstanceState[] {
+    return Array.from(this.#own.values(), ({ first }) => first);
   }
 
   /** An ending holds only for the version that it was made from, so `rebase` drops it. */

@@ -31,6 +31,8 @@ import { joinQueue } from "./queue.ts";
 import { isCarried, journalsLeft, openSharedState } from "./shared-state.ts";
 import type { SharedState } from "./shared-state.ts";
 import { ClaimedSharing } from "./sharing.ts";
+import { readShared, withoutResults } from "./unfinished.ts";
+import type { SharedVersion, Version } from "./unfinished.ts";
 
 export { queueForWholeState } from "./grant.ts";
 
@@ -40,7 +42,7 @@ export class SharedSession implements StateSession {
   readonly #shared: SharedState;
   #view: Pick<Recovery, "state" | "intents"> & Partial<Recovery> = { state: EMPTY_STATE, intents: new Map() };
   /** Saves parsing one version twice. */
-  #parsed?: { readonly version: string | undefined; readonly state: State };
+  #parsed?: Version;
   #held?: OpenSession;
   #keyToWrite?: Promise<void>;
 
@@ -69,15 +71,19 @@ export class SharedSession implements StateSession {
     return this.#held;
   }
 
-  async #read(snapshots: Snapshots): Promise<State> {
+  #read(snapshots: Snapshots, haveEnded: readonly string[] = []): Promise<SharedVersion> {
+    return readShared(this.#shared, () => this.#parse(snapshots), haveEnded, this.#shared.options.signal);
+  }
+
+  async #parse(snapshots: Snapshots): Promise<Version> {
     const { bytes, version } = await snapshots.read(this.#shared.options.signal);
     if (!this.#parsed || this.#parsed.version !== version) {
       this.#parsed = { version, state: parseState(bytes, this.#shared.store.location) };
     }
-    return this.#parsed.state;
+    return this.#parsed;
   }
 
-  /** Reads the state without what active runs have yet to store. It first merges what dead ones left, if it may. */
+  /** Reads the state without the results of active runs. It first merges what dead ones left, if it may. */
   async look(): Promise<void> {
     const shared = this.#shared;
     const { store, retrier, table, watch, catalog, options } = shared;
@@ -89,14 +95,18 @@ export class SharedSession implements StateSession {
     const dead = judged.filter(({ verdict }) => verdict === "dead").map(({ run }) => run.info.id);
     if (dead.length > 0) await table.read(signal);
     const isAbandoned = table.last.lock !== undefined && table.last.runs.length === 0;
+    let unmerged: readonly string[] = [];
     if (isAbandoned || dead.some((id) => runIn(table.last, id)) || !journals.every(isCarried)) {
       const isRefused = await this.#mergeWhatIsLeft();
-      journals = await journalsLeft(shared, isRefused ? dead : [], undefined, signal);
+      if (isRefused) unmerged = dead;
+      journals = await journalsLeft(shared, unmerged, undefined, signal);
       if (!isRefused) journals = journals.filter(isCarried);
     }
-    const stored = await this.#read(new Snapshots(store, retrier, undefined));
-    const recovery = recoverJournals(stored, store.location, journals, "none");
-    this.#view = recovery;
+    const { state, unfinished } = await this.#read(new Snapshots(store, retrier, undefined), unmerged);
+    const recovery = recoverJournals(withoutResults(state, unfinished), store.location, journals, "none");
+    // If those runs die, this serial stands for their results too. A plan must not pass for one that saw them.
+    this.#view =
+      unfinished.length > 0 ? { ...recovery, state: { ...recovery.state, serial: state.serial - 1 } } : recovery;
     await reportObstacles({ store, catalog, isReadOnly: operation === PLAN, around: options }, recovery);
     for (const run of table.last.runs) {
       if (!run.granted || !run.claim?.writes.length || dead.includes(run.info.id)) continue;
@@ -147,8 +157,13 @@ export class SharedSession implements StateSession {
       const snapshots = new Snapshots(store, retrier, lease, { isShared: true });
       const stored = await this.#read(snapshots);
       await retrier.run("check the state lock", () => lease.confirm(), options.signal);
-      const recovery = recoverJournals(stored, store.location, journals, "none");
-      const sharing = new ClaimedSharing(member, snapshots, recovery);
+      const recovery = recoverJournals(
+        withoutResults(stored.state, stored.unfinished),
+        store.location,
+        journals,
+        "none",
+      );
+      const sharing = new ClaimedSharing(member, snapshots, stored, recovery);
       const parts = { store, retrier, lease, snapshots, catalog, around: options, isReadOnly: false };
       await reportObstacles(parts, recovery);
       this.#held = new OpenSession({ ...parts, lockId: grant.info.id, runId, sharing }, recovery, []);

@@ -5,7 +5,7 @@
  * had. The field is absent until there is something to say. Other tools ignore it, and drop it when they write.
  */
 import { fail } from "../../base/diagnostics.ts";
-import type { Json } from "../../base/json.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
 import { instanceFromJson, instanceToJson } from "../format-instance.ts";
 import type { OpenIntent } from "../recorder.ts";
 import { asCount, expectList, asRecord, asString, causeOfDamage, ShapeError } from "../shape.ts";
@@ -41,10 +41,17 @@ export interface RecoveryNotes {
   readonly settled: ReadonlySet<string>;
 }
 
+/** A run under a claim whose results so far are in the state. A writer that has the whole state drops these. */
+export interface UnfinishedRun {
+  readonly run: string;
+  /** What it found at each address that it has changed. */
+  readonly before: readonly InstanceState[];
+}
+
 const NO_NOTES: RecoveryNotes = { awaited: [], intents: [], unmerged: [], merged: new Map(), settled: new Set() };
 
 /** Undefined if there is nothing to say. */
-export function notesToJson(notes: RecoveryNotes): Json | undefined {
+export function notesToJson(notes: RecoveryNotes, unfinished: readonly UnfinishedRun[] = []): Json | undefined {
   const forgotten = new Set(notes.awaited.filter(({ blocking }) => !blocking).slice(0, -MAX_REMEMBERED));
   const lists: Record<string, Json[]> = {
     awaited: notes.awaited
@@ -54,6 +61,7 @@ export function notesToJson(notes: RecoveryNotes): Json | undefined {
     unmerged: notes.unmerged.map(instanceToJson),
     merged: [...notes.merged].slice(-MAX_REMEMBERED).map(([id, records]) => ({ id, records })),
     settled: [...notes.settled].slice(-MAX_REMEMBERED),
+    unfinished: unfinished.map(({ run, before }) => ({ run, before: before.map(instanceToJson) })),
   };
   const filled = Object.entries(lists).filter(([, list]) => list.length > 0);
   return filled.length === 0 ? undefined : { version: NOTES_VERSION, ...Object.fromEntries(filled) };
@@ -76,19 +84,38 @@ function mergedFromJson(json: Json): [string, number] {
   return [asString(id, "id"), asCount(records, "records")];
 }
 
-export function notesFromJson(json: Json | undefined, stateName: string): RecoveryNotes {
-  if (json === undefined) return NO_NOTES;
+function readNotes<T>(json: Json, stateName: string, read: (fields: JsonObject) => T): T {
   try {
     const fields = asRecord(json, "it");
     if (fields.version !== NOTES_VERSION) throw new ShapeError("a newer Tandem wrote it: upgrade to go on");
-    return {
-      awaited: expectList(fields.awaited, "awaited").map(awaitedFromJson),
-      intents: expectList(fields.intents, "intents").map(intentFromJson),
-      unmerged: expectList(fields.unmerged, "unmerged").map((instance) => instanceFromJson(instance)),
-      merged: new Map(expectList(fields.merged, "merged").map(mergedFromJson)),
-      settled: new Set(expectList(fields.settled, "settled").map((id) => asString(id, "each of settled"))),
-    };
+    return read(fields);
   } catch (thrown) {
     fail("Invalid state file", `The field tandem_recovery of ${stateName} cannot be read: ${causeOfDamage(thrown)}.`);
   }
+}
+
+export function notesFromJson(json: Json | undefined, stateName: string): RecoveryNotes {
+  if (json === undefined) return NO_NOTES;
+  return readNotes(json, stateName, (fields) => ({
+    awaited: expectList(fields.awaited, "awaited").map(awaitedFromJson),
+    intents: expectList(fields.intents, "intents").map(intentFromJson),
+    unmerged: expectList(fields.unmerged, "unmerged").map((instance) => instanceFromJson(instance)),
+    merged: new Map(expectList(fields.merged, "merged").map(mergedFromJson)),
+    settled: new Set(expectList(fields.settled, "settled").map((id) => asString(id, "each of settled"))),
+  }));
+}
+
+function unfinishedRunFromJson(json: Json): UnfinishedRun {
+  const { run, before } = asRecord(json, "each of unfinished");
+  return {
+    run: asString(run, "run"),
+    before: expectList(before, "before").map((instance) => instanceFromJson(instance)),
+  };
+}
+
+export function unfinishedFromJson(json: Json | undefined, stateName: string): UnfinishedRun[] {
+  if (json === undefined) return [];
+  return readNotes(json, stateName, ({ unfinished }) =>
+    expectList(unfinished, "unfinished").map(unfinishedRunFromJson),
+  );
 }

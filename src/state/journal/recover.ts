@@ -203,7 +203,9 @@ export function recoverJournals(
     if (accepted + left.length > 0) merged.set(journal.id, reading.length);
     isAsStored &&= accepted === 0;
     refused.push(left);
-    for (const id of closedIn(pending)) if (!isOwnIntent(id, journal.id)) settled.add(id);
+    // The timed writes of a run under a claim leave these out.
+    const closed = closedIn(copies.has(reading) ? pending : journal.records);
+    for (const id of closed) if (!isOwnIntent(id, journal.id)) settled.add(id);
   }
 
   const intents = stillOpen([...recordsOf(readings), ...inState], trusted, settled);
