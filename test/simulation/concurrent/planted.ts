@@ -27,9 +27,17 @@ export const CONCURRENT_BUGS: Record<string, PlantedBug> = {
   // Outputs are stored as the run would have them if it were alone.
   "outputs-unmerged": {
     file: "src/engine/sharing/ending.ts",
-    replace: "outputs: mergeOutputs(",
-    with: "outputs: own.outputs ?? mergeOutputs(",
+    replace: "outputs: await mergeOutputs(",
+    with: "outputs: own.outputs ?? await mergeOutputs(",
     breaks: "serial",
+  },
+  // A run's results wait for its end.
+  "no-timed-write": {
+    file: "src/state/claims/sharing.ts",
+    replace: "if (!this.state.needsWriting || ",
+    with: "if (true || ",
+    breaks: "saved-soon",
+    isRare: true,
   },
   // A dead run's journal is removed without being merged.
   "dead-journal-dropped": {

@@ -16,6 +16,7 @@ import { Process } from "../world/process.ts";
 import { type Request, type Sender, tokens } from "./cloud.ts";
 import type { Commit } from "./commit.ts";
 import type { Estate } from "./estate.ts";
+import { checkSavedSoon, checkUnseen } from "./saved.ts";
 import { currentIn, type Shown, shownBy, shownByRemoval } from "./shown.ts";
 import { programOf } from "./text.ts";
 
@@ -50,6 +51,8 @@ export class Run implements Sender {
   readonly stepMs: number;
   readonly diagnostics: Diagnostic[] = [];
   readonly requests: Request[] = [];
+  /** When the journal got the result of each. */
+  readonly journalledAt = new Map<Request, number>();
   /** Every plan that it made or was given. The last is the one that it applies. */
   readonly plans: Shown[] = [];
   readonly startedAt: number;
@@ -117,16 +120,20 @@ export class Run implements Sender {
     const intent = [...this.#intents.values()].findLast((one) => isFor(one, request));
     this.wasLate ||= this.process.pauses.some((at) => intent !== undefined && at >= intent.at);
     this.requests.push(request);
+    if (this.process.alive) for (const check of [checkSavedSoon, checkUnseen]) check(this.#estate, this);
     this.#estate.changeLands(this, request);
   }
 
   #journalled(records) {
     const at = this.#estate.world.now;
     for (const { kind, id, address, action, closes = [] } of records) {
+      if (kind === "saved" && !this.takesWholeState) this.#estate.world.count("timed write");
       if (kind === "begin" && !this.#intents.has(id)) this.#intents.set(id, { address, action, at });
       for (const intent of closes.flatMap((closed) => this.#intents.get(closed) ?? [])) {
         const request = this.requests.find((one) => !one.recorded && isFor(intent, one));
-        if (request) Object.assign(request, { recorded: true, isUnconfirmed: this.mayHaveLapsed });
+        if (!request) continue;
+        Object.assign(request, { recorded: true, isUnconfirmed: this.mayHaveLapsed });
+        this.journalledAt.set(request, at);
       }
     }
   }
@@ -139,6 +146,7 @@ export class Run implements Sender {
     await Promise.race([main, process.ended]);
     process.end();
     this.endedAt = process.world.now;
+    if (process.killed) checkSavedSoon(this.#estate, this);
     if (this.succeeded) for (const request of this.requests) request.recorded = true;
     process.note(process.killed ? "is dead" : `exits ${this.succeeded ? 0 : 1}`);
     return this;
@@ -213,6 +221,7 @@ export class Run implements Sender {
     } else {
       const [stored, plannedAt] = [currentIn(session.state), process.world.now];
       if (command.import && stored.has(command.import.to.text)) fail("Resource already managed by Terraform");
+      if (this.#estate.store.text.includes('"unfinished"')) process.world.count("plan beside a timed write");
       const { plan, diagnostics } = await engine.plan(session, { ...command, footprint: !command.plain });
       this.#report(diagnostics);
       if (!plan || plan.errored || !process.alive) return undefined;

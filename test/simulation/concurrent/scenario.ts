@@ -10,6 +10,9 @@ import { CONCURRENT_FAULT_RATES } from "../world/faults.ts";
 import { visitAsPeer } from "./peer.ts";
 import { type Command, patternOf, type Run } from "./run.ts";
 
+/** Long enough for a timed write among several runs. */
+const SLOW_STEP_MS = 15_000;
+
 /** Makes an object by hand for a part that the base lacks. */
 function drawImport({ world, base, cloud }: Estate): Command | undefined {
   const part = world.pick(base.allParts.filter(({ absent, sizeFrom }) => absent && !sizeFrom));
@@ -43,7 +46,7 @@ function drawCommand(estate: Estate, commit: Commit, edited: Part, variety: numb
 }
 
 /** Most commits branch from the base. Some build on another's, and some are another's. */
-function drawCommands(estate: Estate) {
+function drawCommands(estate: Estate, isSlow: boolean) {
   const { world, base } = estate;
   const variety = world.pick([0, 0.15, 0.5]);
   const edits: [Commit, Part][] = [];
@@ -53,7 +56,7 @@ function drawCommands(estate: Estate) {
   }
   return edits.map(([commit, part]) => ({
     ...drawCommand(estate, commit, part, variety),
-    stepMs: world.pick([20, 400, 4000]),
+    stepMs: world.pick(isSlow ? [4000, SLOW_STEP_MS, SLOW_STEP_MS] : [20, 400, 4000]),
     lockTimeoutMs: world.pick([undefined, undefined, undefined, undefined, 0, 2000]),
   }));
 }
@@ -90,9 +93,13 @@ async function work(estate: Estate, command: Command, spreadMs: number, plansFir
   } else if (world.chance(0.2)) command = { ...command, thinksMs: world.between(0, spreadMs) };
   const running = estate.run(command);
   // Random kills seldom find a run with results and no other trouble.
-  if (world.rates.kill && world.chance(0.15)) {
+  const isSlow = command.stepMs === SLOW_STEP_MS;
+  if (isSlow ? world.chance(0.4) : world.rates.kill && world.chance(0.15)) {
     const { process } = estate.runs.at(-1)!;
-    world.after(world.between(200, 2 * command.stepMs! + 600), () => process.alive && process.kill());
+    world.after(
+      world.between(isSlow ? SLOW_STEP_MS : 200, 2 * command.stepMs! + 600),
+      () => process.alive && process.kill(),
+    );
   }
   count(world, await running);
 }
@@ -114,7 +121,8 @@ async function story(world: World) {
   world.note("", `The lock has the ${style} style. The base is\n${base.toString()}`);
   if (world.chance(0.9)) await estate.run({ verb: "apply", commit: base, plain: true });
   if (world.chance(0.1)) drift(estate);
-  const commands = drawCommands(estate);
+  const isSlow = world.chance(0.2);
+  const commands = drawCommands(estate, isSlow);
   for (const [index, { commit }] of commands.entries()) {
     const changed = (one: Commit, other: Commit) =>
       one
@@ -130,7 +138,7 @@ async function story(world: World) {
 
   estate.begin();
   if (world.chance(0.55)) world.rates = drawRates(world, CONCURRENT_FAULT_RATES);
-  const spreadMs = world.pick([500, 5000, 15_000]);
+  const spreadMs = isSlow ? 3 * SLOW_STEP_MS : world.pick([500, 5000, 15_000]);
   const plansFirst = world.chance(0.4);
   const peer = world.chance(0.25) && world.sleep(world.between(0, spreadMs)).then(() => visitAsPeer(estate));
   await Promise.all([

@@ -102,6 +102,9 @@ export const CONCURRENT_SITUATIONS = [
   "data source read",
   "lock taken over",
   "killed while applying",
+  "timed write",
+  "plan beside a timed write",
+  "result saved in time",
   "peer kept out",
   "peer writes",
 ] as const;
