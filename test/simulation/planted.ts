@@ -6,6 +6,8 @@ export interface PlantedBug {
   readonly replace: string;
   readonly with: string;
   readonly breaks: Invariant;
+  /** Some seeds meet this consequence of it first. */
+  readonly orBreaks?: Invariant;
   /** It takes over a hundred seeds to meet, and is left to the long tests. */
   readonly isRare?: boolean;
 }

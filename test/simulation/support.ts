@@ -16,11 +16,11 @@ export function simulate(...args: string[]) {
 
 export function testPlantedBugs({ rare, concurrent = false }) {
   const order = [...(concurrent ? ["--concurrent"] : []), "--seeds", "1-3000", "--until-failure"];
-  for (const [name, { breaks, isRare = false }] of Object.entries(kindOf(concurrent).bugs)) {
+  for (const [name, { breaks, orBreaks = breaks, isRare = false }] of Object.entries(kindOf(concurrent).bugs)) {
     if (isRare !== rare) continue;
     test(`the planted bug ${name} is caught`, async () => {
       const { status, output } = await simulate(...order, "--plant", name);
-      assert.match(output, new RegExp(`^Seed \\d+ breaks ${breaks}:`));
+      assert.match(output, new RegExp(`^Seed \\d+ breaks (${breaks}|${orBreaks}):`));
       assert.equal(status, 1);
     });
   }

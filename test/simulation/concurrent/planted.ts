@@ -59,6 +59,7 @@ export const CONCURRENT_BUGS: Record<string, PlantedBug> = {
     file: "src/state/claims/member.ts",
     replace: "frees ? lock.release(joint) : lock.leave?.()",
     with: "lock.release(joint)",
-    breaks: "converges",
+    breaks: "peer-kept-out",
+    orBreaks: "converges",
   },
 };
