@@ -13,6 +13,8 @@ interface Entry {
   readonly redefinedAt?: number;
 }
 
+type Views = readonly [before: View, after: View];
+
 export type Results = Readonly<Record<string, Entry>>;
 
 const definitionOf = (result?: Result) => JSON.stringify(result ?? null);
@@ -43,7 +45,7 @@ function outcomes(commit: Commit, result: Result | undefined, view: View, { unse
   return [false, true].map((asStored) => commit.outcome(result, view, asStored) ?? ANYTHING);
 }
 
-function advance(name: string, entry: Entry, turn: Turn, view: View, leeway: Leeway): Entry {
+function advance(name: string, entry: Entry, turn: Turn, [before, view]: Views, leeway: Leeway): Entry {
   const { commit, mode, isTargeted, changes, outputs, plannedAt } = turn.shown;
   if (mode === "state") return entry;
   const result = commit.result(name);
@@ -71,12 +73,17 @@ function advance(name: string, entry: Entry, turn: Turn, view: View, leeway: Lee
     return { allowed: evaluated, definition, redefinedAt: isAsDeclared ? entry.redefinedAt : turn.endedAt };
   // Its plan said nothing of an output that a later commit has declared anew, so it must leave that alone.
   if (!isCheck(name) && !isAsDeclared && entry.redefinedAt! > plannedAt) return entry;
-  if (isComplete && isAsDeclared && readsItsChanges) return { ...entry, allowed: evaluated };
+  if (isComplete && isAsDeclared && readsItsChanges) {
+    // The state holds no definitions, so a value that a partial run has left out of date looks like another commit's.
+    const current = [ANYTHING, ...outcomes(commit, result, before, leeway)];
+    const outdated = isCheck(name) ? [] : entry.allowed.filter((value) => !current.includes(value));
+    return { ...entry, allowed: [...evaluated, ...outdated] };
+  }
   return keptOr(...evaluated, ...unjudged);
 }
 
-export function advanceResults(results: Results, turn: Turn, view: View, leeway: Leeway): Results {
-  const advanced = Object.entries(results).map(([name, entry]) => [name, advance(name, entry, turn, view, leeway)]);
+export function advanceResults(results: Results, turn: Turn, views: Views, leeway: Leeway): Results {
+  const advanced = Object.entries(results).map(([name, entry]) => [name, advance(name, entry, turn, views, leeway)]);
   return Object.fromEntries(advanced);
 }
 

@@ -144,7 +144,7 @@ function play(earlier: Model, turn: Turn, rebinds: boolean, ending: Ending): Mod
   for (const request of turn.requests) send(model, turn.shown, request, ending);
   const after = viewOf(model);
   checkDecisions(turn, before, after);
-  model.results = advanceResults(results, turn, after, ending);
+  model.results = advanceResults(results, turn, [before, after], ending);
   return model;
 }
 
