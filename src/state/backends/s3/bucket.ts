@@ -122,6 +122,12 @@ export class S3Bucket implements Objects {
     }
   }
 
+  /** Without the contents, which for a state are large. Only the reply to a full read says why it was refused. */
+  async #etag(name: string): Promise<string | undefined> {
+    const reply = await this.#call("HEAD", name, this.#readHeaders);
+    return reply.status === 200 ? etagOf(reply) : (await this.read(name, "missing"))?.etag;
+  }
+
   async get(name: string): Promise<Buffer | undefined> {
     return (await this.read(name))?.bytes;
   }
@@ -155,7 +161,7 @@ export class S3Bucket implements Objects {
         return reply;
       }
       // What was there a moment ago may have gone again, so there is nothing to learn from looking.
-      if (etag === undefined || (await this.read(name, "missing"))?.etag !== etag) return "changed";
+      if (etag === undefined || (await this.#etag(name)) !== etag) return "changed";
     }
     return "unsupported";
   }
