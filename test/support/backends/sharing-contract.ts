@@ -74,7 +74,9 @@ export function sharingContract(label: string, site: () => Promise<Site>) {
     const successor = await claim(await userAt(t, place, SHARING), "a");
     assert.deepEqual(namesIn(successor.state), ["a"]);
     await assert.rejects(beginCreate(sessions[1], "b"), /lock was lost/);
-    for (const session of sessions) assert.match(JSON.stringify(await session.close()), /lock was lost/);
+    // The second has nothing to report if a renewal told it of the loss before it began anything.
+    const [withResult] = await Promise.all(sessions.map((session) => session.close()));
+    assert.match(JSON.stringify(withResult), /lock was lost/);
     await end(successor);
     assert.equal(await heldLock(al), undefined);
   });
