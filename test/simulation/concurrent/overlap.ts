@@ -44,7 +44,10 @@ function mayConflict(one: Shown, other: Shown, commits: readonly Commit[]) {
   const disagree = one.commit.allResults.some(
     ({ name }) => JSON.stringify(one.commit.result(name)) !== JSON.stringify(other.commit.result(name)),
   );
-  return disagree || meets(mine.writes, theirs.reads) || meets(theirs.writes, mine.reads);
+  // A target that matches nothing may still store outputs, from objects that are not there.
+  const storesOnlyOutputs = other.isTargeted && other.changes.length === 0;
+  const sharesOutput = storesOnlyOutputs && [...other.outputs.keys()].some((name) => one.outputs.has(name));
+  return disagree || sharesOutput || meets(mine.writes, theirs.reads) || meets(theirs.writes, mine.reads);
 }
 
 function isIndependent(run: Run, estate: Estate) {
