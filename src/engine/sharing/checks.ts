@@ -21,6 +21,8 @@ export interface CheckVersions {
   /** This run's configuration on the merged state, without and with this run's changes. */
   readonly before: Json;
   readonly after: Json;
+  /** The instances that this run has removed or moved away. */
+  readonly vacated: ReadonlySet<string>;
 }
 
 const WORST_FIRST = ["error", "fail", "unknown"];
@@ -35,6 +37,12 @@ function objectsOf(entry: Entry | undefined): Map<string, Checked> {
   return new Map(entry?.objects?.map((object) => [object.object_addr, object]));
 }
 
+function withObjects(entry: Entry, objects: readonly Checked[]): Entry {
+  const sorted = objects.toSorted((a, b) => compareStrings(a.object_addr, b.object_addr));
+  const status = WORST_FIRST.find((worst) => sorted.some((object) => object.status === worst)) ?? "pass";
+  return { ...entry, status, objects: sorted.length > 0 ? sorted : null };
+}
+
 /** The verdicts that this run reached, judged again on the merged state, over the objects that there now are. */
 function judgedAgain(own: Entry, ...versions: [after?: Entry, base?: Entry, stored?: Entry]): Entry {
   if (!own.objects && own.status === "unknown") return own;
@@ -46,16 +54,19 @@ function judgedAgain(own: Entry, ...versions: [after?: Entry, base?: Entry, stor
     else if (versions[2]?.objects && base.has(address) && !stored.has(address)) objects.delete(address);
   }
   for (const [address, object] of stored) if (!base.has(address) && !objects.has(address)) objects.set(address, object);
-  const sorted = [...objects.values()].sort((a, b) => compareStrings(a.object_addr, b.object_addr));
-  const status = WORST_FIRST.find((worst) => sorted.some((object) => object.status === worst)) ?? "pass";
-  return { ...own, status, objects: sorted.length > 0 ? sorted : null };
+  return withObjects(own, [...objects.values()]);
 }
 
 export function mergeChecks(versions: CheckVersions): Json {
   const [base, planned, own] = [entriesOf(versions.base), entriesOf(versions.planned), entriesOf(versions.own)];
   const [before, after, merged] = [entriesOf(versions.before), entriesOf(versions.after), entriesOf(versions.stored)];
-  for (const [address, was] of base)
-    if (!own.has(address) && sameJson(was, merged.get(address))) merged.delete(address);
+  for (const [address, now] of merged) {
+    if (own.has(address)) continue;
+    // Another configuration may still have the check, though not for an object that has gone.
+    const left = now.objects?.filter(({ object_addr }) => !versions.vacated.has(object_addr)) ?? [];
+    if (sameJson(now, base.get(address))) merged.delete(address);
+    else if (now.objects && left.length < now.objects.length) merged.set(address, withObjects(now, left));
+  }
   for (const [address, entry] of own) {
     const [was, now] = [base.get(address), merged.get(address)];
     // Another configuration has dropped the check.

@@ -96,6 +96,7 @@ export async function endingOf(run: Ended, stored: State, others: readonly Footp
             own: own.checkResults,
             before: storedChecks(before.checks),
             after: storedChecks(after.checks),
+            vacated: new Set([...claimed].filter((text) => !writer.recorder.state.instances.has(text))),
           }),
     assertions: after.diagnostics.filter(({ code }) => code === "check-assertion"),
   };

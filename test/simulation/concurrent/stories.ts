@@ -122,6 +122,16 @@ story(
   },
 );
 
+story(
+  "a moved object leaves no check result behind in a block that another run has added to",
+  { parts: [{ name: "c", repeat: "count", size: 1, guarded: true }] },
+  async (t) => {
+    const move = await t.plan(t.base.with("c", { renamed: true }));
+    assert.ok((await t.apply(t.base.with("c", { size: 2 }))).succeeded);
+    assert.ok((await t.applySaved(move)).succeeded);
+  },
+);
+
 for (const style of ["heartbeat", "store", "process"] as const) {
   story(`a run that wakes after its claim was taken overwrites nothing (${style})`, { ...TWO, style }, async (t) => {
     t.world.pausesInLeases = [6];
