@@ -22,7 +22,8 @@ function closure(start: Iterable<string>, next: (address: string) => readonly st
 }
 
 /** The most that a plan can be said to write and to read, given the other commits that are about. */
-function reach({ commit, changes, drifted, rebindings }: Shown, commits: readonly Commit[]) {
+function reach(shown: Shown, commits: readonly Commit[]) {
+  const { commit, changes, drifted, rebindings } = shown;
   const rewired = commit.allParts.filter(({ name }) =>
     commits.some((other) => other.part(name) && wiringOf(other.part(name)) !== wiringOf(commit.part(name))),
   );
@@ -34,7 +35,11 @@ function reach({ commit, changes, drifted, rebindings }: Shown, commits: readonl
     ...rewired.map(({ name }) => name),
     ...rebindings.map(({ from, to }) => partNameAt(from ?? to!)),
   ].flatMap((name) => addressesOfPart(commit, name));
-  const writes = closure([...changes.map(({ address }) => address), ...drifted, ...reshaped], readersOf);
+  // As in Terraform, a targeted run clears the create_before_destroy that an object has from a reader outside the targets.
+  const inheritsOrder = (address: string) =>
+    [...closure(readersOf(address), readersOf)].some((reader) => commit.part(partNameAt(reader))?.createFirst);
+  const restamped = shown.isTargeted ? shown.unchanged.filter(inheritsOrder) : [];
+  const writes = closure([...changes.map(({ address }) => address), ...drifted, ...reshaped, ...restamped], readersOf);
   return { writes, reads: closure(writes, readsOf) };
 }
 
