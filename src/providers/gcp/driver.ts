@@ -156,8 +156,8 @@ export class Driver {
     return false;
   }
 
-  /** `ageMs` is how long ago the request that may have made it was sent. */
-  async search(_wire: Wire, _target: Target, _ageMs: number): Promise<string | undefined> {
+  /** Looks for that long before it concludes that there is none. */
+  async search(_wire: Wire, _target: Target, _forMs: number): Promise<string | undefined> {
     return undefined;
   }
 

@@ -138,6 +138,13 @@ for (const cut of ["a lost reply", "a kill"]) {
   });
 }
 
+test("a build that never arrived is started again within a short time limit", async () => {
+  const { cloud, ok } = world();
+  cloud.inject({ kind: "reset", method: "POST" });
+  await ok(build().replace(/}\s*$/, '\ntimeouts { create = "30s" }\n}'));
+  assert.equal(cloud.cloudBuild.builds.size, 1);
+});
+
 test("a request id outlives the process that chose it", async () => {
   const { run, converge, sent } = world();
   await run(NETWORK, { kill: { request: 2, after: true } });

@@ -24,6 +24,10 @@ import type { Mutation } from "./change.ts";
 
 /** Google's APIs promise to remember a request id for an hour. The rest is room for clocks that differ. */
 const REQUEST_ID_LIFE_MS = 50 * 60_000;
+/** A request may land late, and a listing may lag behind it, so until then a miss proves little. */
+const MAY_SHOW_LATE_MS = 60_000;
+/** The request's age may come from another machine's clock. */
+const MIN_SEARCH_MS = 6000;
 const MARKER_DIGITS = 24;
 const UNSEEN: Ending = { kind: "expired" };
 
@@ -45,9 +49,11 @@ export class Create {
     return this.#change.progress.target!;
   }
 
-  get #ageMs(): number {
+  /** A search that outlasted the create's time limit could never end in a miss. */
+  get #searchMs(): number {
     const { wire, progress } = this.#change;
-    return Math.abs(wire.connection.clock.now() - (progress.sentAt ?? 0));
+    const ageMs = Math.max(0, wire.connection.clock.now() - (progress.sentAt ?? 0));
+    return Math.max(Math.min(MAY_SHOW_LATE_MS - ageMs, progress.timeoutMs / 3), MIN_SEARCH_MS);
   }
 
   async start(target: Target): Promise<Outcome> {
@@ -75,10 +81,10 @@ export class Create {
 
   async resume(resend: RecoverRequest["resend"]): Promise<Outcome> {
     const change = this.#change;
-    const { accepted, requestId } = change.progress;
+    const { accepted, requestId, sentAt = 0 } = change.progress;
     if (accepted) return this.#finish(await change.resumed());
     change.unanswered = true;
-    const ageMs = this.#ageMs;
+    const ageMs = Math.abs(change.wire.connection.clock.now() - sentAt);
     const remembered = requestId !== undefined && ageMs < REQUEST_ID_LIFE_MS;
     if (remembered && resend === "now") return this.#send();
     if (remembered && resend === "at-apply") return { kind: "unknown", retry: true, diagnostics: [] };
@@ -124,7 +130,7 @@ export class Create {
     const change = this.#change;
     const { driver, wire, progress } = change;
     const { name, marker } = this.#target;
-    if (marker !== undefined) return driver.search(wire, this.#target, this.#ageMs);
+    if (marker !== undefined) return driver.search(wire, this.#target, this.#searchMs);
     if (name === undefined) return doubt("The server chooses its name, and there is no marker to look for.");
     if (!progress.free) return doubt(`Tandem could not see whether ${name} was free beforehand.`);
     const seen = await change.look(name, true);

@@ -15,10 +15,6 @@ import type { GoogleRequest, Wire } from "../wire.ts";
 
 const UNFINISHED = ["", "STATUS_UNKNOWN", "PENDING", "QUEUED", "WORKING"];
 const MARKER_TAG = /^tandem-[0-9a-f]{24}$/;
-/** A request may land late, and a listing may lag behind it, so until then a miss proves little. */
-const MAY_SHOW_LATE_MS = 60_000;
-/** The request's age may come from another machine's clock. */
-const MIN_SEARCH_MS = 6000;
 const MAX_SEARCH_PAGES = 20;
 
 const tagFor = ({ marker }: Target): string => `tandem-${marker}`;
@@ -46,9 +42,9 @@ export class BuildDriver extends Driver {
     return id ? this.names.child(parent, id) : undefined;
   }
 
-  override search(wire: Wire, target: Target, ageMs: number): Promise<string | undefined> {
+  override search(wire: Wire, target: Target, forMs: number): Promise<string | undefined> {
     const { clock } = wire.connection;
-    const until = clock.elapsed() + Math.max(MAY_SHOW_LATE_MS - ageMs, MIN_SEARCH_MS);
+    const until = clock.elapsed() + forMs;
     return wire.poll(`a build with the tag ${tagFor(target)}`, async () => {
       const isLast = clock.elapsed() >= until;
       // A miss leads to another build, so the last word does not rest on the server's filter.
