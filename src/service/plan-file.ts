@@ -1,7 +1,7 @@
 /** A saved plan: a line that names the format and its version, then gzipped JSON. */
 import fs from "node:fs";
 import path from "node:path";
-import { gunzipSync, gzipSync } from "node:zlib";
+import { gzipSync } from "node:zlib";
 import { fail, messageOf, systemCode } from "../base/diagnostics.ts";
 import { fileError, readBytes } from "../base/files.ts";
 import { type JsonObject, parseJson, stringifyJson } from "../base/json.ts";
@@ -27,13 +27,12 @@ import { earlyPlaces } from "./configuration.ts";
 import type { RunContext } from "./context.ts";
 import { encryptionOf } from "./encryption.ts";
 import type { LockedRun } from "./run.ts";
+import { MAX_PLAN_BYTES, MAX_PLAN_MIB, refusePlanFile, unpackPlan } from "./plan-document.ts";
 
 /** Only a plan that invokes actions or defers is written as 2, so that a Tandem that knows of neither refuses it. */
 const FORMAT_VERSION = 2;
 const HEADER = /^tandem-plan (\d+)\n/;
 /** Before compression. A string in Node holds little more. */
-const MAX_PLAN_MIB = 500;
-const MAX_PLAN_BYTES = MAX_PLAN_MIB * 2 ** 20;
 
 interface Document {
   readonly tandemVersion: string;
@@ -136,27 +135,16 @@ async function decrypted(context: RunContext, stored: Buffer, name: string): Pro
 
 export async function parsePlanFile(context: RunContext, stored: Buffer, name: string): Promise<PlanFile> {
   const bytes = await decrypted(context, stored, name);
-  const refuse = (detail: string): never => fail(`Failed to load "${name}" as a plan file`, detail);
-  const [header, version] = HEADER.exec(bytes.toString("latin1", 0, 32)) ?? [];
+  const header = HEADER.exec(bytes.toString("latin1", 0, 32));
   if (!header) {
-    return refuse(
+    refusePlanFile(
+      name,
       looksLikePlan(bytes)
         ? "Plans saved by Terraform or OpenTofu cannot be read. Plan again with Tandem."
         : "It is not a saved plan.",
     );
   }
-  if (Number(version) > FORMAT_VERSION) refuse(`It has format ${version}, from a newer Tandem than ${TANDEM_VERSION}.`);
-
-  let document: Document;
-  try {
-    // Gzip's checksum vouches for the contents, so their shape is trusted from here on.
-    document = JSON.parse(
-      gunzipSync(bytes.subarray(header.length), { maxOutputLength: MAX_PLAN_BYTES }).toString(),
-    ) as Document;
-  } catch (thrown) {
-    if (systemCode(thrown) === "ERR_BUFFER_TOO_LARGE") refuse(`Unpacked, it passes the limit of ${MAX_PLAN_MIB} MiB.`);
-    return refuse("It is damaged or incomplete. Plan again.");
-  }
+  const document = unpackPlan(bytes, name, header, FORMAT_VERSION) as Document;
   const read = valueReader(document.types);
   const values = new Map(document.variables.map(([variable, value]) => [variable, read(value)]));
   return {

@@ -11,6 +11,7 @@ import type { Plan, PlanMode } from "../../engine/plan.ts";
 import type { RootReport } from "../../ui/roots.ts";
 import type { RunContext } from "../context.ts";
 import { encryptionOf } from "../encryption.ts";
+import { MAX_PLAN_BYTES, MAX_PLAN_MIB, refusePlanFile, unpackPlan } from "../plan-document.ts";
 import { encodePlan } from "../plan-file.ts";
 import type { LockedRun } from "../run.ts";
 import type { Member } from "./group.ts";
@@ -18,8 +19,6 @@ import type { Intake, StoredRead } from "./intake.ts";
 import { readHeader } from "./plan-header.ts";
 
 const FORMAT_VERSION = 1;
-const MAX_MIB = 500;
-const MAX_BYTES = MAX_MIB * 2 ** 20;
 
 /** Both are in base 64. */
 export interface SavedPart {
@@ -70,7 +69,7 @@ export async function savePart({ reads, masking }: Intake, plan: Plan, run: Lock
 export async function readNotes(context: RunContext, part: SavedPart, name: string): Promise<Notes> {
   const stored = Buffer.from(part.notes, "base64");
   const decoded = await (await encryptionOf(context))?.plan?.decode(stored, name);
-  const text = gunzipSync(decoded?.bytes ?? stored, { maxOutputLength: MAX_BYTES }).toString();
+  const text = gunzipSync(decoded?.bytes ?? stored, { maxOutputLength: MAX_PLAN_BYTES }).toString();
   const revive = (key: string, value: unknown): unknown =>
     key === "place" ? (parseJson(String(value)) as JsonObject) : value;
   return JSON.parse(text, revive) as Notes;
@@ -83,10 +82,10 @@ export function encodeRoots(
   parts: ReadonlyMap<string, SavedPart>,
 ): Uint8Array {
   const size = [...parts.values()].reduce((sum, { plan, notes }) => sum + plan.length + notes.length, 0);
-  if (size > MAX_BYTES * 0.95)
+  if (size > MAX_PLAN_BYTES * 0.95)
     fail(
       "The plan is too large to save",
-      `It passes the limit of ${MAX_MIB} MiB. Plan fewer roots at a time, with -root.`,
+      `It passes the limit of ${MAX_PLAN_MIB} MiB. Plan fewer roots at a time, with -root.`,
     );
   const roots = members.map(({ name, before, feeds }, at) => ({
     report: reports[at]!,
@@ -102,19 +101,8 @@ export function encodeRoots(
 }
 
 export function parseRootsFile({ cwd }: RunContext, bytes: Buffer, name: string): RootsFile {
-  const refuse = (detail: string): never => fail(`Failed to load "${name}" as a plan file`, detail);
-  const [header, version] = readHeader(bytes) ?? [];
-  if (!header) return refuse("It is not a plan that was saved with -all.");
-  if (Number(version) > FORMAT_VERSION) refuse(`It has format ${version}, from a newer Tandem than ${TANDEM_VERSION}.`);
-  let document: Document;
-  try {
-    // Gzip's checksum vouches for the contents, so their shape is trusted from here on.
-    document = JSON.parse(
-      gunzipSync(bytes.subarray(header.length), { maxOutputLength: MAX_BYTES }).toString(),
-    ) as Document;
-  } catch {
-    return refuse("It is damaged or incomplete. Plan again.");
-  }
+  const header = readHeader(bytes) ?? refusePlanFile(name, "It is not a plan that was saved with -all.");
+  const document = unpackPlan(bytes, name, header, FORMAT_VERSION) as Document;
   const roots = document.roots.map(({ feeds, ...root }) => ({
     ...root,
     name: root.report.name,
